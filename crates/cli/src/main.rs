@@ -1,0 +1,3 @@
+//! The `zerogap` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Support vector machines, primal and dual, with the duality gap checked to be zero.
