@@ -1,3 +1,42 @@
-//! The `zerogap` command.
+//! The `zerogap` command: arguments, files and tables. The mathematics is in the libraries.
+#![allow(unused)] // Until the first commands are in.
 
-fn main() {}
+mod exit;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use exit::Exit;
+
+const EXIT_CODES: &str = "Exit codes:
+  0  optimal, or done
+  1  proved infeasible, unbounded or not separable; for `check`, the answer does not hold
+  2  input refused
+  3  stopped without a proof";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Exit> {
+        match self {}
+    }
+}
+
+fn main() -> ExitCode {
+    let exit = Cli::parse().command.run().unwrap_or_else(|error| {
+        output::log(format_args!("error: {error:#}"));
+        Exit::Refused
+    });
+    exit.into()
+}
