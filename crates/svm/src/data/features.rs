@@ -1,0 +1,213 @@
+//! The matrix of features, stored by rows.
+
+use super::{Row, limits};
+use crate::{Error, Result};
+
+/// Rows at least this full are stored dense: vector instructions then beat the indices that they save.
+const DENSE_FROM: f64 = 0.5;
+
+/// A matrix with one row for each example, dense or sparse. Every entry is finite.
+///
+/// # Example
+///
+/// ```
+/// use svm::Features;
+///
+/// let dense = Features::from_rows([[1.0, 0.0, 2.0], [0.0, 3.0, 0.0]])?;
+/// let sparse = Features::from_sparse_rows(3, [vec![(0, 1.0), (2, 2.0)], vec![(1, 3.0)]])?;
+/// assert_eq!(dense.row(0).dot(&[1.0, 1.0, 1.0]), sparse.row(0).dot(&[1.0, 1.0, 1.0]));
+/// # Ok::<(), svm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Features {
+    rows: usize,
+    columns: usize,
+    /// Row after row.
+    values: Vec<f64>,
+    /// `None` when every entry is stored.
+    pattern: Option<Pattern>,
+}
+
+/// Row `i` holds the entries `starts[i]..starts[i + 1]`, by rising column.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pattern {
+    pub(crate) starts: Vec<usize>,
+    pub(crate) columns: Vec<u32>,
+}
+
+impl Features {
+    /// Takes `rows * columns` values, row after row, without copying them.
+    ///
+    /// # Errors
+    ///
+    /// The number of values is another, or one is not finite.
+    pub fn from_row_major(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self> {
+        limits::check_features(columns)?;
+        Error::unless_length("values", rows.saturating_mul(columns), values.len())?;
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(k) => Err(Error::Row { row: k / columns, cause: not_finite(k % columns, values[k]) }),
+            None => Ok(Self { rows, columns, values, pattern: None }),
+        }
+    }
+
+    /// Copies dense rows.
+    ///
+    /// # Errors
+    ///
+    /// The rows differ in length, or a value is not finite.
+    pub fn from_rows(rows: impl IntoIterator<Item = impl AsRef<[f64]>>) -> Result<Self> {
+        let (mut values, mut count, mut width) = (Vec::new(), 0, None);
+        for row in rows {
+            let (row, found) = (row.as_ref(), row.as_ref().len());
+            let expected = *width.get_or_insert(found);
+            if found != expected {
+                let cause = format!("it has {found} features, and the first row has {expected}");
+                return Err(Error::Row { row: count, cause });
+            }
+            values.extend_from_slice(row);
+            count += 1;
+        }
+        Self::from_row_major(count, width.unwrap_or(0), values)
+    }
+
+    /// Copies rows of `(feature, value)` pairs, in any order, with features counted from 0.
+    ///
+    /// # Errors
+    ///
+    /// A feature is not below `columns` or is twice in a row, or a value is not finite.
+    pub fn from_sparse_rows(
+        columns: usize,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = (usize, f64)>>,
+    ) -> Result<Self> {
+        limits::check_features(columns)?;
+        let (mut builder, mut entries) = (SparseBuilder::new(), Vec::new());
+        for (row, given) in rows.into_iter().enumerate() {
+            entries.clear();
+            entries.extend(given);
+            if let Some((j, _)) = entries.iter().find(|entry| entry.0 >= columns) {
+                return Err(Error::Row { row, cause: format!("the index {j} is not below the {columns} features") });
+            }
+            builder.push(&mut entries, |cause| Error::Row { row, cause })?;
+        }
+        builder.finish(columns)
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of features.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The number of entries that are stored.
+    pub fn stored(&self) -> usize {
+        self.values.len()
+    }
+
+    /// One row.
+    ///
+    /// # Panics
+    ///
+    /// There is no such row.
+    #[inline]
+    pub fn row(&self, i: usize) -> Row<'_> {
+        match &self.pattern {
+            Some(Pattern { starts, columns }) => {
+                let span = starts[i]..starts[i + 1];
+                Row { columns: Some(&columns[span.clone()]), values: &self.values[span] }
+            }
+            None => Row { columns: None, values: &self.values[i * self.columns..][..self.columns] },
+        }
+    }
+
+    /// Every row, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+        (0..self.rows).map(|i| self.row(i))
+    }
+
+    /// The stored values, row after row.
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Where the values lie, or `None` if the rows are dense.
+    pub(crate) fn pattern(&self) -> Option<&Pattern> {
+        self.pattern.as_ref()
+    }
+
+    /// A copy of the given rows, which exist, in the given order and in the same storage.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let stored = rows.iter().map(|&i| self.row(i).values.len()).sum();
+        let mut values = Vec::with_capacity(stored);
+        let mut pattern = self.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(stored) });
+        for row in rows.iter().map(|&i| self.row(i)) {
+            values.extend_from_slice(row.values);
+            if let (Some(pattern), Some(columns)) = (&mut pattern, row.columns) {
+                pattern.columns.extend_from_slice(columns);
+                pattern.starts.push(values.len());
+            }
+        }
+        Self { rows: rows.len(), columns: self.columns, values, pattern }
+    }
+
+    /// The same matrix with every entry stored.
+    pub(crate) fn to_dense(&self) -> Result<Self> {
+        let mut values = Vec::new();
+        values.try_reserve_exact(self.rows.saturating_mul(self.columns))?;
+        values.resize(self.rows * self.columns, 0.0);
+        for (row, dense) in self.iter().zip(values.chunks_exact_mut(self.columns.max(1))) {
+            row.add_to(1.0, dense);
+        }
+        Ok(Self { values, pattern: None, ..*self })
+    }
+}
+
+/// Collects sparse rows, and chooses the storage at the end.
+pub(crate) struct SparseBuilder {
+    pattern: Pattern,
+    values: Vec<f64>,
+    /// One past the largest feature named, even with the value 0.
+    width: usize,
+}
+
+impl SparseBuilder {
+    pub(crate) fn new() -> Self {
+        Self { pattern: Pattern { starts: vec![0], columns: Vec::new() }, values: Vec::new(), width: 0 }
+    }
+
+    /// Adds a row whose features are below [`limits::FEATURES`]. `fault` gives a cause its place.
+    pub(crate) fn push(&mut self, entries: &mut [(usize, f64)], fault: impl Fn(String) -> Error) -> Result<()> {
+        entries.sort_unstable_by_key(|entry| entry.0);
+        if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(fault(format!("feature {} is given twice", pair[0].0 + 1)));
+        }
+        if let Some(&(j, value)) = entries.iter().find(|entry| !entry.1.is_finite()) {
+            return Err(fault(not_finite(j, value)));
+        }
+        limits::check_size(self.pattern.starts.len(), self.values.len() + entries.len())?;
+        self.values.try_reserve(entries.len())?;
+        self.pattern.columns.try_reserve(entries.len())?;
+        self.pattern.starts.try_reserve(1)?;
+        for &(j, value) in entries.iter().filter(|entry| entry.1 != 0.0) {
+            self.pattern.columns.push(j as u32);
+            self.values.push(value);
+        }
+        self.pattern.starts.push(self.values.len());
+        self.width = self.width.max(entries.last().map_or(0, |entry| entry.0 + 1));
+        Ok(())
+    }
+
+    /// The matrix, with at least `columns` features.
+    pub(crate) fn finish(self, columns: usize) -> Result<Features> {
+        let (rows, columns) = (self.pattern.starts.len() - 1, columns.max(self.width));
+        let sparse = Features { rows, columns, values: self.values, pattern: Some(self.pattern) };
+        if sparse.stored() as f64 >= DENSE_FROM * rows as f64 * columns as f64 { sparse.to_dense() } else { Ok(sparse) }
+    }
+}
+
+fn not_finite(feature: usize, value: f64) -> String {
+    format!("feature {} is {value}, not a finite number", feature + 1)
+}

@@ -1,0 +1,162 @@
+//! What is to be predicted: numbers or text.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// The name of a class. Numbers are ordered by value, and before text.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(untagged))]
+pub enum Label {
+    /// A number, such as −1 or 1.
+    Number(f64),
+    /// Any text, such as "spam".
+    Text(String),
+}
+
+impl Ord for Label {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            // Adding 0 turns −0 into 0.
+            (Self::Number(a), Self::Number(b)) => (a + 0.0).total_cmp(&(b + 0.0)),
+            (Self::Text(a), Self::Text(b)) => a.cmp(b),
+            (Self::Number(_), Self::Text(_)) => Ordering::Less,
+            (Self::Text(_), Self::Number(_)) => Ordering::Greater,
+        }
+    }
+}
+
+impl PartialOrd for Label {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Label {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Label {}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// One label for each row: all numbers, which are classes or a regression's targets, or all text.
+///
+/// Collect it from numbers or strings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Labels(Store);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Store {
+    Numbers(Vec<f64>),
+    Text(Vec<String>),
+}
+
+/// The different labels in rising order, and each row's place among them.
+pub(crate) struct Classes {
+    pub(crate) labels: Vec<Label>,
+    pub(crate) of_row: Vec<u32>,
+}
+
+impl Labels {
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Store::Numbers(numbers) => numbers.len(),
+            Store::Text(texts) => texts.len(),
+        }
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The label of one row.
+    ///
+    /// # Panics
+    ///
+    /// There is no such row.
+    pub fn get(&self, row: usize) -> Label {
+        match &self.0 {
+            Store::Numbers(numbers) => Label::Number(numbers[row]),
+            Store::Text(texts) => Label::Text(texts[row].clone()),
+        }
+    }
+
+    /// Every row's label, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Label> + '_ {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// The labels as numbers, unless they are text.
+    pub fn numbers(&self) -> Option<&[f64]> {
+        match &self.0 {
+            Store::Numbers(numbers) => Some(numbers),
+            Store::Text(_) => None,
+        }
+    }
+
+    /// The different labels, in rising order.
+    pub fn distinct(&self) -> Vec<Label> {
+        self.classes().labels
+    }
+
+    pub(crate) fn classes(&self) -> Classes {
+        match &self.0 {
+            Store::Numbers(numbers) => {
+                // Two classes are the usual case, and need no search.
+                let (low, high) = numbers.iter().fold((f64::MAX, f64::MIN), |(l, h), &x| (l.min(x), h.max(x)));
+                if low < high && numbers.iter().fold(true, |all, &x| all & ((x == low) | (x == high))) {
+                    let of_row = numbers.iter().map(|&x| u32::from(x == high)).collect();
+                    return Classes { labels: vec![(low + 0.0).into(), (high + 0.0).into()], of_row };
+                }
+                rank(numbers.iter().map(|x| Label::Number(x + 0.0)))
+            }
+            Store::Text(texts) => rank(texts.iter().map(String::as_str)),
+        }
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        match &self.0 {
+            Store::Numbers(numbers) => rows.iter().map(|&i| numbers[i]).collect(),
+            Store::Text(texts) => rows.iter().map(|&i| texts[i].as_str()).collect(),
+        }
+    }
+}
+
+fn rank<K: Ord + Into<Label>>(keys: impl Iterator<Item = K> + Clone) -> Classes {
+    let mut seen = BTreeSet::new();
+    seen.extend(keys.clone());
+    let sorted = Vec::from_iter(seen);
+    let of_row = keys.map(|key| sorted.partition_point(|other| *other < key) as u32).collect();
+    Classes { labels: sorted.into_iter().map(Into::into).collect(), of_row }
+}
+
+macro_rules! labels_from {
+    ($one:ident, $many:ident: $($source:ty),*) => {$(
+        impl<'a> From<$source> for Label {
+            fn from(label: $source) -> Self {
+                Self::$one(label.into())
+            }
+        }
+
+        impl<'a> FromIterator<$source> for Labels {
+            fn from_iter<I: IntoIterator<Item = $source>>(labels: I) -> Self {
+                Self(Store::$many(labels.into_iter().map(Into::into).collect()))
+            }
+        }
+    )*};
+}
+
+labels_from!(Number, Numbers: f64, i32, u32, u8, bool);
+labels_from!(Text, Text: String, &'a str);

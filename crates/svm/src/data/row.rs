@@ -1,0 +1,56 @@
+//! A view of one row.
+
+use crate::vector;
+
+/// One row of [`Features`](crate::Features). Features past its end are 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    /// Rising, and as long as `values`. `None` for a dense row.
+    pub(crate) columns: Option<&'a [u32]>,
+    pub(crate) values: &'a [f64],
+}
+
+impl<'a> Row<'a> {
+    /// The stored entries as `(feature, value)`, by rising feature. Some may be 0.
+    pub fn entries(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
+        self.values.iter().enumerate().map(move |(k, &value)| (self.columns.map_or(k, |at| at[k] as usize), value))
+    }
+
+    /// The value of one feature.
+    pub fn get(self, feature: usize) -> f64 {
+        let place = match self.columns {
+            Some(columns) => columns.binary_search_by(|&column| (column as usize).cmp(&feature)).ok(),
+            None => Some(feature),
+        };
+        place.and_then(|k| self.values.get(k)).copied().unwrap_or(0.0)
+    }
+
+    /// The inner product with a dense vector, which may be shorter or longer than the row.
+    #[inline]
+    pub fn dot(self, dense: &[f64]) -> f64 {
+        match self.columns {
+            Some(columns) => vector::sparse_dot(columns, self.values, dense),
+            None => vector::dot(self.values, dense),
+        }
+    }
+
+    /// The squared length.
+    pub fn norm_squared(self) -> f64 {
+        vector::dot(self.values, self.values)
+    }
+
+    /// `sum += scale * self`, where `sum` has room for every feature.
+    #[inline]
+    pub(crate) fn add_to(self, scale: f64, sum: &mut [f64]) {
+        match self.columns {
+            Some(columns) => columns.iter().zip(self.values).for_each(|(&j, value)| sum[j as usize] += scale * value),
+            None => vector::add_scaled(scale, self.values, sum),
+        }
+    }
+}
+
+impl<'a, V: AsRef<[f64]> + ?Sized> From<&'a V> for Row<'a> {
+    fn from(values: &'a V) -> Self {
+        Self { columns: None, values: values.as_ref() }
+    }
+}

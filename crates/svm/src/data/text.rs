@@ -1,0 +1,73 @@
+//! From a file's bytes to its text, within the limits on gzip and on lines.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use super::limits::{GZIP_RATIO, LINE_BYTES};
+use crate::{Error, Result};
+
+/// No text begins with this byte, and every gzip file does.
+const GZIP_FIRST_BYTE: u8 = 0x1f;
+
+/// Unpacks gzip and follows a byte-order mark. Pass the reader's errors through [`fault`].
+pub(crate) fn open<'a>(source: impl Read + 'a) -> Result<impl BufRead + 'a> {
+    let mut source = BufReader::new(source);
+    let bytes: Box<dyn Read + 'a> = match source.fill_buf()?.first() {
+        Some(&GZIP_FIRST_BYTE) => Box::new(Unpacked { gzip: MultiGzDecoder::new(source.take(u64::MAX)), size: 0 }),
+        _ => Box::new(source),
+    };
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(BufReader::new(ShortLines { text, run: 0 }))
+}
+
+/// The error behind a failed read: a limit that was passed, or the source's own.
+pub(crate) fn fault(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(Error::Io)
+}
+
+/// A piece of a file, short and printable enough for a message.
+pub(crate) fn quote(text: &str) -> String {
+    const SHOWN: usize = 40;
+    let shown: String = text.chars().take(SHOWN).collect();
+    format!("{shown:?}{}", if shown.len() < text.len() { "…" } else { "" })
+}
+
+struct Unpacked<R> {
+    /// The `Take` counts the packed bytes.
+    gzip: MultiGzDecoder<io::Take<R>>,
+    size: u64,
+}
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let damaged = |error: io::Error| io::Error::new(error.kind(), format!("cannot unpack the gzip data: {error}"));
+        let count = self.gzip.read(buffer).map_err(damaged)?;
+        self.size += count as u64;
+        let packed = u64::MAX - self.gzip.get_ref().limit();
+        if self.size > LINE_BYTES as u64 + GZIP_RATIO * packed {
+            let cause = format!("the gzip data unpacks to over {GZIP_RATIO} times its size; unpack it first");
+            return Err(io::Error::other(Error::TooLarge(cause)));
+        }
+        Ok(count)
+    }
+}
+
+struct ShortLines<R> {
+    text: R,
+    /// Bytes since the last line end.
+    run: usize,
+}
+
+impl<R: Read> Read for ShortLines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        let after_last_end = buffer[..count].iter().rev().position(|byte| b"\n\r".contains(byte));
+        self.run = after_last_end.unwrap_or(self.run + count);
+        if self.run > LINE_BYTES {
+            return Err(io::Error::other(Error::TooLarge(format!("a line is longer than {LINE_BYTES} bytes"))));
+        }
+        Ok(count)
+    }
+}

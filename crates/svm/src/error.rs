@@ -1,0 +1,89 @@
+//! The caller's mistakes. Classes that overlap are not one of them: that is an outcome, with a proof.
+
+/// The result of anything in this crate that checks its input.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What was wrong with the input, and where. Messages count rows, features and lines from 1.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two things that must be equally long are not.
+    #[error("expected {expected} {what}, found {found}")]
+    #[non_exhaustive]
+    Length {
+        /// What was counted.
+        what: &'static str,
+        /// How many there should be.
+        expected: usize,
+        /// How many there are.
+        found: usize,
+    },
+    /// One row of the data is at fault.
+    #[error("row {}: {cause}", row + 1)]
+    #[non_exhaustive]
+    Row {
+        /// The row's index, from 0.
+        row: usize,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// One line of a file is at fault.
+    #[error("line {line}: {cause}")]
+    #[non_exhaustive]
+    Line {
+        /// The line's number, from 1.
+        line: usize,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// There is nothing to learn from.
+    #[error("the data has no rows, or none with a weight above 0")]
+    Empty,
+    /// A classifier needs two classes.
+    #[error("every row that counts has the label {label}; a classifier needs two classes")]
+    #[non_exhaustive]
+    OneClass {
+        /// The only label.
+        label: String,
+    },
+    /// The method is for two classes.
+    #[error("the data has {count} classes, and this needs exactly two")]
+    #[non_exhaustive]
+    ManyClasses {
+        /// The number of different labels.
+        count: usize,
+    },
+    /// A parameter is outside its range.
+    #[error("{name} must be {expected}, not {found}")]
+    #[non_exhaustive]
+    Parameter {
+        /// The parameter.
+        name: &'static str,
+        /// Its range, in words.
+        expected: &'static str,
+        /// The value given.
+        found: String,
+    },
+    /// The input is past a stated limit, or the work would not fit in memory.
+    #[error("too large: {0}")]
+    TooLarge(String),
+    /// The input could not be read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn parameter(name: &'static str, expected: &'static str, found: impl ToString) -> Self {
+        Self::Parameter { name, expected, found: found.to_string() }
+    }
+
+    pub(crate) fn unless_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}
+
+impl From<std::collections::TryReserveError> for Error {
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Self::TooLarge("the data does not fit in memory".into())
+    }
+}

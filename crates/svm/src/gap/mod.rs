@@ -1,0 +1,69 @@
+//! The duality gap: a primal and a dual value, from the data and a model alone. It shares nothing with a solver.
+
+mod bias;
+
+use std::fmt;
+
+pub use bias::Interval;
+pub(crate) use bias::{best_bias, flat_bottom};
+
+/// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Gap {
+    primal: f64,
+    dual: f64,
+    rounding: f64,
+}
+
+impl Gap {
+    /// An infinite `primal` stands for a model that is not feasible.
+    pub(crate) fn new(primal: f64, dual: f64) -> Self {
+        Self { primal, dual, rounding: 0.0 }
+    }
+
+    /// States how far rounding may have moved the two values together. It counts against the gap.
+    pub(crate) fn with_rounding(self, rounding: f64) -> Self {
+        Self { rounding, ..self }
+    }
+
+    /// The objective of the model.
+    pub fn primal(&self) -> f64 {
+        self.primal
+    }
+
+    /// The dual function at the multipliers.
+    pub fn dual(&self) -> f64 {
+        self.dual
+    }
+
+    /// How far rounding may have moved the two values.
+    pub fn rounding(&self) -> f64 {
+        self.rounding
+    }
+
+    /// The distance between the two values, plus [`rounding`](Self::rounding).
+    pub fn absolute(&self) -> f64 {
+        (self.primal - self.dual).abs() + self.rounding
+    }
+
+    /// The absolute gap over the primal value, with no floor: tiny objectives are real. It is 0 when both values are.
+    pub fn relative(&self) -> f64 {
+        match self.absolute() {
+            0.0 => 0.0,
+            gap if gap.is_finite() => gap / self.primal.abs(),
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Whether the relative gap is at most `tolerance`.
+    pub fn is_within(&self, tolerance: f64) -> bool {
+        self.relative() <= tolerance
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "primal {:.10e}, dual {:.10e}, relative gap {:.1e}", self.primal, self.dual, self.relative())
+    }
+}

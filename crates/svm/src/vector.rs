@@ -1,0 +1,29 @@
+//! Products of plain slices. Each stops at the shorter of its two operands.
+
+/// Independent partial sums: enough to hide the latency of an addition, and to fill vector registers.
+const LANES: usize = 8;
+
+#[inline]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let len = a.len().min(b.len());
+    let ((a, a_tail), (b, b_tail)) = (a[..len].as_chunks::<LANES>(), b[..len].as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    let tail = a_tail.iter().zip(b_tail).fold(0.0, |sum, (a, b)| sum + a * b);
+    tail + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+}
+
+#[inline]
+pub(crate) fn sparse_dot(columns: &[u32], values: &[f64], dense: &[f64]) -> f64 {
+    columns.iter().zip(values).fold(0.0, |sum, (&j, value)| sum + dense.get(j as usize).map_or(0.0, |w| w * value))
+}
+
+/// `sum += scale * x`.
+#[inline]
+pub(crate) fn add_scaled(scale: f64, x: &[f64], sum: &mut [f64]) {
+    sum.iter_mut().zip(x).for_each(|(sum, x)| *sum += scale * x);
+}
