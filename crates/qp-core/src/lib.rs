@@ -1,3 +1,25 @@
-//! An interior-point solver for convex problems whose every answer comes with a certificate.
+//! An interior-point solver for convex problems, whose every answer comes with a proof.
+//!
+//! The solver proposes and the certificate decides: no [`Outcome`] is claimed unless its proof holds on the user's
+//! own unscaled data. Start at [`Qp`].
+#![allow(dead_code, unused_imports)] // Until the loop is in.
 
+mod certificate;
+mod error;
+mod kkt;
+mod observer;
+mod outcome;
+mod problem;
+mod scalar;
+mod settings;
+mod vector;
+
+pub use certificate::{Certificate, Condition, Conflict, Infeasibility, Residual, Side, Tolerance, Unboundedness};
+pub use error::Error;
 pub use faer;
+pub use kkt::{Factored, NewtonSystem};
+pub use observer::{Iteration, Observer};
+pub use outcome::{Outcome, Solution, Stop, StopReason};
+pub use problem::{Matrix, Operator, Place, Qp, QpBuilder};
+pub use scalar::Scalar;
+pub use settings::{BackEnd, Settings};

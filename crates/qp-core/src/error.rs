@@ -1,0 +1,61 @@
+//! The caller's mistakes. An infeasible or unbounded problem is no mistake: it is an [`Outcome`](crate::Outcome).
+
+/// Why a problem, a setting or a vector was refused. Rows, columns and entries count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    /// Two sizes disagree.
+    #[error("{what} should be {expected}, but is {found}")]
+    Shape { what: String, expected: usize, found: usize },
+
+    /// A number is NaN, or infinite where it may not be.
+    #[error("{place} is {value}, which is not allowed there")]
+    NotFinite { place: String, value: f64 },
+
+    /// A lower side lies above its upper side.
+    #[error("{place}: the lower side {lower} is above the upper side {upper}")]
+    CrossedSides { place: String, lower: f64, upper: f64 },
+
+    /// Triplets or compressed columns describe no matrix.
+    #[error("malformed sparse matrix: {cause}")]
+    Malformed { cause: String },
+
+    /// A P that was given whole differs from its transpose.
+    #[error(
+        "P is not symmetric: entry ({row}, {column}) is {value} but entry ({column}, {row}) is {mirror}; \
+         to pass one triangle, use `quadratic_upper` or `quadratic_lower`"
+    )]
+    NotSymmetric { row: usize, column: usize, value: f64, mirror: f64 },
+
+    /// A P that was given as one triangle has an entry in the other.
+    #[error("P was given as one triangle but has entry ({row}, {column}) in the other; pass a whole P to `quadratic`")]
+    WrongTriangle { row: usize, column: usize },
+
+    /// P has negative curvature: dᵀPd = `curvature` < 0 for d = `direction`, whose largest entry is at `variable`.
+    #[error("the objective is not convex: its curvature is {curvature:.3e} along a direction led by {variable}")]
+    NotConvex { direction: Vec<f64>, curvature: f64, variable: String },
+
+    /// A setting is out of its range.
+    #[error("the setting `{name}` is {value}, but must be {range}")]
+    Setting { name: &'static str, value: f64, range: &'static str },
+
+    /// The problem, or the factor of its Newton system, is past a limit of size.
+    #[error("{what} is {size}, over the limit of {limit}")]
+    TooLarge { what: &'static str, size: u64, limit: u64 },
+
+    /// A solver cannot take this change to its problem.
+    #[error("cannot change {what}: {cause}")]
+    Unchangeable { what: &'static str, cause: &'static str },
+
+    /// [`Outcome::optimal`](crate::Outcome::optimal) met another outcome.
+    #[error("no optimum: {outcome}")]
+    NotOptimal { outcome: String },
+}
+
+impl Error {
+    /// Refuses a size other than the expected one.
+    pub(crate) fn check_size(what: impl std::fmt::Display, expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Shape { what: what.to_string(), expected, found }) }
+    }
+}

@@ -1,0 +1,53 @@
+//! The seam between the interior-point loop and linear algebra.
+
+use crate::scalar::Scalar;
+use crate::{Error, Qp};
+
+/// How a factorisation went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Factored {
+    /// Every pivot had its proper sign.
+    Sound,
+    /// Some pivots were lost to rounding or to negative curvature, and were replaced. The loop will refine its solves.
+    Repaired,
+    /// There is no factor to solve with. The loop will try again with larger diagonals.
+    Failed,
+}
+
+/// The Newton system of a problem with Hessian H (n × n) and constraint Jacobian J (m × n); for a QP, P and A:
+///
+/// ```text
+/// K = [ H + diag(dx)        Jᵀ      ]
+///     [      J         −diag(dz)    ]
+/// ```
+///
+/// Implement it to bring a structure of your own, and pass it to [`Solver::with_system`](crate::Solver::with_system).
+/// H and J are the user's own, unscaled. Both diagonals are positive, so K has an LDLᵀ factorisation in any order.
+/// They span many magnitudes: a huge entry all but removes its variable or its row. Solves need not be exact, since
+/// the loop refines them when their residuals call for it.
+pub trait NewtonSystem<T: Scalar = f64>: Send {
+    /// Factors K for these diagonals, of n and m entries.
+    fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored;
+
+    /// Replaces `rhs`, of n + m entries, by K⁻¹ `rhs`, using the last factorisation.
+    fn solve(&mut self, rhs: &mut [T]);
+
+    /// Overwrites `hx` with Hx, `jx` with Jx and `jty` with Jᵀy.
+    fn multiply(&mut self, x: &[T], y: &[T], hx: &mut [T], jx: &mut [T], jty: &mut [T]);
+
+    /// About how many solves cost as much as one factorisation. The loop spends more solves on each iteration,
+    /// to save iterations, when this is large.
+    fn solves_per_factor(&self) -> f64 {
+        4.0
+    }
+
+    /// Takes new values of P and A, whose patterns are unchanged.
+    ///
+    /// # Errors
+    ///
+    /// If this system cannot follow such a change, which is the default.
+    fn reload(&mut self, _qp: &Qp<'_, T>) -> Result<(), Error> {
+        Err(Error::Unchangeable { what: "the values of a matrix", cause: "this Newton system cannot reload them" })
+    }
+}

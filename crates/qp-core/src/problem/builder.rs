@@ -1,0 +1,141 @@
+//! Stating a QP piece by piece.
+
+use std::sync::Arc;
+
+use super::qp::Rows;
+use super::validate::{self, Part};
+use super::{Layout, Matrix, Operator, Qp};
+use crate::Error;
+use crate::scalar::Scalar;
+use crate::vector::zeros;
+
+/// Builds a [`Qp`]. Nothing is checked until [`build`](Self::build).
+///
+/// A side or a bound may be infinite, and one of 1e20 or more in size counts as infinite.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct QpBuilder<'a, T: Scalar = f64> {
+    layout: Layout,
+    quadratic: Option<(Matrix<'a, T>, Part)>,
+    linear: Option<Vec<T>>,
+    constant: T,
+    blocks: Vec<(Matrix<'a, T>, Vec<T>, Vec<T>)>,
+    bounds: Option<(Vec<T>, Vec<T>)>,
+}
+
+impl<'a, T: Scalar> QpBuilder<'a, T> {
+    pub(super) fn new(variables: usize) -> Self {
+        let layout = Layout { variables, ..Layout::default() };
+        Self { layout, quadratic: None, linear: None, constant: T::zero(), blocks: Vec::new(), bounds: None }
+    }
+
+    /// Sets P, given whole. It must be symmetric.
+    pub fn quadratic(self, whole: impl Into<Matrix<'a, T>>) -> Self {
+        Self { quadratic: Some((whole.into(), Part::Whole)), ..self }
+    }
+
+    /// Sets P from its diagonal and the entries above it.
+    pub fn quadratic_upper(self, triangle: impl Into<Matrix<'a, T>>) -> Self {
+        Self { quadratic: Some((triangle.into(), Part::Upper)), ..self }
+    }
+
+    /// Sets P from its diagonal and the entries below it.
+    pub fn quadratic_lower(self, triangle: impl Into<Matrix<'a, T>>) -> Self {
+        Self { quadratic: Some((triangle.into(), Part::Lower)), ..self }
+    }
+
+    /// Sets q.
+    pub fn linear(self, q: impl Into<Vec<T>>) -> Self {
+        Self { linear: Some(q.into()), ..self }
+    }
+
+    /// Sets c.
+    pub fn constant(self, constant: T) -> Self {
+        Self { constant, ..self }
+    }
+
+    /// Adds the block of rows Ax = b.
+    pub fn equalities(self, a: impl Into<Matrix<'a, T>>, b: impl Into<Vec<T>>) -> Self {
+        let b = b.into();
+        self.ranges(a, b.clone(), b)
+    }
+
+    /// Adds the block of rows Gx ≤ h.
+    pub fn inequalities(self, g: impl Into<Matrix<'a, T>>, h: impl Into<Vec<T>>) -> Self {
+        let h = h.into();
+        self.ranges(g, vec![T::of(f64::NEG_INFINITY); h.len()], h)
+    }
+
+    /// Adds the block of rows lower ≤ Ax ≤ upper. A row with equal sides is an equality.
+    pub fn ranges(mut self, a: impl Into<Matrix<'a, T>>, lower: impl Into<Vec<T>>, upper: impl Into<Vec<T>>) -> Self {
+        self.blocks.push((a.into(), lower.into(), upper.into()));
+        self
+    }
+
+    /// Sets lower ≤ x ≤ upper.
+    pub fn bounds(self, lower: impl Into<Vec<T>>, upper: impl Into<Vec<T>>) -> Self {
+        Self { bounds: Some((lower.into(), upper.into())), ..self }
+    }
+
+    /// Names the variables, for reports.
+    pub fn variable_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.layout.variable_names = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Names the rows of all blocks, for reports.
+    pub fn row_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.layout.row_names = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Checks the pieces and joins them. Convexity is checked by the solve.
+    ///
+    /// # Errors
+    ///
+    /// If shapes disagree, a number is NaN or infinite where it may not be, a lower side is above its upper side,
+    /// or P is not symmetric or not the triangle that it was said to be.
+    pub fn build(self) -> Result<Qp<'a, T>, Error> {
+        let Self { mut layout, quadratic, linear, constant, blocks, bounds } = self;
+        let n = layout.variables;
+        validate::dimension(n)?;
+
+        let linear = linear.unwrap_or_else(|| zeros(n));
+        validate::vector("q", &linear, n)?;
+        validate::number(|| "the constant".into(), constant)?;
+        let (quadratic, part) = quadratic.unwrap_or_else(|| (Matrix::zeros(n, n), Part::Whole));
+        validate::matrix("P", &quadratic, (n, n))?;
+        validate::part(&quadratic, part)?;
+        // Another problem's P is whole to its user, but may store one triangle.
+        let stored = |part| validate::part(&quadratic.stored_part(), part).is_ok().then_some(part);
+        let part = if quadratic.is_mirrored() { stored(Part::Upper).unwrap_or(Part::Lower) } else { part };
+        let quadratic = if part == Part::Whole { quadratic } else { quadratic.mirrored() };
+
+        let free = || (vec![T::of(f64::NEG_INFINITY); n], vec![T::of(f64::INFINITY); n]);
+        let (mut lower, mut upper) = bounds.unwrap_or_else(free);
+        Error::check_size("the number of lower bounds", n, lower.len())?;
+        Error::check_size("the number of upper bounds", n, upper.len())?;
+        let mut rows = Rows { columns: n, blocks: Vec::with_capacity(blocks.len()) };
+        for (k, (block, block_lower, block_upper)) in blocks.into_iter().enumerate() {
+            let (first, height) = (layout.rows(), block.shape().0);
+            for sides in [&block_upper, &block_lower] {
+                Error::check_size(format_args!("the number of sides of constraint block {k}"), height, sides.len())?;
+            }
+            validate::matrix(format_args!("constraint block {k}"), &block, (height, n))?;
+            lower.extend(block_lower);
+            upper.extend(block_upper);
+            layout.blocks.push(first..first + height);
+            rows.blocks.push((first..first + height, block));
+        }
+        validate::dimension(lower.len())?;
+        for (what, names, count) in [("variable", &layout.variable_names, n), ("row", &layout.row_names, layout.rows())]
+        {
+            if !names.is_empty() {
+                Error::check_size(format_args!("the number of {what} names"), count, names.len())?;
+            }
+        }
+        validate::sides(&layout, 0, &lower, &upper)?;
+        lower.iter_mut().chain(&mut upper).for_each(|side| *side = validate::side(*side));
+        Ok(Qp { quadratic, quadratic_part: part, linear, constant, rows, lower, upper, layout: Arc::new(layout) })
+    }
+}

@@ -1,0 +1,58 @@
+//! Where things are in a problem, and what its author calls them.
+
+use std::ops::Range;
+
+/// A part of a problem. Indices count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Place {
+    /// A variable.
+    Variable(usize),
+    /// The bounds of a variable.
+    Bound(usize),
+    /// A constraint row, counted through all blocks in the order given.
+    Row(usize),
+}
+
+/// What an answer needs to speak in its problem's terms. Answers share it, so it outlives the problem.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    pub variables: usize,
+    /// The rows of each block, in the order given.
+    pub blocks: Vec<Range<usize>>,
+    /// Empty, or one name each; an empty name is no name.
+    pub variable_names: Vec<String>,
+    pub row_names: Vec<String>,
+}
+
+impl Layout {
+    pub fn rows(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.end)
+    }
+
+    /// Bounds and rows are numbered together, the bounds first.
+    pub fn constraint(&self, index: usize) -> Place {
+        index.checked_sub(self.variables).map_or(Place::Bound(index), Place::Row)
+    }
+
+    pub fn name(&self, place: Place) -> Option<&str> {
+        let name = match place {
+            Place::Variable(j) | Place::Bound(j) => self.variable_names.get(j),
+            Place::Row(i) => self.row_names.get(i),
+        };
+        name.map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    pub fn describe(&self, place: Place) -> String {
+        let (kind, index) = match place {
+            Place::Variable(j) => ("variable", j),
+            Place::Bound(j) => ("bound on variable", j),
+            Place::Row(i) => ("row", i),
+        };
+        match self.name(place) {
+            // A name from a file may hold control characters, which a terminal would obey.
+            Some(name) => format!("{kind} {}", name.replace(char::is_control, "\u{fffd}")),
+            None => format!("{kind} {index}"),
+        }
+    }
+}

@@ -1,0 +1,361 @@
+//! Dense, sparse and structured matrices, owned or borrowed, behind one type.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use faer::linalg::matmul::matmul;
+use faer::sparse::{SparseColMat, SparseColMatRef};
+use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
+
+use super::{Operator, validate};
+use crate::Error;
+use crate::scalar::{Real, Scalar};
+
+/// A matrix of a problem. Nested arrays and faer's dense and sparse matrices convert into it, by value or borrowed.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::{Matrix, Operator};
+///
+/// let dense = Matrix::from([[2.0, 0.0], [1.0, 3.0]]);
+/// let sparse = Matrix::from_triplets(2, 2, &[(0, 0, 2.0), (1, 0, 1.0), (1, 1, 3.0)])?;
+/// let mut sum = [0.0; 2];
+/// dense.apply(&[1.0, 1.0], &mut sum);
+/// sparse.apply(&[1.0, 1.0], &mut sum);
+/// assert_eq!(sum, [4.0, 8.0]);
+/// # Ok::<(), qp_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Matrix<'a, T: Scalar = f64> {
+    shape: (usize, usize),
+    storage: Storage<'a, T>,
+    /// One triangle is stored and stands for a symmetric matrix.
+    mirrored: bool,
+}
+
+#[derive(Clone)]
+enum Storage<'a, T: Scalar> {
+    Dense(Mat<T>),
+    DenseView(MatRef<'a, T>),
+    Sparse { starts: Cow<'a, [usize]>, rows: Cow<'a, [usize]>, values: Cow<'a, [T]> },
+    Structured(Arc<dyn Operator<T> + 'a>),
+}
+
+impl<'a, T: Scalar> Matrix<'a, T> {
+    fn new(shape: (usize, usize), storage: Storage<'a, T>) -> Self {
+        Self { shape, storage, mirrored: false }
+    }
+
+    fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
+        let shape = (height, starts.len() - 1);
+        Self::new(shape, Storage::Sparse { starts: starts.into(), rows: rows.into(), values: values.into() })
+    }
+
+    /// A matrix with no entries.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self::sparse(rows, vec![0; columns + 1], Vec::new(), Vec::new())
+    }
+
+    /// A square matrix with these numbers on its diagonal.
+    pub fn diagonal(values: impl Into<Vec<T>>) -> Self {
+        let values = values.into();
+        let n = values.len();
+        Self::sparse(n, (0..=n).collect(), (0..n).collect(), values)
+    }
+
+    /// A dense matrix from its rows.
+    ///
+    /// # Errors
+    ///
+    /// If the rows differ in length.
+    pub fn from_rows(rows: &[impl AsRef<[T]>]) -> Result<Self, Error> {
+        let width = rows.first().map_or(0, |row| row.as_ref().len());
+        for (i, row) in rows.iter().enumerate() {
+            Error::check_size(format_args!("the length of row {i}"), width, row.as_ref().len())?;
+        }
+        Ok(Mat::from_fn(rows.len(), width, |i, j| rows[i].as_ref()[j]).into())
+    }
+
+    /// A sparse matrix from `(row, column, value)` in any order. Repeats are summed, and zeros keep their place.
+    ///
+    /// # Errors
+    ///
+    /// If an entry lies outside the matrix.
+    pub fn from_triplets(rows: usize, columns: usize, entries: &[(usize, usize, T)]) -> Result<Self, Error> {
+        validate::dimension(rows.max(columns))?;
+        if let Some((i, j, _)) = entries.iter().find(|&&(i, j, _)| i >= rows || j >= columns) {
+            return Err(Error::Malformed { cause: format!("entry ({i}, {j}) is outside {rows} × {columns}") });
+        }
+        Ok(Self::compress(rows, columns, entries.to_vec()))
+    }
+
+    fn compress(rows: usize, columns: usize, mut sorted: Vec<(usize, usize, T)>) -> Self {
+        sorted.sort_by_key(|&(i, j, _)| (j, i));
+        sorted.dedup_by(|next, kept| ((next.0, next.1) == (kept.0, kept.1)).then(|| kept.2 += next.2).is_some());
+        let mut starts = vec![0; columns + 1];
+        sorted.iter().for_each(|&(_, j, _)| starts[j + 1] += 1);
+        (0..columns).for_each(|j| starts[j + 1] += starts[j]);
+        let (indices, values) = sorted.into_iter().map(|(i, _, value)| (i, value)).unzip();
+        Self::sparse(rows, starts, indices, values)
+    }
+
+    /// A sparse matrix from compressed columns, owned or borrowed: column j holds the entries from
+    /// `column_starts[j]` up to `column_starts[j + 1]`, with rising row indices.
+    ///
+    /// # Errors
+    ///
+    /// If the three arrays do not describe such a matrix.
+    pub fn from_csc(
+        rows: usize,
+        columns: usize,
+        column_starts: impl Into<Cow<'a, [usize]>>,
+        row_indices: impl Into<Cow<'a, [usize]>>,
+        values: impl Into<Cow<'a, [T]>>,
+    ) -> Result<Self, Error> {
+        let (starts, indices, values) = (column_starts.into(), row_indices.into(), values.into());
+        validate::compressed((rows, columns), &starts, &indices, values.len())?;
+        Ok(Self::new((rows, columns), Storage::Sparse { starts, rows: indices, values }))
+    }
+
+    /// A matrix that keeps its own structure.
+    pub fn structured(operator: impl Operator<T> + 'a) -> Self {
+        Self::new(operator.shape(), Storage::Structured(Arc::new(operator)))
+    }
+
+    /// The symmetric matrix of which this is one triangle.
+    pub(crate) fn mirrored(self) -> Self {
+        Self { mirrored: true, ..self }
+    }
+
+    pub(crate) fn is_mirrored(&self) -> bool {
+        self.mirrored
+    }
+
+    /// What is stored, as a matrix of its own.
+    pub(crate) fn stored_part(&self) -> Matrix<'_, T> {
+        Matrix { mirrored: false, ..self.into() }
+    }
+
+    /// The whole matrix, if it is stored dense.
+    pub(crate) fn as_dense(&self) -> Option<MatRef<'_, T>> {
+        match &self.storage {
+            Storage::Dense(matrix) if !self.mirrored => Some(matrix.as_ref()),
+            Storage::DenseView(matrix) if !self.mirrored => Some(*matrix),
+            _ => None,
+        }
+    }
+
+    /// Column starts, row indices and values of what is stored, if it is stored sparse.
+    pub(crate) fn as_sparse(&self) -> Option<(&[usize], &[usize], &[T])> {
+        let Storage::Sparse { starts, rows, values } = &self.storage else { return None };
+        Some((starts, rows, values))
+    }
+
+    pub(crate) fn as_structured(&self) -> Option<&dyn Operator<T>> {
+        match &self.storage {
+            Storage::Structured(operator) if !self.mirrored => Some(operator.as_ref()),
+            _ => None,
+        }
+    }
+
+    /// Visits what is stored, which for a mirrored matrix is one triangle.
+    #[inline(always)]
+    pub(crate) fn visit_stored(&self, mut visit: impl FnMut(usize, usize, T)) {
+        let dense = match &self.storage {
+            Storage::Sparse { starts, rows, values } => {
+                for (j, span) in starts.windows(2).enumerate() {
+                    for (&i, &value) in rows[span[0]..span[1]].iter().zip(&values[span[0]..span[1]]) {
+                        visit(i, j, value);
+                    }
+                }
+                return;
+            }
+            Storage::Structured(operator) => return operator.for_each_entry(&mut visit),
+            Storage::Dense(matrix) => matrix.as_ref(),
+            Storage::DenseView(matrix) => *matrix,
+        };
+        for (j, column) in dense.col_iter().enumerate() {
+            column.iter().enumerate().for_each(|(i, &value)| visit(i, j, value));
+        }
+    }
+
+    /// Visits every entry of the whole matrix.
+    #[inline(always)]
+    pub(crate) fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
+        let mirrored = self.mirrored;
+        self.visit_stored(|i, j, value| {
+            visit(i, j, value);
+            if mirrored && i != j {
+                visit(j, i, value);
+            }
+        });
+    }
+
+    /// Visits the upper triangle of a symmetric matrix. A dense triangle's other half comes too, as zeros.
+    #[inline(always)]
+    pub(crate) fn visit_upper(&self, mut visit: impl FnMut(usize, usize, T)) {
+        let mirrored = self.mirrored;
+        self.visit_stored(|i, j, value| {
+            if mirrored || i <= j {
+                visit(i.min(j), i.max(j), value);
+            }
+        });
+    }
+
+    /// Exchanges the stored values, in the order in which they are visited, for what `change` makes of them.
+    pub(crate) fn change_values(&mut self, mut change: impl FnMut(&mut T)) {
+        if let Storage::DenseView(view) = self.storage {
+            self.storage = Storage::Dense(view.to_owned());
+        }
+        match &mut self.storage {
+            Storage::Sparse { values, .. } => values.to_mut().iter_mut().for_each(change),
+            Storage::Dense(matrix) => matrix.col_iter_mut().for_each(|column| column.iter_mut().for_each(&mut change)),
+            Storage::DenseView(_) | Storage::Structured(_) => {}
+        }
+    }
+
+    /// How many values are stored; a structure has none of its own.
+    pub(crate) fn stored(&self) -> Option<usize> {
+        match &self.storage {
+            Storage::Sparse { values, .. } => Some(values.len()),
+            Storage::Dense(_) | Storage::DenseView(_) => Some(self.shape.0 * self.shape.1),
+            Storage::Structured(_) => None,
+        }
+    }
+}
+
+fn add_product<T: Scalar>(matrix: MatRef<'_, T>, x: &[T], out: &mut [T]) {
+    matmul(ColMut::from_slice_mut(out), Accum::Add, matrix, ColRef::from_slice(x), T::one(), Par::Seq);
+}
+
+impl<T: Scalar> Operator<T> for Matrix<'_, T> {
+    fn shape(&self) -> (usize, usize) {
+        self.shape
+    }
+
+    fn for_each_entry(&self, visit: &mut dyn FnMut(usize, usize, T)) {
+        self.visit(visit);
+    }
+
+    fn apply(&self, x: &[T], out: &mut [T]) {
+        match (self.as_structured(), self.as_dense()) {
+            (Some(operator), _) => operator.apply(x, out),
+            (_, Some(dense)) => add_product(dense, x, out),
+            _ => self.visit(|i, j, a| out[i] += a * x[j]),
+        }
+    }
+
+    fn apply_transpose(&self, y: &[T], out: &mut [T]) {
+        match (self.as_structured(), self.as_dense()) {
+            (Some(operator), _) => operator.apply_transpose(y, out),
+            (_, Some(dense)) => add_product(dense.transpose(), y, out),
+            _ => self.visit(|i, j, a| out[j] += a * y[i]),
+        }
+    }
+
+    fn apply_abs(&self, x: &[T], out: &mut [T]) {
+        match self.as_structured() {
+            Some(operator) => operator.apply_abs(x, out),
+            None => self.visit(|i, j, a| out[i] += (a * x[j]).abs()),
+        }
+    }
+
+    fn apply_abs_transpose(&self, y: &[T], out: &mut [T]) {
+        match self.as_structured() {
+            Some(operator) => operator.apply_abs_transpose(y, out),
+            None => self.visit(|i, j, a| out[j] += (a * y[i]).abs()),
+        }
+    }
+
+    fn raise_to_largest(&self, row_scale: &[T], column_scale: &[T], rows: &mut [T], columns: &mut [T]) {
+        match self.as_structured() {
+            Some(operator) => operator.raise_to_largest(row_scale, column_scale, rows, columns),
+            None => self.visit(|i, j, a| {
+                let size = row_scale[i] * a.abs() * column_scale[j];
+                (rows[i], columns[j]) = (rows[i].larger(size), columns[j].larger(size));
+            }),
+        }
+    }
+
+    fn is_semidefinite(&self) -> bool {
+        self.as_structured().is_some_and(Operator::is_semidefinite)
+    }
+}
+
+impl<T: Scalar> fmt::Debug for Matrix<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.storage {
+            Storage::Dense(_) | Storage::DenseView(_) => "dense",
+            Storage::Sparse { .. } => "sparse",
+            Storage::Structured(_) => "structured",
+        };
+        write!(f, "Matrix({} × {}, {kind})", self.shape.0, self.shape.1)
+    }
+}
+
+impl<T: Scalar, const ROWS: usize, const COLUMNS: usize> From<[[T; COLUMNS]; ROWS]> for Matrix<'_, T> {
+    fn from(rows: [[T; COLUMNS]; ROWS]) -> Self {
+        Mat::from_fn(ROWS, COLUMNS, |i, j| rows[i][j]).into()
+    }
+}
+
+impl<T: Scalar> From<Mat<T>> for Matrix<'_, T> {
+    fn from(matrix: Mat<T>) -> Self {
+        Self::new(matrix.shape(), Storage::Dense(matrix))
+    }
+}
+
+impl<'a, T: Scalar> From<MatRef<'a, T>> for Matrix<'a, T> {
+    fn from(matrix: MatRef<'a, T>) -> Self {
+        Self::new(matrix.shape(), Storage::DenseView(matrix))
+    }
+}
+
+impl<'a, T: Scalar> From<&'a Mat<T>> for Matrix<'a, T> {
+    fn from(matrix: &'a Mat<T>) -> Self {
+        matrix.as_ref().into()
+    }
+}
+
+impl<'a, T: Scalar> From<SparseColMatRef<'a, usize, T>> for Matrix<'a, T> {
+    /// Borrows the matrix, unless faer holds it with gaps between columns or with unsorted rows.
+    fn from(matrix: SparseColMatRef<'a, usize, T>) -> Self {
+        let (symbolic, values) = matrix.parts();
+        let (rows, columns) = matrix.shape();
+        let borrowed = Self::from_csc(rows, columns, symbolic.col_ptr(), symbolic.row_idx(), values);
+        borrowed.ok().filter(|_| symbolic.col_nnz().is_none()).unwrap_or_else(|| copy_of(matrix))
+    }
+}
+
+impl<'a, T: Scalar> From<&'a SparseColMat<usize, T>> for Matrix<'a, T> {
+    fn from(matrix: &'a SparseColMat<usize, T>) -> Self {
+        matrix.as_ref().into()
+    }
+}
+
+impl<T: Scalar> From<SparseColMat<usize, T>> for Matrix<'_, T> {
+    fn from(matrix: SparseColMat<usize, T>) -> Self {
+        copy_of(matrix.as_ref())
+    }
+}
+
+impl<'a, T: Scalar> From<&'a Matrix<'_, T>> for Matrix<'a, T> {
+    fn from(matrix: &'a Matrix<'_, T>) -> Self {
+        let storage = match &matrix.storage {
+            Storage::Dense(dense) => Storage::DenseView(dense.as_ref()),
+            Storage::DenseView(view) => Storage::DenseView(*view),
+            Storage::Sparse { starts, rows, values } => {
+                Storage::Sparse { starts: starts[..].into(), rows: rows[..].into(), values: values[..].into() }
+            }
+            Storage::Structured(operator) => Storage::Structured(operator.clone()),
+        };
+        Self { shape: matrix.shape, storage, mirrored: matrix.mirrored }
+    }
+}
+
+fn copy_of<'a, T: Scalar>(matrix: SparseColMatRef<'_, usize, T>) -> Matrix<'a, T> {
+    let entries: Vec<_> = matrix.triplet_iter().map(|entry| (entry.row, entry.col, *entry.val)).collect();
+    Matrix::compress(matrix.nrows(), matrix.ncols(), entries)
+}

@@ -1,0 +1,151 @@
+//! The quadratic program.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::validate::Part;
+use super::{Layout, Matrix, Operator, Place, QpBuilder};
+use crate::scalar::Scalar;
+
+/// A convex quadratic program: minimise ½xᵀPx + qᵀx + c with l ≤ Ax ≤ u and bounds on x.
+///
+/// A is a stack of blocks, one for each call that added rows. P may be singular or zero.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::{Qp, Settings};
+///
+/// let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
+/// let solution = qp.solve(&Settings::default())?.optimal()?;
+/// approx::assert_abs_diff_eq!(solution.x(), [1.0, 1.0].as_slice(), epsilon = 1e-9);
+/// approx::assert_abs_diff_eq!(solution.row_multipliers()[0], 1.0, epsilon = 1e-9);
+/// # Ok::<(), qp_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Qp<'a, T: Scalar = f64> {
+    pub(crate) quadratic: Matrix<'a, T>,
+    pub(crate) quadratic_part: Part,
+    pub(crate) linear: Vec<T>,
+    pub(crate) constant: T,
+    pub(crate) rows: Rows<'a, T>,
+    /// The sides of the variables, then of the rows.
+    pub(crate) lower: Vec<T>,
+    pub(crate) upper: Vec<T>,
+    pub(crate) layout: Arc<Layout>,
+}
+
+impl<'a, T: Scalar> Qp<'a, T> {
+    /// Starts a problem in this many variables: free, with a zero objective and no constraints.
+    pub fn builder(variables: usize) -> QpBuilder<'a, T> {
+        QpBuilder::new(variables)
+    }
+
+    /// The number of variables.
+    pub fn variable_count(&self) -> usize {
+        self.linear.len()
+    }
+
+    /// The number of rows in all blocks.
+    pub fn row_count(&self) -> usize {
+        self.lower.len() - self.linear.len()
+    }
+
+    /// The whole symmetric P, however it was given.
+    pub fn quadratic(&self) -> &Matrix<'a, T> {
+        &self.quadratic
+    }
+
+    /// q.
+    pub fn linear(&self) -> &[T] {
+        &self.linear
+    }
+
+    /// c.
+    pub fn constant(&self) -> T {
+        self.constant
+    }
+
+    /// A: all blocks of rows, stacked in the order given.
+    pub fn rows(&self) -> &(impl Operator<T> + use<'a, T>) {
+        &self.rows
+    }
+
+    /// Each block of rows with its place in the stack.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = (Range<usize>, &Matrix<'a, T>)> {
+        self.rows.blocks.iter().map(|(span, block)| (span.clone(), block))
+    }
+
+    /// The rows' lower sides; −∞ where there is none.
+    pub fn row_lower(&self) -> &[T] {
+        &self.lower[self.variable_count()..]
+    }
+
+    /// The rows' upper sides; +∞ where there is none.
+    pub fn row_upper(&self) -> &[T] {
+        &self.upper[self.variable_count()..]
+    }
+
+    /// The variables' lower bounds; −∞ where there is none.
+    pub fn lower(&self) -> &[T] {
+        &self.lower[..self.variable_count()]
+    }
+
+    /// The variables' upper bounds; +∞ where there is none.
+    pub fn upper(&self) -> &[T] {
+        &self.upper[..self.variable_count()]
+    }
+
+    /// The name that was given to a variable or a row.
+    pub fn name(&self, place: Place) -> Option<&str> {
+        self.layout.name(place)
+    }
+}
+
+/// Blocks of rows, one above the other.
+#[derive(Clone, Debug)]
+pub(crate) struct Rows<'a, T: Scalar> {
+    pub columns: usize,
+    pub blocks: Vec<(Range<usize>, Matrix<'a, T>)>,
+}
+
+impl<T: Scalar> Rows<'_, T> {
+    #[inline(always)]
+    pub fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
+        for (span, block) in &self.blocks {
+            block.visit(|i, j, value| visit(span.start + i, j, value));
+        }
+    }
+}
+
+impl<T: Scalar> Operator<T> for Rows<'_, T> {
+    fn shape(&self) -> (usize, usize) {
+        (self.blocks.last().map_or(0, |(span, _)| span.end), self.columns)
+    }
+
+    fn for_each_entry(&self, visit: &mut dyn FnMut(usize, usize, T)) {
+        self.visit(visit);
+    }
+
+    fn apply(&self, x: &[T], out: &mut [T]) {
+        self.blocks.iter().for_each(|(span, block)| block.apply(x, &mut out[span.clone()]));
+    }
+
+    fn apply_transpose(&self, y: &[T], out: &mut [T]) {
+        self.blocks.iter().for_each(|(span, block)| block.apply_transpose(&y[span.clone()], out));
+    }
+
+    fn apply_abs(&self, x: &[T], out: &mut [T]) {
+        self.blocks.iter().for_each(|(span, block)| block.apply_abs(x, &mut out[span.clone()]));
+    }
+
+    fn apply_abs_transpose(&self, y: &[T], out: &mut [T]) {
+        self.blocks.iter().for_each(|(span, block)| block.apply_abs_transpose(&y[span.clone()], out));
+    }
+
+    fn raise_to_largest(&self, row_scale: &[T], column_scale: &[T], rows: &mut [T], columns: &mut [T]) {
+        for (span, block) in &self.blocks {
+            block.raise_to_largest(&row_scale[span.clone()], column_scale, &mut rows[span.clone()], columns);
+        }
+    }
+}
