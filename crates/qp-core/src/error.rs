@@ -36,6 +36,10 @@ pub enum Error {
     #[error("the objective is not convex: its curvature is {curvature:.3e} along a direction led by {variable}")]
     NotConvex { direction: Vec<f64>, curvature: f64, variable: String },
 
+    /// A QP was asked for, but a constraint is curved.
+    #[error("{place} is not linear, so the problem is no QP")]
+    NotLinear { place: String },
+
     /// A setting is out of its range.
     #[error("the setting `{name}` is {value}, but must be {range}")]
     Setting { name: &'static str, value: f64, range: &'static str },

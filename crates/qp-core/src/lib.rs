@@ -7,6 +7,8 @@
 mod certificate;
 mod error;
 mod kkt;
+#[cfg(feature = "files")]
+pub mod mps;
 mod observer;
 mod outcome;
 mod problem;

@@ -1,0 +1,188 @@
+//! What the lines of a file have stated so far, and the problem that it amounts to.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::error::{Fault, ReadError, Warnings, excerpt};
+use super::fields::{INFINITE, side};
+use super::model::{Model, QuadraticRow, Sense, Triplet};
+use super::record::{Names, Relation, Row};
+use crate::Matrix;
+use crate::problem::{Layout, validate};
+
+/// The two halves of a whole matrix may differ by the rounding of the program that printed them, and no more.
+const ASYMMETRY: f64 = 1e-10;
+/// A sum is within a unit or two in the last place of the side that it stands for.
+const SUM_ROUNDING: f64 = 4.0 * f64::EPSILON;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub name: String,
+    pub sense: Sense,
+    pub names: Names,
+    pub objective_rhs: Option<f64>,
+    pub constraints: Vec<Constraint>,
+    pub columns: Vec<Column>,
+    pub quadratics: Vec<QuadraticSection>,
+    coefficients: Vec<Triplet>,
+}
+
+pub(super) struct Constraint {
+    relation: Relation,
+    pub rhs: Option<f64>,
+    pub range: Option<f64>,
+    pub exact_side: Option<f64>,
+    last_column: Option<usize>,
+}
+
+pub(super) struct Column {
+    cost: Option<f64>,
+    pub lower: Option<f64>,
+    pub upper: f64,
+    pub upper_line: usize,
+}
+
+/// Adds `weight`·½xᵀQx to `row`, with Q given whole or as one triangle.
+pub(super) struct QuadraticSection {
+    pub row: Row,
+    pub whole: bool,
+    pub weight: f64,
+    pub products: Vec<Product>,
+}
+
+pub(super) struct Product {
+    pub first: usize,
+    pub second: usize,
+    pub value: f64,
+    pub line: usize,
+}
+
+impl Draft {
+    pub fn add_column(&mut self, name: &str) -> usize {
+        self.names.columns.insert(name.to_owned(), self.columns.len());
+        self.columns.push(Column { cost: None, lower: None, upper: f64::INFINITY, upper_line: 0 });
+        self.columns.len() - 1
+    }
+
+    /// Returns whether the column already has a coefficient in this row.
+    pub fn add_coefficient(&mut self, row: Row, column: usize, value: f64) -> bool {
+        match row {
+            Row::Objective => {
+                let cost = &mut self.columns[column].cost;
+                cost.replace(cost.map_or(value, |earlier| earlier + value)).is_some()
+            }
+            Row::Constraint(row) => {
+                self.coefficients.push((row, column, value));
+                self.constraints[row].last_column.replace(column) == Some(column)
+            }
+            Row::Ignored => false,
+        }
+    }
+
+    pub fn finish(self, mut warnings: Warnings) -> Result<Model, ReadError> {
+        let (m, n) = (self.constraints.len(), self.columns.len());
+        let variable_names = in_order(n, self.names.columns);
+        let constraint = |(name, row)| if let Row::Constraint(i) = row { Some((name, i)) } else { None };
+        let row_names = in_order(m, self.names.rows.into_iter().filter_map(constraint));
+
+        let mut triangles = BTreeMap::<Row, Vec<Triplet>>::new();
+        for section in self.quadratics {
+            triangles.entry(section.row).or_default().extend(section.upper_triangle(&variable_names, &mut warnings)?);
+        }
+        let sign = self.sense.sign();
+        let p = triangles.remove(&Row::Objective).into_iter().flatten().map(|(i, j, value)| (i, j, sign * value));
+        let quadratic_rows = triangles.into_iter().filter_map(|(row, upper)| match row {
+            Row::Constraint(row) if !upper.is_empty() => Some(QuadraticRow { row, upper }),
+            _ => None,
+        });
+
+        let bounds = self.columns.iter().map(|column| column.bounds(&mut warnings));
+        let (lower, upper): (Vec<_>, Vec<_>) = bounds.chain(self.constraints.iter().map(Constraint::sides)).unzip();
+        let layout = Layout { variables: n, blocks: std::iter::once(0..m).collect(), variable_names, row_names };
+        validate::sides(&layout, 0, &lower, &upper)?;
+        Ok(Model {
+            name: self.name,
+            sense: self.sense,
+            quadratic: Matrix::from_triplets(n, n, &p.collect::<Vec<_>>())?,
+            linear: self.columns.iter().map(|column| column.cost.map_or(0.0, |cost| sign * cost)).collect(),
+            constant: self.objective_rhs.map_or(0.0, |rhs| -sign * rhs),
+            rows: Matrix::from_triplets(m, n, &self.coefficients)?,
+            quadratic_rows: quadratic_rows.collect(),
+            lower,
+            upper,
+            layout: Arc::new(layout),
+            warnings: warnings.0,
+        })
+    }
+}
+
+fn in_order(count: usize, numbered: impl IntoIterator<Item = (String, usize)>) -> Vec<String> {
+    let mut names = vec![String::new(); count];
+    for (name, index) in numbered {
+        names[index] = name;
+    }
+    names
+}
+
+impl Constraint {
+    pub fn new(relation: Relation) -> Self {
+        Self { relation, rhs: None, range: None, exact_side: None, last_column: None }
+    }
+
+    fn sides(&self) -> (f64, f64) {
+        let rhs = self.rhs.unwrap_or(0.0);
+        let step = match (self.relation, self.range) {
+            (Relation::Equal, range) => range.unwrap_or(0.0),
+            (Relation::AtLeast, range) => range.map_or(f64::INFINITY, f64::abs),
+            (Relation::AtMost, range) => -range.map_or(f64::INFINITY, f64::abs),
+        };
+        let sum = if step.is_infinite() { step } else { rhs + step };
+        // An exact side that no longer matches was left behind by an edit.
+        let matches = |exact: &f64| step.abs() < 2.0 * INFINITE && (exact - sum).abs() <= SUM_ROUNDING * step.abs();
+        let other = self.exact_side.filter(matches).unwrap_or(sum);
+        if step < 0.0 { (side(other), side(rhs)) } else { (side(rhs), side(other)) }
+    }
+}
+
+impl Column {
+    fn bounds(&self, warnings: &mut Warnings) -> (f64, f64) {
+        if self.lower.is_none() && self.upper < 0.0 {
+            warnings.note(self.upper_line, "a negative upper bound removes the default lower bound of 0");
+            return (f64::NEG_INFINITY, self.upper);
+        }
+        (self.lower.unwrap_or(0.0), self.upper)
+    }
+}
+
+impl QuadraticSection {
+    fn upper_triangle(mut self, names: &[String], warnings: &mut Warnings) -> Result<Vec<Triplet>, ReadError> {
+        let place = |product: &Product| (product.first.max(product.second), product.first.min(product.second));
+        self.products.sort_by_key(place);
+        let mut triangle = Vec::new();
+        for group in self.products.chunk_by(|a, b| place(a) == place(b)) {
+            let (&Product { first, second, .. }, last) = (&group[0], &group[group.len() - 1]);
+            let (mut sums, mut counts) = ([0.0; 2], [0; 2]);
+            for product in group {
+                let mirrored = usize::from(product.first != first);
+                sums[mirrored] += product.value;
+                counts[mirrored] += 1;
+            }
+            let refuse = |fault: fn(String, String) -> Fault| {
+                Err(ReadError::Line { line: last.line, fault: fault(excerpt(&names[first]), excerpt(&names[second])) })
+            };
+            if !self.whole && counts[1] > 0 {
+                return refuse(Fault::BothTriangles);
+            }
+            if self.whole && first != second && (sums[0] - sums[1]).abs() > ASYMMETRY * sums[0].abs() {
+                return refuse(Fault::NotSymmetric);
+            }
+            if counts.iter().any(|&count| count > 1) {
+                warnings.note(last.line, "a coefficient is given twice; the two are added");
+            }
+            if sums[0] != 0.0 {
+                triangle.push((first.min(second), first.max(second), self.weight * sums[0]));
+            }
+        }
+        Ok(triangle)
+    }
+}

@@ -1,0 +1,139 @@
+//! What can be wrong with a file, and what is worth a remark.
+
+use std::{fmt, io};
+
+use thiserror::Error;
+
+use super::lines::{MAX_EXPANSION, MAX_LINE_BYTES, MAX_TEXT_BYTES};
+
+/// Why a file was not read.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The bytes could not be had, or their gzip is damaged.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// A line is at fault.
+    #[error("line {line}: {fault}")]
+    Line {
+        /// The line's number, from 1.
+        line: usize,
+        /// What is wrong with it.
+        fault: Fault,
+    },
+    /// There is no `ROWS` section.
+    #[error("not an MPS file: it has no ROWS section")]
+    NotMps,
+    /// The text stops before `ENDATA`.
+    #[error("the file ends without ENDATA: it may have been cut short")]
+    Truncated,
+    /// The lines are well formed, but what they state is no valid problem.
+    #[error(transparent)]
+    Problem(#[from] crate::Error),
+}
+
+/// What is wrong with a line. Text quoted from the file is cut to a readable length.
+#[derive(Clone, Debug, Error, PartialEq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The line has too few or too many fields.
+    #[error("expected {0}")]
+    Fields(&'static str),
+    /// A field should be a number.
+    #[error("{0:?} is not a number")]
+    NotANumber(String),
+    /// A number has a decimal comma or a thousands separator.
+    #[error("{0:?} is not a number: write a decimal point, and no thousands separator")]
+    Comma(String),
+    /// A coefficient is infinite, or too large for `f64`.
+    #[error("{0:?} is infinite, which only a side or a bound may be")]
+    Infinite(String),
+    /// A row's type is not one of the format's.
+    #[error("{0:?} is no row type: expected N, L, G or E")]
+    RowType(String),
+    /// A bound's type is not one of the format's.
+    #[error("{0:?} is no bound type: expected UP, LO, FX, FR, MI or PL")]
+    BoundType(String),
+    /// Two rows share a name.
+    #[error("there is already a row named {0:?}")]
+    RepeatedRow(String),
+    /// A row was not declared.
+    #[error("ROWS has no row named {0:?}")]
+    UnknownRow(String),
+    /// A column was not declared.
+    #[error("COLUMNS has no column named {0:?}")]
+    UnknownColumn(String),
+    /// A word stands alone where a section's keyword would.
+    #[error("{0:?} is neither a known section nor a whole line of data")]
+    UnknownSection(String),
+    /// A section states something beyond a continuous convex problem.
+    #[error("{0} sections are not supported")]
+    UnsupportedSection(&'static str),
+    /// A section comes twice, or too late.
+    #[error("{0} may come only once, and before COLUMNS")]
+    Misplaced(&'static str),
+    /// A variable is marked integer, binary or semi-continuous.
+    #[error("{0} marks variables as not continuous, and only continuous problems are solved")]
+    NotContinuous(String),
+    /// A section that takes one triangle holds both.
+    #[error(
+        "({0:?}, {1:?}) is given in both orders, but this section takes one triangle: QMATRIX takes a whole matrix"
+    )]
+    BothTriangles(String, String),
+    /// A section that takes a whole matrix holds one that is not symmetric.
+    #[error("({0:?}, {1:?}) differs from ({1:?}, {0:?}), but this section takes a whole symmetric matrix")]
+    NotSymmetric(String, String),
+    /// A line is not text.
+    #[error("the line is not UTF-8 text")]
+    NotText,
+    /// A line is longer than [`MAX_LINE_BYTES`].
+    #[error("the line is over the limit of {MAX_LINE_BYTES} bytes")]
+    LineTooLong,
+    /// The text is longer than [`MAX_TEXT_BYTES`].
+    #[error("the text is over the limit of {} GiB", MAX_TEXT_BYTES >> 30)]
+    TooMuchText,
+    /// The text is over [`MAX_EXPANSION`] times its compressed size.
+    #[error("the text is over {MAX_EXPANSION} times its compressed size: if the file is genuine, decompress it first")]
+    TooCompressed,
+    /// Many lines have passed and no section has begun.
+    #[error("not an MPS file: no section has begun")]
+    NoSection,
+}
+
+/// A place where the file was read by a convention that other readers may not share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub(super) line: usize,
+    pub(super) remark: &'static str,
+}
+
+impl Warning {
+    /// The first line, from 1, to which the warning applies.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.remark)
+    }
+}
+
+/// The first warning of each kind: a file may earn the same one a million times.
+#[derive(Default)]
+pub(super) struct Warnings(pub Vec<Warning>);
+
+impl Warnings {
+    pub fn note(&mut self, line: usize, remark: &'static str) {
+        if self.0.iter().all(|warning| warning.remark != remark) {
+            self.0.push(Warning { line, remark });
+        }
+    }
+}
+
+/// As much of a field as an error message should quote.
+pub(super) fn excerpt(field: &str) -> String {
+    const QUOTED_CHARS: usize = 60;
+    field.char_indices().nth(QUOTED_CHARS).map_or_else(|| field.to_owned(), |(end, _)| format!("{}…", &field[..end]))
+}

@@ -1,0 +1,73 @@
+//! A line's fields, in the free and in the fixed layout, and the numbers in them.
+
+use std::ops::Range;
+
+use super::error::{Fault, excerpt};
+
+/// Where the fixed layout puts its six fields.
+const FIXED: [Range<usize>; 6] = [1..3, 4..12, 14..22, 24..36, 39..47, 49..61];
+/// By the format's convention a side this large is absent.
+pub(super) const INFINITE: f64 = 1e20;
+
+/// Splits each line of one file.
+///
+/// The two layouts differ only where a name holds a blank. So a line is read as free and, failing that, as fixed; once
+/// a file has needed the fixed layout, that is tried first.
+#[derive(Default)]
+pub(super) struct Layout {
+    fixed: bool,
+}
+
+impl Layout {
+    /// The first reading of `line` that `parse` accepts, or its complaint about the likeliest one.
+    pub fn parse<'l, R>(&mut self, line: &'l str, parse: impl Fn(&[&'l str]) -> Result<R, Fault>) -> Result<R, Fault> {
+        let free = |line: &'l str| gather(line.split_ascii_whitespace(), &parse);
+        let fixed = || fits_fixed(line).then(|| gather(fixed_fields(line), &parse));
+        let complaint = match if self.fixed { fixed() } else { None }.unwrap_or_else(|| free(line)) {
+            Ok(record) => return Ok(record),
+            Err(complaint) => complaint,
+        };
+        // A dollar sign starts a comment only where the line makes no sense with it: names may hold one.
+        if let Some(Ok(record)) = line.split_once(" $").map(|(data, _)| free(data)) {
+            return Ok(record);
+        }
+        let other = if self.fixed { free(line).ok() } else { fixed().and_then(Result::ok) };
+        self.fixed |= other.is_some();
+        other.ok_or(complaint)
+    }
+}
+
+/// Hands the fields to `parse` as a slice. No record has as many as fit, so a line that is cut here is refused there.
+fn gather<'l, R>(fields: impl Iterator<Item = &'l str>, parse: impl Fn(&[&'l str]) -> R) -> R {
+    let mut slots = [""; FIXED.len()];
+    let count = slots.iter_mut().zip(fields).map(|(slot, field)| *slot = field).count();
+    parse(&slots[..count])
+}
+
+fn fits_fixed(line: &str) -> bool {
+    let in_field = |at| FIXED.iter().any(|field| field.contains(&at));
+    line.bytes().enumerate().all(|(at, byte)| byte == b' ' || (byte.is_ascii_graphic() && in_field(at)))
+}
+
+fn fixed_fields(line: &str) -> impl Iterator<Item = &str> {
+    let cut = |field: &Range<usize>| line.get(field.start..field.end.min(line.len())).map(str::trim);
+    FIXED.iter().filter_map(cut).filter(|field| !field.is_empty())
+}
+
+/// A number that may be infinite. Fortran's exponent letter D is read as E.
+pub(super) fn number(field: &str) -> Result<f64, Fault> {
+    match field.parse::<f64>().or_else(|_| field.replace(['d', 'D'], "e").parse()) {
+        Ok(value) if !value.is_nan() => Ok(value),
+        _ if field.contains(',') => Err(Fault::Comma(excerpt(field))),
+        _ => Err(Fault::NotANumber(excerpt(field))),
+    }
+}
+
+pub(super) fn finite_number(field: &str) -> Result<f64, Fault> {
+    number(field).and_then(|value| if value.is_finite() { Ok(value) } else { Err(Fault::Infinite(excerpt(field))) })
+}
+
+/// A side of a row or a bound, made infinite where the format means that.
+pub(super) fn side(value: f64) -> f64 {
+    if value.abs() < INFINITE { value } else { f64::INFINITY.copysign(value) }
+}

@@ -1,0 +1,64 @@
+//! Bytes to numbered lines, in constant memory and within the limits of size.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+
+use super::error::{Fault, ReadError};
+
+/// The longest line, in bytes. Real lines hold at most three names of 255 bytes and two numbers.
+pub const MAX_LINE_BYTES: usize = 1 << 16;
+/// The most text in a file, in bytes, after decompression. The largest public problems take a few GiB.
+pub const MAX_TEXT_BYTES: u64 = 1 << 34;
+/// How many times its compressed size a file's text may be. Real files stay under 50, and a bomb nears 1,000.
+pub const MAX_EXPANSION: u64 = 200;
+/// Any expansion is harmless up to this much text.
+const HARMLESS_BYTES: u64 = 1 << 24;
+const GZIP_FIRST_BYTE: u8 = 0x1f;
+
+/// Calls `visit` with the number and the bytes of each line, less trailing blanks.
+pub(super) fn for_each_line(
+    source: impl Read,
+    mut visit: impl FnMut(usize, &[u8]) -> Result<(), Fault>,
+) -> Result<(), ReadError> {
+    let stored_bytes = Cell::new(0);
+    let mut stored = BufReader::new(Counted { source, bytes: &stored_bytes });
+    let compressed = stored.fill_buf()?.first() == Some(&GZIP_FIRST_BYTE);
+    let plain: Box<dyn Read> = if compressed { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
+    let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(plain));
+
+    let (mut line, mut text_bytes) = (Vec::new(), 0);
+    for number in 1.. {
+        line.clear();
+        if text.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        text_bytes += line.len() as u64;
+        let result = if line.len() > MAX_LINE_BYTES {
+            Err(Fault::LineTooLong)
+        } else if text_bytes > MAX_TEXT_BYTES {
+            Err(Fault::TooMuchText)
+        } else if text_bytes > HARMLESS_BYTES + MAX_EXPANSION * stored_bytes.get() {
+            Err(Fault::TooCompressed)
+        } else {
+            visit(number, line.trim_ascii_end())
+        };
+        result.map_err(|fault| ReadError::Line { line: number, fault })?;
+    }
+    Ok(())
+}
+
+struct Counted<'a, R> {
+    source: R,
+    bytes: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        self.bytes.set(self.bytes.get() + count as u64);
+        Ok(count)
+    }
+}

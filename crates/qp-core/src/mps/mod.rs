@@ -1,0 +1,38 @@
+//! MPS and QPS files: fixed or free layout, plain or gzip.
+//!
+//! ```
+//! let text = "
+//! NAME nearest
+//! ROWS
+//!  N cost
+//!  G enough
+//! COLUMNS
+//!  x enough 1
+//!  y enough 1
+//! RHS
+//!  rhs enough 2
+//! QUADOBJ
+//!  x x 1
+//!  y y 1
+//! ENDATA";
+//! let model = qp_core::mps::read(text.as_bytes())?;
+//! let qp = model.qp()?;
+//! assert_eq!(qp.row_lower(), [2.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod draft;
+mod error;
+mod fields;
+mod lines;
+mod model;
+mod read;
+mod record;
+mod section;
+mod write;
+
+pub use error::{Fault, ReadError, Warning};
+pub use lines::{MAX_EXPANSION, MAX_LINE_BYTES, MAX_TEXT_BYTES};
+pub use model::{Model, Sense};
+pub use read::read;
+pub use write::write;

@@ -1,0 +1,103 @@
+//! A problem together with what a file says beyond the mathematics.
+
+use std::sync::Arc;
+
+use super::error::Warning;
+use crate::problem::Layout;
+use crate::{Error, Matrix, Place, Qp};
+
+pub(super) type Triplet = (usize, usize, f64);
+
+/// Whether a file minimises or maximises its objective.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sense {
+    /// The format's default.
+    #[default]
+    Minimise,
+    /// The problem is held as the minimisation of minus the file's objective.
+    Maximise,
+}
+
+impl Sense {
+    /// The factor, 1 or −1, between the minimised objective and the file's own.
+    pub fn sign(self) -> f64 {
+        match self {
+            Self::Minimise => 1.0,
+            Self::Maximise => -1.0,
+        }
+    }
+}
+
+/// The contents of an MPS or QPS file.
+#[derive(Debug)]
+pub struct Model {
+    pub(super) name: String,
+    pub(super) sense: Sense,
+    /// The upper triangle of P. The objective is the one to minimise.
+    pub(super) quadratic: Matrix<'static>,
+    pub(super) linear: Vec<f64>,
+    pub(super) constant: f64,
+    /// Every row, less its quadratic part.
+    pub(super) rows: Matrix<'static>,
+    /// In the order of their rows.
+    pub(super) quadratic_rows: Vec<QuadraticRow>,
+    /// The sides of the variables, then of the rows.
+    pub(super) lower: Vec<f64>,
+    pub(super) upper: Vec<f64>,
+    pub(super) layout: Arc<Layout>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+/// Adds ½xᵀQx to a row, where `upper` is Q's upper triangle.
+#[derive(Debug)]
+pub(super) struct QuadraticRow {
+    pub row: usize,
+    pub upper: Vec<Triplet>,
+}
+
+impl Model {
+    /// The text after `NAME`, which may be empty.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The sense of the file's objective. The problem itself is always a minimisation.
+    pub fn sense(&self) -> Sense {
+        self.sense
+    }
+
+    /// The columns' names, in the file's order.
+    pub fn variable_names(&self) -> &[String] {
+        &self.layout.variable_names
+    }
+
+    /// The rows' names, in the file's order and without the `N` rows.
+    pub fn row_names(&self) -> &[String] {
+        &self.layout.row_names
+    }
+
+    /// The QP, with rows and variables in the file's order and under its names. It borrows the model's matrices.
+    ///
+    /// # Errors
+    ///
+    /// If a constraint is quadratic, or repeated coefficients add up to more than `f64` holds.
+    pub fn qp(&self) -> Result<Qp<'_>, Error> {
+        if let Some(first) = self.quadratic_rows.first() {
+            return Err(Error::NotLinear { place: self.layout.describe(Place::Row(first.row)) });
+        }
+        let n = self.linear.len();
+        let qp = Qp::builder(n)
+            .quadratic_upper(&self.quadratic)
+            .linear(&self.linear[..])
+            .constant(self.constant)
+            .ranges(&self.rows, &self.lower[n..], &self.upper[n..])
+            .bounds(&self.lower[..n], &self.upper[..n])
+            .build()?;
+        Ok(Qp { layout: self.layout.clone(), ..qp })
+    }
+
+    /// Where the file was read by a convention that other readers may not share.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}

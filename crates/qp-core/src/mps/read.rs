@@ -1,0 +1,230 @@
+//! The reader: which section each line is in, and what it adds to the draft.
+
+use std::io::Read;
+
+use super::draft::{Constraint, Draft, Product, QuadraticSection};
+use super::error::{Fault, ReadError, Warnings, excerpt};
+use super::fields::{Layout, number};
+use super::lines::for_each_line;
+use super::model::{Model, Sense};
+use super::record::{self, Row};
+use super::section::{EXACT_SIDE, Section, header};
+
+/// Text above the first section is a title up to this many lines; beyond, the file is of another kind.
+const MAX_TITLE_LINES: usize = 100;
+
+/// Reads a file's bytes, plain or gzip. `source` needs no buffer.
+///
+/// # Errors
+///
+/// A [`ReadError`] that names the line and the cause, for a malformed file, integer variables, or input past
+/// [`MAX_LINE_BYTES`](super::MAX_LINE_BYTES), [`MAX_TEXT_BYTES`](super::MAX_TEXT_BYTES) or
+/// [`MAX_EXPANSION`](super::MAX_EXPANSION).
+pub fn read(source: impl Read) -> Result<Model, ReadError> {
+    let mut reader = Reader::default();
+    for_each_line(source, |number, line| {
+        reader.line = number;
+        reader.take(line)
+    })?;
+    if !reader.rows_seen {
+        Err(ReadError::NotMps)
+    } else if reader.section != Some(Section::End) {
+        Err(ReadError::Truncated)
+    } else {
+        reader.draft.finish(reader.warnings)
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    draft: Draft,
+    warnings: Warnings,
+    layout: Layout,
+    line: usize,
+    section: Option<Section>,
+    title_lines: usize,
+    rows_seen: bool,
+    /// The row that OBJNAME chose and no `N` row has matched yet.
+    wanted_objective: Option<String>,
+    objective_seen: bool,
+    /// The first set named in this section.
+    set: String,
+    /// The column of the last line of COLUMNS.
+    column: (String, usize),
+}
+
+impl Reader {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        match bytes.trim_ascii_start() {
+            [] => return Ok(()),
+            // Names may begin with these marks, so an indented one is a comment only before a blank.
+            [b'*' | b'#', rest @ ..] if !bytes[0].is_ascii_whitespace() || rest.first().is_none_or(|&c| c == b' ') => {
+                self.comment(bytes);
+                return Ok(());
+            }
+            _ => {}
+        }
+        let line = str::from_utf8(bytes).map_err(|_| Fault::NotText)?;
+        match header(line, !self.rows_seen)? {
+            Some((section, rest)) => self.open(section, rest),
+            None => self.data(line).map_err(|fault| match line.trim_ascii() {
+                word if matches!(fault, Fault::Fields(_)) && self.rows_seen && !word.contains([' ', '\t']) => {
+                    Fault::UnknownSection(excerpt(word))
+                }
+                _ => fault,
+            }),
+        }
+    }
+
+    fn comment(&mut self, bytes: &[u8]) {
+        if let Some(Ok(text)) = bytes.strip_prefix(EXACT_SIDE.as_bytes()).map(str::from_utf8)
+            && let Some((name, value)) = text.split_once(' ')
+            && let (Ok(Row::Constraint(row)), Ok(value)) = (self.draft.names.row(name), number(value))
+        {
+            self.draft.constraints[row].exact_side = Some(value);
+        }
+    }
+
+    fn open(&mut self, section: Section, rest: &str) -> Result<(), Fault> {
+        self.section = Some(section);
+        self.set.clear();
+        let mut open_quadratic = |row, whole, weight| {
+            self.draft.quadratics.push(QuadraticSection { row, whole, weight, products: Vec::new() });
+        };
+        match section {
+            Section::Name if !self.rows_seen => self.draft.name = rest.to_owned(),
+            Section::Rows if self.rows_seen => return Err(Fault::Misplaced("ROWS")),
+            Section::Rows => self.rows_seen = true,
+            Section::ObjectiveName if self.rows_seen => return Err(Fault::Misplaced("OBJNAME")),
+            Section::Sense | Section::ObjectiveName if !rest.is_empty() => return self.data(rest),
+            Section::Columns => {
+                if let Some(name) = &self.wanted_objective {
+                    return Err(Fault::UnknownRow(excerpt(name)));
+                }
+            }
+            Section::QuadObj => open_quadratic(Row::Objective, false, 1.0),
+            Section::QMatrix => open_quadratic(Row::Objective, true, 1.0),
+            Section::QSection if rest.is_empty() => open_quadratic(Row::Objective, false, 1.0),
+            Section::QSection => open_quadratic(self.draft.names.row(rest)?, false, 1.0),
+            Section::QcMatrix if rest.is_empty() => return Err(Fault::Fields("a row's name after QCMATRIX")),
+            Section::QcMatrix => open_quadratic(self.draft.names.row(rest)?, true, 2.0),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn data(&mut self, line: &str) -> Result<(), Fault> {
+        match self.section {
+            Some(Section::Name) if self.rows_seen => Err(Fault::Fields("a section after NAME")),
+            None | Some(Section::Name) => {
+                self.warnings.note(self.line, "text before the ROWS section is skipped");
+                self.title_lines += 1;
+                if self.title_lines > MAX_TITLE_LINES { Err(Fault::NoSection) } else { Ok(()) }
+            }
+            Some(Section::End) => {
+                self.warnings.note(self.line, "text after ENDATA is skipped");
+                Ok(())
+            }
+            Some(Section::Sense) => {
+                self.draft.sense = match line.trim_ascii().to_ascii_uppercase().as_str() {
+                    "MIN" | "MINIMIZE" | "MINIMISE" => Sense::Minimise,
+                    "MAX" | "MAXIMIZE" | "MAXIMISE" => Sense::Maximise,
+                    _ => return Err(Fault::Fields("MIN or MAX")),
+                };
+                Ok(())
+            }
+            Some(Section::ObjectiveName) => {
+                self.wanted_objective = Some(line.trim_ascii().to_owned());
+                Ok(())
+            }
+            Some(Section::Rows) => self.row(line),
+            Some(Section::Columns) => self.coefficients(line),
+            Some(section @ (Section::Rhs | Section::Ranges)) => self.row_values(line, section),
+            Some(Section::Bounds) => self.bound(line),
+            Some(Section::QuadObj | Section::QMatrix | Section::QSection | Section::QcMatrix) => self.products(line),
+        }
+    }
+
+    fn row(&mut self, line: &str) -> Result<(), Fault> {
+        let (relation, name) = self.layout.parse(line, record::row)?;
+        let row = if let Some(relation) = relation {
+            self.draft.constraints.push(Constraint::new(relation));
+            Row::Constraint(self.draft.constraints.len() - 1)
+        } else if !self.objective_seen && self.wanted_objective.as_ref().is_none_or(|wanted| wanted == name) {
+            (self.objective_seen, self.wanted_objective) = (true, None);
+            Row::Objective
+        } else {
+            Row::Ignored
+        };
+        match self.draft.names.rows.insert(name.to_owned(), row) {
+            Some(_) => Err(Fault::RepeatedRow(excerpt(name))),
+            None => Ok(()),
+        }
+    }
+
+    fn coefficients(&mut self, line: &str) -> Result<(), Fault> {
+        let (name, pairs) = self.layout.parse(line, |fields| self.draft.names.coefficients(fields))?;
+        if self.column.0 != name {
+            let known = self.draft.names.columns.get(name).copied();
+            if known.is_some() {
+                self.warnings.note(self.line, "a column is taken up again after others; its entries are added");
+            }
+            self.column = (name.to_owned(), known.unwrap_or_else(|| self.draft.add_column(name)));
+        }
+        for (row, value) in pairs.into_iter().flatten() {
+            if self.draft.add_coefficient(row, self.column.1, value) {
+                self.warnings.note(self.line, "a coefficient is given twice; the two are added");
+            }
+        }
+        Ok(())
+    }
+
+    fn row_values(&mut self, line: &str, section: Section) -> Result<(), Fault> {
+        let (set, pairs) = self.layout.parse(line, |fields| self.draft.names.row_values(fields))?;
+        self.enter_set(set);
+        for (row, value) in pairs.into_iter().flatten() {
+            let slot = match (row, section) {
+                (Row::Objective, Section::Rhs) if value.is_infinite() => {
+                    return Err(Fault::Infinite(value.to_string()));
+                }
+                (Row::Objective, Section::Rhs) => &mut self.draft.objective_rhs,
+                (Row::Constraint(row), Section::Rhs) => &mut self.draft.constraints[row].rhs,
+                (Row::Constraint(row), _) => &mut self.draft.constraints[row].range,
+                _ => continue,
+            };
+            if slot.replace(value).is_some_and(|earlier| earlier != value) {
+                self.warnings.note(self.line, "a row is given a second value; the last one counts");
+            }
+        }
+        Ok(())
+    }
+
+    fn bound(&mut self, line: &str) -> Result<(), Fault> {
+        let bound = self.layout.parse(line, |fields| self.draft.names.bound(fields))?;
+        self.enter_set(bound.set);
+        let column = &mut self.draft.columns[bound.column];
+        column.lower = bound.lower.or(column.lower);
+        if let Some(upper) = bound.upper {
+            (column.upper, column.upper_line) = (upper, self.line);
+        }
+        Ok(())
+    }
+
+    fn products(&mut self, line: &str) -> Result<(), Fault> {
+        let (first, pairs) = self.layout.parse(line, |fields| self.draft.names.products(fields))?;
+        let products =
+            pairs.into_iter().flatten().map(|(second, value)| Product { first, second, value, line: self.line });
+        if let Some(section) = self.draft.quadratics.last_mut() {
+            section.products.extend(products);
+        }
+        Ok(())
+    }
+
+    fn enter_set(&mut self, set: &str) {
+        if self.set.is_empty() {
+            self.set.push_str(set);
+        } else if !set.is_empty() && self.set != set {
+            self.warnings.note(self.line, "the section has several named sets; all are applied, in order");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The fields of one data line, checked and with their names looked up. Nothing here changes any state, so a line
+//! can be tried in one layout after another.
+
+use std::collections::HashMap;
+
+use super::error::{Fault, excerpt};
+use super::fields::{finite_number, number, side};
+
+/// What a name in ROWS stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Row {
+    Objective,
+    Constraint(usize),
+    /// A further `N` row, which constrains nothing.
+    Ignored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Relation {
+    AtMost,
+    AtLeast,
+    Equal,
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    pub rows: HashMap<String, Row>,
+    pub columns: HashMap<String, usize>,
+}
+
+/// The one or two (name, value) pairs that end a line.
+pub(super) type Pairs<K> = [Option<(K, f64)>; 2];
+
+/// One line of BOUNDS: the sides that it sets.
+pub(super) struct Bound<'l> {
+    pub set: &'l str,
+    pub column: usize,
+    pub lower: Option<f64>,
+    pub upper: Option<f64>,
+}
+
+/// A line of ROWS: the relation, which an `N` row lacks, and the name.
+pub(super) fn row<'l>(fields: &[&'l str]) -> Result<(Option<Relation>, &'l str), Fault> {
+    let &[kind, name] = fields else { return Err(Fault::Fields("a row's type and its name")) };
+    let relation = match kind {
+        "N" | "n" => None,
+        "L" | "l" => Some(Relation::AtMost),
+        "G" | "g" => Some(Relation::AtLeast),
+        "E" | "e" => Some(Relation::Equal),
+        _ => return Err(Fault::RowType(excerpt(kind))),
+    };
+    Ok((relation, name))
+}
+
+impl Names {
+    pub fn row(&self, name: &str) -> Result<Row, Fault> {
+        self.rows.get(name).copied().ok_or_else(|| Fault::UnknownRow(excerpt(name)))
+    }
+
+    fn column(&self, name: &str) -> Result<usize, Fault> {
+        self.columns.get(name).copied().ok_or_else(|| Fault::UnknownColumn(excerpt(name)))
+    }
+
+    /// A line of COLUMNS: the column's name and its coefficients.
+    pub fn coefficients<'l>(&self, fields: &[&'l str]) -> Result<(&'l str, Pairs<Row>), Fault> {
+        if let Some(marker) = fields.iter().position(|field| field.eq_ignore_ascii_case("'MARKER'")) {
+            return Err(Fault::NotContinuous(excerpt(&fields[marker..].join(" "))));
+        }
+        if !matches!(fields.len(), 3 | 5) {
+            return Err(Fault::Fields("a column, then one or two pairs of a row and a value"));
+        }
+        Ok((fields[0], pairs(&fields[1..], |name| self.row(name), finite_number)?))
+    }
+
+    /// A line of RHS or RANGES: the set's name, which may be absent, and the values.
+    pub fn row_values<'l>(&self, fields: &[&'l str]) -> Result<(&'l str, Pairs<Row>), Fault> {
+        let (set, rest) = match fields.len() {
+            2 | 4 => ("", fields),
+            3 | 5 => (fields[0], &fields[1..]),
+            _ => return Err(Fault::Fields("a set's name, then one or two pairs of a row and a value")),
+        };
+        Ok((set, pairs(rest, |name| self.row(name), number)?))
+    }
+
+    /// A line of a quadratic section: a column, and its entries with others.
+    pub fn products(&self, fields: &[&str]) -> Result<(usize, Pairs<usize>), Fault> {
+        if !matches!(fields.len(), 3 | 5) {
+            return Err(Fault::Fields("two columns and a value"));
+        }
+        Ok((self.column(fields[0])?, pairs(&fields[1..], |name| self.column(name), finite_number)?))
+    }
+
+    /// A line of BOUNDS. The set's name may be absent, and a type that needs no value may have an idle one.
+    pub fn bound<'l>(&self, fields: &[&'l str]) -> Result<Bound<'l>, Fault> {
+        const EXPECTED: Fault = Fault::Fields("a bound's type, a set's name, a column and a value");
+        let (kind, rest) = fields.split_first().ok_or(EXPECTED)?;
+        let kind = kind.to_ascii_uppercase();
+        let valued = match kind.as_str() {
+            "UP" | "LO" | "FX" => true,
+            "FR" | "MI" | "PL" => false,
+            "BV" | "LI" | "UI" | "SC" | "SI" => return Err(Fault::NotContinuous(format!("the bound type {kind}"))),
+            _ => return Err(Fault::BoundType(excerpt(fields[0]))),
+        };
+        let known = |name| self.columns.contains_key(name);
+        let (set, column, value) = match *rest {
+            [set, column, value] => (set, column, number(value)?),
+            [column, value] if known(column) && (valued || !known(value)) => ("", column, number(value)?),
+            [set, column] if !valued => (set, column, 0.0),
+            [column, value] if number(value).is_ok() => return Err(Fault::UnknownColumn(excerpt(column))),
+            [column] if !valued => ("", column, 0.0),
+            _ => return Err(EXPECTED),
+        };
+        let (lower, upper) = match kind.as_str() {
+            "UP" => (None, Some(side(value))),
+            "LO" => (Some(side(value)), None),
+            "FX" => (Some(side(value)), Some(side(value))),
+            "MI" => (Some(f64::NEG_INFINITY), None),
+            "PL" => (None, Some(f64::INFINITY)),
+            _ => (Some(f64::NEG_INFINITY), Some(f64::INFINITY)),
+        };
+        Ok(Bound { set, column: self.column(column)?, lower, upper })
+    }
+}
+
+fn pairs<K: Copy>(
+    fields: &[&str],
+    key: impl Fn(&str) -> Result<K, Fault>,
+    value: fn(&str) -> Result<f64, Fault>,
+) -> Result<Pairs<K>, Fault> {
+    let mut pairs = [None; 2];
+    for (slot, pair) in pairs.iter_mut().zip(fields.chunks_exact(2)) {
+        *slot = Some((key(pair[0])?, value(pair[1])?));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,67 @@
+//! The lines that open sections.
+
+use super::error::Fault;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Section {
+    Name,
+    Sense,
+    ObjectiveName,
+    Rows,
+    Columns,
+    Rhs,
+    Ranges,
+    Bounds,
+    /// One triangle of the objective's matrix.
+    QuadObj,
+    /// The whole of the objective's matrix.
+    QMatrix,
+    /// One triangle of the matrix of the named row, which counts half.
+    QSection,
+    /// The whole matrix of the named row, which counts in full.
+    QcMatrix,
+    End,
+}
+
+/// Each keyword, its section, and whether more may follow it on the line.
+const KEYWORDS: [(&str, Section, bool); 14] = [
+    ("NAME", Section::Name, true),
+    ("OBJSENSE", Section::Sense, true),
+    ("OBJSENS", Section::Sense, true),
+    ("OBJNAME", Section::ObjectiveName, true),
+    ("ROWS", Section::Rows, false),
+    ("COLUMNS", Section::Columns, false),
+    ("RHS", Section::Rhs, false),
+    ("RANGES", Section::Ranges, false),
+    ("BOUNDS", Section::Bounds, false),
+    ("QUADOBJ", Section::QuadObj, false),
+    ("QMATRIX", Section::QMatrix, false),
+    ("QSECTION", Section::QSection, true),
+    ("QCMATRIX", Section::QcMatrix, true),
+    ("ENDATA", Section::End, false),
+];
+
+/// Opens a comment of our writer's that gives a ranged row's other side, where no range adds up to it exactly.
+pub(super) const EXACT_SIDE: &str = "* exact side: ";
+
+/// Sections of other solvers that state something which is not a continuous convex problem of ours.
+const UNSUPPORTED: [&str; 8] = ["SOS", "SETS", "INDICATORS", "CSECTION", "GENCONS", "PWLOBJ", "LAZYCONS", "USERCUTS"];
+
+/// The section that `line` opens and the rest of the line, or `None` for a line of data.
+///
+/// Data lines are indented and headers are not, but files are typed both ways. A keyword alone is a header anywhere,
+/// since no data line has one field; with more after it, only at the margin or before any data.
+pub(super) fn header(line: &str, before_data: bool) -> Result<Option<(Section, &str)>, Fault> {
+    let text = line.trim_ascii_start();
+    let (word, rest) = text.split_once([' ', '\t']).unwrap_or((text, ""));
+    let at_margin = text.len() == line.len();
+    if !(rest.is_empty() || at_margin || before_data) {
+        return Ok(None);
+    }
+    if let Some(keyword) = UNSUPPORTED.iter().find(|keyword| at_margin && word.eq_ignore_ascii_case(keyword)) {
+        return Err(Fault::UnsupportedSection(keyword));
+    }
+    let found =
+        KEYWORDS.iter().find(|(keyword, _, more)| word.eq_ignore_ascii_case(keyword) && (*more || rest.is_empty()));
+    Ok(found.map(|&(_, section, _)| (section, rest.trim_ascii())))
+}

@@ -1,0 +1,189 @@
+//! The writer: free layout, with every number in the shortest form that reads back as the same `f64`.
+
+use std::collections::HashSet;
+use std::io::{self, BufWriter, Write};
+
+use super::model::{Sense, Triplet};
+use super::section::EXACT_SIDE;
+use crate::{Place, Qp};
+
+/// The longest name that other solvers' readers take, less room for a suffix.
+const NAME_BYTES: usize = 230;
+/// What stands for the side of a row that has none.
+const NO_SIDE: f64 = -1e30;
+
+/// Writes a QP as a QPS file, which [`read`](super::read) turns back into the same numbers, bit for bit.
+///
+/// With [`Sense::Maximise`] the file maximises minus the QP's objective. Names are kept, except that a character which
+/// the format cannot hold (a blank, say) becomes `_`, and a repeated name gets a number. `out` needs no buffer.
+///
+/// # Errors
+///
+/// If `out` fails.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::{Qp, mps};
+///
+/// let qp = Qp::builder(2).linear([0.1, 1.0 / 3.0]).ranges([[1.0, 1.0]], [-0.1], [0.2]).build()?;
+/// let mut file = Vec::new();
+/// mps::write(&mut file, &qp, "example", mps::Sense::Minimise)?;
+/// assert_eq!(mps::read(&file[..])?.qp()?.row_upper(), [0.2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn write(out: impl Write, qp: &Qp<'_>, name: &str, sense: Sense) -> io::Result<()> {
+    let columns = distinct_names((0..qp.variable_count()).map(|j| (qp.name(Place::Variable(j)), format!("x{j}"))));
+    let row_names = (0..qp.row_count()).map(|i| (qp.name(Place::Row(i)), format!("r{i}")));
+    // The objective is named last, so that it yields to a row of the same name.
+    let rows = distinct_names(row_names.chain([(None, "objective".to_owned())]));
+    let forms: Vec<_> = qp.row_lower().iter().zip(qp.row_upper()).map(|(&l, &u)| RowForm::of(l, u)).collect();
+    let mut file = File { out: BufWriter::new(out), qp, sign: sense.sign(), columns, rows };
+
+    writeln!(file.out, "NAME {}", plain(name))?;
+    if sense == Sense::Maximise {
+        writeln!(file.out, "OBJSENSE\n MAX")?;
+    }
+    file.rows(&forms)?;
+    file.columns()?;
+    file.sides(&forms)?;
+    file.bounds()?;
+    file.quadratic()?;
+    writeln!(file.out, "ENDATA")?;
+    file.out.flush()
+}
+
+/// A name that stays one field, and that no reader takes for a comment or a marker.
+fn plain(name: &str) -> String {
+    let harmful = |at, c: char| c.is_whitespace() || c.is_control() || (at == 0 && "*#$'".contains(c));
+    name.char_indices()
+        .take_while(|&(at, _)| at < NAME_BYTES)
+        .map(|(at, c)| if harmful(at, c) { '_' } else { c })
+        .collect()
+}
+
+fn distinct_names<'n>(names: impl Iterator<Item = (Option<&'n str>, String)>) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let distinct = |(k, (given, default)): (usize, (Option<&str>, String))| {
+        let mut name = given.map_or(default, plain);
+        while !taken.insert(name.clone()) {
+            name = format!("{name}_{k}");
+        }
+        name
+    };
+    names.enumerate().map(distinct).collect()
+}
+
+/// A row's sides in the format's terms.
+struct RowForm {
+    kind: char,
+    rhs: f64,
+    range: Option<f64>,
+    /// The other side, where `rhs` and `range` do not add up to it exactly.
+    exact: Option<f64>,
+}
+
+impl RowForm {
+    fn of(lower: f64, upper: f64) -> Self {
+        let one_sided = |kind, rhs| Self { kind, rhs, range: None, exact: None };
+        match (lower.is_finite(), upper.is_finite()) {
+            (false, false) => one_sided('G', NO_SIDE),
+            (true, false) => one_sided('G', lower),
+            (false, true) => one_sided('L', upper),
+            _ if lower == upper => one_sided('E', lower),
+            _ => {
+                // From the side nearer to zero, the sum misses the other by its last digit at most.
+                let (kind, rhs, other) =
+                    if lower.abs() <= upper.abs() { ('G', lower, upper) } else { ('L', upper, lower) };
+                let step = other - rhs;
+                Self { kind, rhs, range: Some(step.abs()), exact: (rhs + step != other).then_some(other) }
+            }
+        }
+    }
+}
+
+struct File<'q, 'a, W: Write> {
+    out: BufWriter<W>,
+    qp: &'q Qp<'a>,
+    sign: f64,
+    columns: Vec<String>,
+    /// The constraints, then the objective.
+    rows: Vec<String>,
+}
+
+impl<W: Write> File<'_, '_, W> {
+    fn rows(&mut self, forms: &[RowForm]) -> io::Result<()> {
+        writeln!(self.out, "ROWS\n N {}", self.rows[forms.len()])?;
+        forms.iter().zip(&self.rows).try_for_each(|(form, name)| writeln!(self.out, " {} {name}", form.kind))
+    }
+
+    fn columns(&mut self) -> io::Result<()> {
+        let objective = self.qp.row_count();
+        let mut entries = nonzeros(|keep| self.qp.rows.visit(keep));
+        let mut mentioned = vec![false; self.columns.len()];
+        entries.iter().for_each(|&(_, j, _)| mentioned[j] = true);
+        // Only a line in this section declares a column, so one with no coefficient gets its cost of zero.
+        let costs = self.qp.linear().iter().enumerate().filter(|&(j, &cost)| cost != 0.0 || !mentioned[j]);
+        entries.extend(costs.map(|(j, &cost)| (objective, j, self.sign * cost)));
+        entries.sort_by_key(|&(i, j, _)| (j, i));
+        writeln!(self.out, "COLUMNS")?;
+        entries
+            .iter()
+            .try_for_each(|&(i, j, value)| writeln!(self.out, " {} {} {value:?}", self.columns[j], self.rows[i]))
+    }
+
+    fn sides(&mut self, forms: &[RowForm]) -> io::Result<()> {
+        writeln!(self.out, "RHS")?;
+        let sides = forms.iter().map(|form| form.rhs).chain([-self.sign * self.qp.constant()]);
+        for (side, name) in sides.zip(&self.rows).filter(|&(side, _)| side != 0.0) {
+            writeln!(self.out, " rhs {name} {side:?}")?;
+        }
+        if forms.iter().any(|form| form.range.is_some()) {
+            writeln!(self.out, "RANGES")?;
+        }
+        for (form, name) in forms.iter().zip(&self.rows) {
+            if let Some(range) = form.range {
+                writeln!(self.out, " range {name} {range:?}")?;
+            }
+            if let Some(side) = form.exact {
+                writeln!(self.out, "{EXACT_SIDE}{name} {side:?}")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn bounds(&mut self) -> io::Result<()> {
+        writeln!(self.out, "BOUNDS")?;
+        for ((&lower, &upper), name) in self.qp.lower().iter().zip(self.qp.upper()).zip(&self.columns) {
+            match (lower.is_finite(), upper.is_finite()) {
+                _ if lower == upper => writeln!(self.out, " FX bound {name} {lower:?}")?,
+                (false, false) => writeln!(self.out, " FR bound {name}")?,
+                (false, true) => writeln!(self.out, " MI bound {name}")?,
+                (true, _) if lower != 0.0 => writeln!(self.out, " LO bound {name} {lower:?}")?,
+                (true, _) => {}
+            }
+            if upper.is_finite() && upper != lower {
+                writeln!(self.out, " UP bound {name} {upper:?}")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn quadratic(&mut self) -> io::Result<()> {
+        let mut entries = nonzeros(|keep| self.qp.quadratic.visit_upper(keep));
+        entries.sort_by_key(|&(i, j, _)| (i, j));
+        if !entries.is_empty() {
+            writeln!(self.out, "QUADOBJ")?;
+        }
+        let (columns, sign) = (&self.columns, self.sign);
+        entries
+            .iter()
+            .try_for_each(|&(i, j, value)| writeln!(self.out, " {} {} {:?}", columns[i], columns[j], sign * value))
+    }
+}
+
+fn nonzeros(visit: impl FnOnce(&mut dyn FnMut(usize, usize, f64))) -> Vec<Triplet> {
+    let mut entries = Vec::new();
+    visit(&mut |i, j, value| entries.extend((value != 0.0).then_some((i, j, value))));
+    entries
+}
