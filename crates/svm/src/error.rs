@@ -64,6 +64,22 @@ pub enum Error {
         /// The value given.
         found: String,
     },
+    /// A table's header does not have the columns that were asked for, or its numbers are ambiguous.
+    #[error("{0}")]
+    Table(String),
+    /// A kernel matrix is not one of inner products, so that no gap could certify a model.
+    #[error("the kernel matrix is not positive semidefinite: {cause}")]
+    #[non_exhaustive]
+    NotSemidefinite {
+        /// Where it fails.
+        cause: String,
+    },
+    /// A model file is damaged or too new, or a model cannot be written.
+    #[error("{0}")]
+    ModelFile(String),
+    /// A certified model was asked for, and this is what training came to.
+    #[error("{0}")]
+    Uncertified(Box<crate::Outcome>),
     /// The input is past a stated limit, or the work would not fit in memory.
     #[error("too large: {0}")]
     TooLarge(String),

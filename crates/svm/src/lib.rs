@@ -3,17 +3,32 @@
 
 mod control;
 mod data;
+mod dual;
 mod error;
 mod gap;
+mod kernel;
+mod model;
 mod outcome;
 mod plane;
+mod scaling;
+mod threads;
+mod train;
 mod two_class;
+mod validation;
 mod vector;
 
 pub use control::{Progress, StopReason};
+#[cfg(feature = "files")]
+pub use data::{Csv, Decimal};
 pub use data::{Dataset, Features, Label, Labels, Row, limits};
+pub use dual::{Task, Tube};
 pub use error::{Error, Result};
 pub use gap::{Gap, Interval};
+pub use kernel::{CustomKernel, Kernel, KernelFunction};
+pub use model::{Confusion, Machine, Model, Predictions, Residuals, Road};
 pub use outcome::{Overlap, Shortfall};
 pub use plane::Plane;
+pub use scaling::{Scaler, Scaling};
+pub use train::{Outcome, Svc, Svr, Tally, Trainer};
 pub use two_class::Margin;
+pub use validation::{Folds, Grid, Search, Validation};

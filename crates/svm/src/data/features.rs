@@ -153,6 +153,14 @@ impl Features {
         Self { rows: rows.len(), columns: self.columns, values, pattern }
     }
 
+    /// The sum of the given rows, each times its weight.
+    pub(crate) fn combination(&self, rows: &[usize], weights: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.columns];
+        let terms = rows.iter().zip(weights).filter(|term| *term.1 != 0.0);
+        terms.for_each(|(&i, &weight)| self.row(i).add_to(weight, &mut sum));
+        sum
+    }
+
     /// The same matrix with every entry stored.
     pub(crate) fn to_dense(&self) -> Result<Self> {
         let mut values = Vec::new();

@@ -14,6 +14,16 @@ pub enum Label {
     Text(String),
 }
 
+impl Label {
+    /// The label as a number, unless it is text.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Number(number) => Some(number),
+            Self::Text(_) => None,
+        }
+    }
+}
+
 impl Ord for Label {
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
@@ -109,6 +119,19 @@ impl Labels {
     /// The different labels, in rising order.
     pub fn distinct(&self) -> Vec<Label> {
         self.classes().labels
+    }
+
+    /// The labels as a regression's targets.
+    pub(crate) fn targets(&self) -> crate::Result<&[f64]> {
+        match &self.0 {
+            Store::Numbers(numbers) => Ok(numbers),
+            Store::Text(texts) if texts.is_empty() => Ok(&[]),
+            Store::Text(texts) => {
+                let row = texts.iter().position(|text| text.replace(',', ".").parse::<f64>().is_err()).unwrap_or(0);
+                let cause = format!("a regression needs numbers, and the label {:?} is text", texts[row]);
+                Err(crate::Error::Row { row, cause })
+            }
+        }
     }
 
     pub(crate) fn classes(&self) -> Classes {

@@ -36,8 +36,23 @@ impl Dataset {
     /// # Ok::<(), svm::Error>(())
     /// ```
     pub fn read_libsvm(source: impl Read) -> Result<Self> {
+        Self::read_lines(source, false)
+    }
+
+    /// Reads the rows of a precomputed kernel. Each may begin with LIBSVM's `0:serial` pair, which is skipped:
+    /// feature j is the value with row j of the training file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Dataset::read_libsvm`].
+    pub fn read_libsvm_kernel(source: impl Read) -> Result<Self> {
+        Self::read_lines(source, true)
+    }
+
+    fn read_lines(source: impl Read, serials: bool) -> Result<Self> {
         let mut source = text::open(source)?;
-        let mut rows = Rows { features: SparseBuilder::new(), numbers: Vec::new(), words: Vec::new(), first_line: 0 };
+        let mut rows =
+            Rows { features: SparseBuilder::new(), numbers: Vec::new(), words: Vec::new(), first_line: 0, serials };
         let (mut bytes, mut entries, mut line) = (Vec::new(), Vec::new(), 0);
         while source.read_until(b'\n', &mut bytes).map_err(text::fault)? > 0 {
             // A carriage return on its own ends a line too.
@@ -62,6 +77,7 @@ struct Rows {
     numbers: Vec<f64>,
     words: Vec<String>,
     first_line: usize,
+    serials: bool,
 }
 
 impl Rows {
@@ -72,7 +88,7 @@ impl Rows {
         let mut words = content.split_whitespace();
         let Some(label) = words.next() else { return Ok(()) };
         entries.clear();
-        for word in words.filter(|word| !word.starts_with("qid:")) {
+        for word in words.filter(|word| !(word.starts_with("qid:") || (self.serials && word.starts_with("0:")))) {
             entries.push(pair(word).map_err(fault)?);
         }
         if self.first_line == 0 {

@@ -17,6 +17,15 @@ pub const LINE_BYTES: usize = 64 << 20;
 /// Bytes in one label.
 pub const LABEL_BYTES: usize = 1024;
 
+/// Bytes of text in a CSV file, which is held whole while it is read.
+pub const CSV_BYTES: u64 = 16 << 30;
+
+/// Bytes in a model file.
+pub const MODEL_BYTES: u64 = 8 << 30;
+
+/// Classes of a classifier. Their pairs are half a million machines.
+pub const CLASSES: usize = 1000;
+
 /// How many times its own size a gzip file may unpack to, beyond [`LINE_BYTES`]. Real data reaches about 25.
 pub const GZIP_RATIO: u64 = 200;
 

@@ -1,5 +1,7 @@
 //! Examples to learn from: features, labels, and optional weights and names.
 
+#[cfg(feature = "files")]
+mod csv;
 mod features;
 mod labels;
 #[cfg(feature = "files")]
@@ -9,6 +11,8 @@ mod row;
 #[cfg(feature = "files")]
 pub(crate) mod text;
 
+#[cfg(feature = "files")]
+pub use self::csv::{Csv, Decimal};
 pub use features::Features;
 pub(crate) use features::SparseBuilder;
 pub use labels::{Label, Labels};
@@ -37,6 +41,7 @@ pub struct Dataset {
     labels: Labels,
     weights: Option<Vec<f64>>,
     feature_names: Option<Vec<String>>,
+    label_name: Option<String>,
 }
 
 impl Dataset {
@@ -72,7 +77,7 @@ impl Dataset {
         if let Some(row) = labels.numbers().and_then(|numbers| numbers.iter().position(|x| !x.is_finite())) {
             return Err(Error::Row { row, cause: format!("the label is {}, not a finite number", labels.get(row)) });
         }
-        Ok(Self { features, labels, weights: None, feature_names: None })
+        Ok(Self { features, labels, weights: None, feature_names: None, label_name: None })
     }
 
     /// Multiplies each row's weight, which is 1 at first.
@@ -133,6 +138,11 @@ impl Dataset {
         Ok(self)
     }
 
+    /// Names what is to be predicted.
+    pub fn with_label_name(self, name: impl Into<String>) -> Self {
+        Self { label_name: Some(name.into()), ..self }
+    }
+
     /// A copy of the given rows in the given order. A row may be given more than once.
     ///
     /// # Errors
@@ -147,6 +157,7 @@ impl Dataset {
             labels: self.labels.select(rows),
             weights: self.weights().map(|weights| rows.iter().map(|&i| weights[i]).collect()),
             feature_names: self.feature_names.clone(),
+            label_name: self.label_name.clone(),
         })
     }
 
@@ -178,6 +189,11 @@ impl Dataset {
     /// The features' names, if any were given.
     pub fn feature_names(&self) -> Option<&[String]> {
         self.feature_names.as_deref()
+    }
+
+    /// The name of what is to be predicted, if one was given.
+    pub fn label_name(&self) -> Option<&str> {
+        self.label_name.as_deref()
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

@@ -34,6 +34,28 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The inner product with another row.
+    pub fn dot_row(self, other: Row<'_>) -> f64 {
+        self.sum_with(other, |a, b| a * b)
+    }
+
+    /// The squared distance to another row, summed from differences, so that no digits cancel.
+    pub fn distance_squared(self, other: Row<'_>) -> f64 {
+        self.sum_with(other, |a, b| (a - b) * (a - b))
+    }
+
+    /// The sum of `term` over the features that either row stores.
+    fn sum_with(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
+        let (mut theirs, mut sum) = (other.entries().peekable(), 0.0);
+        for (j, value) in self.entries() {
+            while let Some((_, before)) = theirs.next_if(|entry| entry.0 < j) {
+                sum += term(0.0, before);
+            }
+            sum += term(value, theirs.next_if(|entry| entry.0 == j).map_or(0.0, |entry| entry.1));
+        }
+        theirs.fold(sum, |sum, (_, after)| sum + term(0.0, after))
+    }
+
     /// The squared length.
     pub fn norm_squared(self) -> f64 {
         vector::dot(self.values, self.values)

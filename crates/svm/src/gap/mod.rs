@@ -1,19 +1,28 @@
 //! The duality gap: a primal and a dual value, from the data and a model alone. It shares nothing with a solver.
 
 mod bias;
+mod expansion;
 
 use std::fmt;
 
 pub use bias::Interval;
 pub(crate) use bias::{best_bias, flat_bottom};
+pub(crate) use expansion::{Evidence, Verdict};
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gap {
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "number_or_infinity"))]
     primal: f64,
     dual: f64,
     rounding: f64,
+}
+
+/// JSON has no infinity, and writes `null` for it.
+#[cfg(feature = "serde")]
+fn number_or_infinity<'de, D: serde::Deserializer<'de>>(source: D) -> Result<f64, D::Error> {
+    <Option<f64> as serde::Deserialize>::deserialize(source).map(|number| number.unwrap_or(f64::INFINITY))
 }
 
 impl Gap {

@@ -1,0 +1,101 @@
+//! Finds a table's header and separator: they are the ones with which the wanted columns have their names.
+
+use std::collections::HashMap;
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use crate::data::text::quote;
+use crate::{Error, Result};
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+/// How many rows of titles and comments may stand above the header.
+const PREAMBLE: usize = 200;
+
+/// How many names a message lists.
+const LISTED: usize = 12;
+
+pub(super) struct Header {
+    pub separator: u8,
+    pub names: Vec<String>,
+    /// Where the rows start, in bytes.
+    pub end: usize,
+    /// The columns of each name in lower case.
+    columns: HashMap<String, Vec<usize>>,
+}
+
+pub(super) fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// The cell without its blanks, and without the quotes that a blank after the separator hides from the parser.
+pub(super) fn clean(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    let unquoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    unquoted.filter(|_| cell.starts_with(' ')).map_or(trimmed, str::trim)
+}
+
+impl Header {
+    /// The first row that has every `wanted` name, and at least `width` names in all.
+    pub fn find(text: &str, wanted: &[&str], width: usize) -> Result<Self> {
+        let (mut best, mut record) = (None::<(_, Self)>, StringRecord::new());
+        for separator in SEPARATORS {
+            let (mut reader, mut start) = (reader(text, separator), 0);
+            for _ in 0..PREAMBLE {
+                if !reader.read_record(&mut record).unwrap_or(false) {
+                    break;
+                }
+                let header = Self::new(&record, separator, reader.position().byte() as usize);
+                let named = header.names.iter().filter(|name| !name.is_empty()).count();
+                let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
+                let is_complete = found == wanted.len() && named >= width;
+                // Failing that, the likeliest header is the one to name in the message.
+                let rank = (is_complete, found, if is_complete { usize::MAX - start } else { 0 }, named);
+                start = header.end;
+                if best.as_ref().is_none_or(|best| rank > best.0) {
+                    best = Some((rank, header));
+                }
+                if is_complete {
+                    break;
+                }
+            }
+        }
+        let Some(((is_complete, .., 1..), header)) = best else { return Err(Error::Empty) };
+        wanted.iter().try_for_each(|name| header.require(name).map(drop))?;
+        if is_complete { Ok(header) } else { Err(Error::Table("the header names no column for a feature".into())) }
+    }
+
+    fn new(record: &StringRecord, separator: u8, end: usize) -> Self {
+        let names = Vec::from_iter(record.iter().map(|name| clean(name).to_owned()));
+        let mut columns = HashMap::<_, Vec<_>>::new();
+        names.iter().enumerate().for_each(|(column, name)| columns.entry(fold(name)).or_default().push(column));
+        Self { separator, names, end, columns }
+    }
+
+    /// The column of that name. Letter case counts only where it tells two columns apart.
+    pub fn column(&self, name: &str) -> Result<Option<usize>> {
+        let Some(columns) = self.columns.get(&fold(name)) else { return Ok(None) };
+        let exact = Vec::from_iter(columns.iter().filter(|&&column| self.names[column] == name.trim()));
+        match (&columns[..], &exact[..]) {
+            (&[column], _) | (_, &[&column]) => Ok(Some(column)),
+            _ => Err(Error::Table(format!(
+                "the columns {} and {} are both named {}",
+                columns[0] + 1,
+                columns[1] + 1,
+                quote(name)
+            ))),
+        }
+    }
+
+    pub fn require(&self, name: &str) -> Result<usize> {
+        self.column(name)?.ok_or_else(|| {
+            let listed = Vec::from_iter(self.names.iter().take(LISTED).map(|name| quote(name))).join(", ");
+            let more = if self.names.len() > LISTED { ", …" } else { "" };
+            Error::Table(format!("no column is named {}; the header has {listed}{more}", quote(name)))
+        })
+    }
+}
+
+fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
+}

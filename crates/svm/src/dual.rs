@@ -1,0 +1,224 @@
+//! The one dual problem behind classification and regression with any kernel.
+//!
+//! ```text
+//! maximise  Σ(tᵢβᵢ − ε|βᵢ|) − ½βᵀKβ   with  lowerᵢ ≤ βᵢ ≤ upperᵢ  and  Σβᵢ = 0
+//! ```
+//!
+//! The model is f(x) = ΣβᵢK(xᵢ, x) + b, and the primal is
+//!
+//! ```text
+//! minimise  ½‖w‖² + Σ upperᵢ·max(0, tᵢ − ε − f(xᵢ)) − Σ lowerᵢ·max(0, f(xᵢ) − tᵢ − ε)
+//! ```
+//!
+//! A classifier has t = y, ε = 0 and βᵢ = αᵢyᵢ, so one of its two bounds is 0. A regression has −C ≤ βᵢ ≤ C.
+
+use std::fmt;
+
+use crate::{Error, Margin, Result};
+
+/// The loss of an ε-regression: minimise ½‖w‖² + CΣsᵢ·max(0, |tᵢ − f(xᵢ)| − ε), where sᵢ is a row's weight.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Tube {
+    c: f64,
+    epsilon: f64,
+}
+
+impl Tube {
+    /// Errors up to `epsilon` are free, and each unit beyond costs `c`.
+    pub fn new(c: f64, epsilon: f64) -> Self {
+        Self { c, epsilon }
+    }
+
+    /// The price of an error beyond the tube.
+    pub fn c(&self) -> f64 {
+        self.c
+    }
+
+    /// Half the tube's width.
+    pub fn epsilon(&self) -> f64 {
+        self.epsilon
+    }
+}
+
+/// What is to be learnt.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Task {
+    /// Tell two or more classes apart.
+    Classification(Margin),
+    /// Predict a number.
+    Regression(Tube),
+}
+
+impl From<Margin> for Task {
+    fn from(margin: Margin) -> Self {
+        Self::Classification(margin)
+    }
+}
+
+impl From<Tube> for Task {
+    fn from(tube: Tube) -> Self {
+        Self::Regression(tube)
+    }
+}
+
+impl Task {
+    pub(crate) fn checked(self) -> Result<Self> {
+        match self {
+            Self::Classification(margin) => margin.checked().map(Self::Classification),
+            Self::Regression(Tube { c, .. }) if !(c > 0.0 && c.is_finite()) => {
+                Err(Error::parameter("a regression's C", "a finite number above 0", c))
+            }
+            Self::Regression(Tube { epsilon, .. }) if !(epsilon >= 0.0 && epsilon.is_finite()) => {
+                Err(Error::parameter("epsilon", "a finite number, 0 or more", epsilon))
+            }
+            Self::Regression(_) => Ok(self),
+        }
+    }
+
+    /// C, which is infinite for the hard margin. The other margins have none.
+    pub fn price(self) -> Option<f64> {
+        match self {
+            Self::Classification(Margin::Hard) => Some(f64::INFINITY),
+            Self::Classification(Margin::Soft(c)) | Self::Regression(Tube { c, .. }) => Some(c),
+            Self::Classification(_) => None,
+        }
+    }
+
+    /// The same task at another C.
+    pub(crate) fn at_price(self, c: f64) -> Self {
+        match self {
+            Self::Classification(_) => Margin::Soft(c).into(),
+            Self::Regression(tube) => Tube { c, ..tube }.into(),
+        }
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Classification(margin) => margin.fmt(f),
+            Self::Regression(Tube { c, epsilon }) => write!(f, "regression, C = {c}, epsilon = {epsilon}"),
+        }
+    }
+}
+
+/// Everything of the problem above but K.
+#[derive(Clone, Debug)]
+pub(crate) struct Dual {
+    pub(crate) targets: Vec<f64>,
+    pub(crate) lower: Vec<f64>,
+    pub(crate) upper: Vec<f64>,
+    pub(crate) epsilon: f64,
+}
+
+/// A stretch of one coefficient's range on which its term of the objective is linear.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Piece {
+    pub(crate) bounds: (f64, f64),
+    pub(crate) target: f64,
+}
+
+impl Dual {
+    /// `targets` are signs for a classifier. Every weight is above 0.
+    pub(crate) fn new(task: Task, targets: &[f64], weights: &[f64]) -> Result<Self> {
+        let Some(c) = task.price() else {
+            let expected = "hard or soft, except with the linear kernel on the interior-point road";
+            return Err(Error::parameter("the margin", expected, format_args!("the {task}")));
+        };
+        let (two_sided, epsilon) = match task {
+            Task::Regression(tube) => (true, tube.epsilon),
+            Task::Classification(_) => (false, 0.0),
+        };
+        let side = |sign: f64| {
+            let bound =
+                |(target, weight): (&f64, &f64)| if two_sided || *target == sign { sign * c * weight } else { 0.0 };
+            targets.iter().zip(weights).map(bound).collect()
+        };
+        Ok(Self { targets: targets.to_vec(), lower: side(-1.0), upper: side(1.0), epsilon })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Whether slack has no price that would buy it.
+    pub(crate) fn is_hard(&self) -> bool {
+        (0..self.len()).all(|i| (self.upper[i] - self.lower[i]).is_infinite())
+    }
+
+    /// The objective's slopes to the right and to the left of βᵢ, given scoreᵢ = (Kβ)ᵢ; −∞ and ∞ at the bounds.
+    /// β is optimal when some bias is at least every right slope and at most every left one.
+    #[inline]
+    pub(crate) fn slopes(&self, i: usize, beta: f64, score: f64) -> (f64, f64) {
+        let (positive, negative) = (self.targets[i] - self.epsilon - score, self.targets[i] + self.epsilon - score);
+        let right = if beta >= 0.0 { positive } else { negative };
+        let left = if beta > 0.0 { positive } else { negative };
+        (
+            if beta < self.upper[i] { right } else { f64::NEG_INFINITY },
+            if beta > self.lower[i] { left } else { f64::INFINITY },
+        )
+    }
+
+    /// Whether βᵢ is neither 0 nor at a bound.
+    #[inline]
+    pub(crate) fn is_free(&self, i: usize, beta: f64) -> bool {
+        (beta != 0.0) & (self.lower[i] < beta) & (beta < self.upper[i])
+    }
+
+    /// The piece that βᵢ is on. At 0 it is the one that the `prediction` f(xᵢ) pulls towards.
+    #[inline]
+    pub(crate) fn piece(&self, i: usize, beta: f64, prediction: f64) -> Piece {
+        let target = self.targets[i];
+        if self.epsilon == 0.0 {
+            Piece { bounds: (self.lower[i], self.upper[i]), target }
+        } else if beta > 0.0 || (beta == 0.0 && target > prediction) {
+            Piece { bounds: (0.0, self.upper[i]), target: target - self.epsilon }
+        } else {
+            Piece { bounds: (self.lower[i], 0.0), target: target + self.epsilon }
+        }
+    }
+
+    /// tᵢβ − ε|β|.
+    #[inline]
+    pub(crate) fn reward(&self, i: usize, beta: f64) -> f64 {
+        self.targets[i] * beta - self.epsilon * beta.abs()
+    }
+
+    /// Row i's term of the primal, when its prediction may be wrong by `error` either way.
+    #[inline]
+    pub(crate) fn loss(&self, i: usize, prediction: f64, error: f64) -> f64 {
+        let priced = |price: f64, excess: f64| if excess > 0.0 { price * excess } else { 0.0 };
+        let residual = self.targets[i] - prediction;
+        priced(self.upper[i], residual + error - self.epsilon)
+            .max(priced(-self.lower[i], error - residual - self.epsilon))
+    }
+
+    /// The same problem with every margin wider, or the tube narrower, by `room`.
+    pub(crate) fn tightened(&self, room: f64) -> Self {
+        let mut tighter = self.clone();
+        tighter.epsilon = (self.epsilon - room).max(0.0);
+        for (i, target) in tighter.targets.iter_mut().enumerate() {
+            *target += room * (f64::from(self.lower[i] == 0.0) - f64::from(self.upper[i] == 0.0));
+        }
+        tighter
+    }
+
+    /// Clips β to its bounds and makes it sum to 0. Free coefficients take up the excess if they can, so that the
+    /// others stay exactly where they are; if not, the heavier side shrinks.
+    pub(crate) fn make_feasible(&self, beta: &mut [f64]) {
+        beta.iter_mut().enumerate().for_each(|(i, beta)| *beta = beta.clamp(self.lower[i], self.upper[i]));
+        let excess: f64 = beta.iter().sum();
+        let room = |i: usize, beta: f64| beta.abs().min(self.upper[i] - beta).min(beta - self.lower[i]);
+        let total: f64 = beta.iter().enumerate().map(|(i, &beta)| room(i, beta)).sum();
+        if total > excess.abs() {
+            beta.iter_mut().enumerate().for_each(|(i, beta)| *beta -= excess * (room(i, *beta) / total));
+        } else if excess.abs() > f64::EPSILON * beta.iter().map(|beta| beta.abs()).sum::<f64>() {
+            let heavy = |beta: &f64| beta.signum() == excess.signum();
+            let share = (1.0 - excess / beta.iter().copied().filter(heavy).sum::<f64>()).max(0.0);
+            beta.iter_mut().filter(|beta| heavy(beta)).for_each(|beta| *beta *= share);
+        }
+    }
+}

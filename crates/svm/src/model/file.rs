@@ -1,0 +1,231 @@
+//! Model files: JSON with a format version and a checksum. Every number reads back to the same bits.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Machine, Model};
+use crate::{Error, Features, Kernel, Label, Result, Scaler, Task, limits};
+
+const FORMAT: &str = "zerogap-svm";
+
+/// Raised whenever an older reader would misread a newer file.
+const VERSION: u64 = 1;
+
+/// What every version keeps as it is, so that any reader can tell a newer file from a damaged one.
+#[derive(Serialize, Deserialize)]
+struct Envelope<M> {
+    format: String,
+    version: u64,
+    /// CRC-32 of `model` as this module writes it, so that a change of blanks or line ends does no harm.
+    checksum: Option<u32>,
+    model: Option<M>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    task: Task,
+    kernel: Kernel,
+    tolerance: f64,
+    training_rows: usize,
+    feature_count: usize,
+    labels: Vec<Label>,
+    label_name: Option<String>,
+    feature_names: Option<Vec<String>>,
+    scaler: Option<Scaler>,
+    machines: Vec<Machine>,
+    /// `(feature, value)` pairs, with features counted from 0.
+    support_vectors: Vec<Vec<(usize, f64)>>,
+}
+
+impl Model {
+    /// Writes the model as one line of JSON.
+    ///
+    /// # Errors
+    ///
+    /// The kernel is a custom one, which is code; or the writer fails.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use svm::{Dataset, Kernel, Model, Svc};
+    ///
+    /// let data = Dataset::from_rows([[0.0], [1.0], [3.0]], ["low", "low", "high"])?;
+    /// let model = Svc::soft_margin(1.0).kernel(Kernel::rbf(0.5)).fit(&data)?;
+    /// let mut bytes = Vec::new();
+    /// model.write(&mut bytes)?;
+    /// assert_eq!(Model::read(&bytes[..])?, model);
+    /// # Ok::<(), svm::Error>(())
+    /// ```
+    pub fn write(&self, out: impl Write) -> Result<()> {
+        if let Kernel::Custom(_) = self.kernel {
+            return Err(Error::ModelFile(
+                "a model with a custom kernel cannot be written; precompute the kernel".into(),
+            ));
+        }
+        let record = Record::of(self);
+        let envelope = Envelope {
+            format: FORMAT.into(),
+            version: VERSION,
+            checksum: Some(record.checksum()?),
+            model: Some(record),
+        };
+        let mut out = BufWriter::new(out);
+        serde_json::to_writer(&mut out, &envelope).map_err(io::Error::from)?;
+        writeln!(out)?;
+        Ok(out.flush()?)
+    }
+
+    /// Writes the model to a file, whole or not at all: an earlier file is replaced once the new one is on the disk.
+    ///
+    /// # Errors
+    ///
+    /// As for [`write`](Self::write), or the path is something other than a file.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = fs::canonicalize(&path).or_else(|_| std::path::absolute(&path))?;
+        let Some(folder) = path.parent().filter(|_| path.is_file() || !path.exists()) else {
+            return Err(Error::ModelFile(format!("{} is not a file", path.display())));
+        };
+        let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        self.write(draft.as_file())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path).map_err(io::Error::from)?;
+        Ok(())
+    }
+
+    /// Reads a model file.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be opened, or as for [`read`](Self::read).
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(File::open(path)?)
+    }
+
+    /// Reads what [`write`](Self::write) wrote.
+    ///
+    /// # Errors
+    ///
+    /// It is not a model, is damaged, has a newer format, or is longer than [`limits::MODEL_BYTES`].
+    pub fn read(source: impl Read) -> Result<Self> {
+        let mut source = source.take(limits::MODEL_BYTES);
+        let text =
+            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&mut source);
+        let parsed = serde_json::from_reader::<_, Envelope<Box<RawValue>>>(BufReader::new(text));
+        let envelope = match parsed {
+            Err(_) if source.limit() == 0 => {
+                return Err(Error::TooLarge(format!("a model file has at most {} bytes", limits::MODEL_BYTES)));
+            }
+            Err(error) if error.is_io() => return Err(Error::Io(error.into())),
+            Err(error) => return Err(Error::ModelFile(format!("it is not a model file, or is damaged: {error}"))),
+            Ok(envelope) => envelope,
+        };
+        if envelope.format != FORMAT {
+            return Err(Error::ModelFile(format!("it is not a model file: its format is not {FORMAT:?}")));
+        } else if envelope.version > VERSION {
+            let version = envelope.version;
+            return Err(Error::ModelFile(format!(
+                "the model file has format version {version}, and this release reads up to {VERSION}; use a newer one"
+            )));
+        }
+        let model =
+            envelope.model.filter(|_| envelope.version == VERSION).ok_or_else(|| damaged("it holds no model"))?;
+        let record: Record = serde_json::from_str(model.get()).map_err(damaged)?;
+        if envelope.checksum != Some(record.checksum()?) {
+            return Err(damaged("its checksum does not match"));
+        }
+        record.into_model()
+    }
+}
+
+impl Record {
+    fn of(model: &Model) -> Self {
+        let Model { task, kernel, tolerance, rows, labels, label_name, feature_names, scaler, vectors, machines } =
+            model.clone();
+        let support_vectors =
+            vectors.iter().map(|row| row.entries().filter(|entry| entry.1 != 0.0).collect()).collect();
+        let (training_rows, feature_count) = (rows, vectors.columns());
+        Self {
+            task,
+            kernel,
+            tolerance,
+            training_rows,
+            feature_count,
+            labels,
+            label_name,
+            feature_names,
+            scaler,
+            machines,
+            support_vectors,
+        }
+    }
+
+    fn checksum(&self) -> Result<u32> {
+        Ok(crc32fast::hash(&serde_json::to_vec(self).map_err(io::Error::from)?))
+    }
+
+    /// A checksum catches accidents only, so everything that prediction indexes by is checked too.
+    fn into_model(self) -> Result<Model> {
+        let Self {
+            task,
+            kernel,
+            tolerance,
+            training_rows: rows,
+            feature_count,
+            labels,
+            label_name,
+            feature_names,
+            scaler,
+            machines,
+            support_vectors,
+        } = self;
+        task.checked().and(kernel.check()).map_err(damaged)?;
+        let vectors = Features::from_sparse_rows(feature_count, support_vectors).map_err(damaged)?;
+        let model =
+            Model { task, kernel, tolerance, rows, labels, label_name, feature_names, scaler, vectors, machines };
+        match flaw(&model) {
+            Some(flaw) => Err(damaged(flaw)),
+            None => Ok(model),
+        }
+    }
+}
+
+/// The first way in which a model's parts disagree.
+fn flaw(model: &Model) -> Option<&'static str> {
+    let (classes, features) = (model.labels.len(), model.feature_count());
+    let pairs = (0..classes).flat_map(|low| (low + 1..classes).map(move |high| Some([low, high])));
+    let found = model.machines.iter().map(Machine::classes);
+    let machines_fit = match model.task {
+        Task::Classification(_) => classes >= 2 && found.eq(pairs),
+        Task::Regression(_) => classes == 0 && found.eq([None]),
+    };
+    let is_whole = |machine: &Machine| {
+        machine.support.len() == machine.coefficients.len()
+            && machine.support.is_sorted_by(|a, b| a < b)
+            && machine.support.last().is_none_or(|&last| last < model.rows)
+            && machine.plane.as_ref().map(|plane| plane.weights().len())
+                == (model.kernel == Kernel::Linear).then_some(features)
+    };
+    let in_order = |a: &Label, b: &Label| a < b && a.number().is_some() == b.number().is_some();
+    let scales_all = |scaler: &Scaler| scaler.shifts().len() == features && scaler.factors().len() == features;
+    let is_true = |machine: &Machine| machine.stop.is_some() || machine.gap.is_within(model.tolerance);
+    let vectors = if model.needs_vectors() { model.support().len() } else { 0 };
+    let checks = [
+        (model.labels.is_sorted_by(in_order), "its labels are out of order"),
+        (machines_fit, "its machines do not match its labels"),
+        (model.machines.iter().all(is_whole), "a machine's parts disagree"),
+        (model.machines.iter().all(is_true), "a machine is marked as certified, but its gap is too wide"),
+        (model.vectors.rows() == vectors, "its support vectors do not match its machines"),
+        (model.feature_names().is_none_or(|names| names.len() == features), "its names do not match its features"),
+        (model.scaler().is_none_or(scales_all), "its scaling does not match its features"),
+    ];
+    checks.into_iter().find(|check| !check.0).map(|check| check.1)
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::ModelFile(format!("the model file is damaged: {cause}"))
+}

@@ -1,0 +1,130 @@
+//! A trained model: what it holds, and what it predicts.
+
+#[cfg(feature = "serde")]
+mod file;
+mod machine;
+mod predict;
+mod quality;
+
+pub use machine::{Machine, Road};
+pub use predict::Predictions;
+pub use quality::{Confusion, Residuals};
+
+use crate::{Features, Gap, Kernel, Label, Result, Scaler, StopReason, Task};
+
+/// Everything that prediction needs, and the certificate of each decision function.
+///
+/// A regression or two classes have one [`Machine`]. More classes have one for each pair, and these vote.
+///
+/// # Example
+///
+/// ```
+/// use svm::{Dataset, Features, Kernel, Label, Svc};
+///
+/// let data = Dataset::from_rows([[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]], ["a", "a", "b", "b", "c", "c"])?;
+/// let model = Svc::soft_margin(10.0).kernel(Kernel::rbf(0.2)).fit(&data)?;
+/// assert_eq!(model.machines().len(), 3);
+/// assert!(model.gap().is_within(1e-8));
+/// assert_eq!(model.predict(&Features::from_rows([[4.4]])?)?.get(0), Label::from("b"));
+/// # Ok::<(), svm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) task: Task,
+    pub(crate) kernel: Kernel,
+    pub(crate) tolerance: f64,
+    pub(crate) rows: usize,
+    pub(crate) labels: Vec<Label>,
+    pub(crate) label_name: Option<String>,
+    pub(crate) feature_names: Option<Vec<String>>,
+    pub(crate) scaler: Option<Scaler>,
+    /// The scaled rows of [`support`](Self::support). It has no rows where the kernel does not need them.
+    pub(crate) vectors: Features,
+    /// Never empty.
+    pub(crate) machines: Vec<Machine>,
+}
+
+impl Model {
+    /// What was learnt.
+    pub fn task(&self) -> Task {
+        self.task
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The relative gap that training was asked to reach.
+    pub fn tolerance(&self) -> f64 {
+        self.tolerance
+    }
+
+    /// The number of training rows.
+    pub fn training_rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of features in training.
+    pub fn feature_count(&self) -> usize {
+        self.vectors.columns()
+    }
+
+    /// The classes, in rising order. A regression has none.
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// The name of what is predicted, if the training data had one.
+    pub fn label_name(&self) -> Option<&str> {
+        self.label_name.as_deref()
+    }
+
+    /// The features' names, if the training data had any.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.feature_names.as_deref()
+    }
+
+    /// The scaling that was fitted on the training rows. Prediction applies it.
+    pub fn scaler(&self) -> Option<&Scaler> {
+        self.scaler.as_ref()
+    }
+
+    /// The decision functions. Pairs of classes come in the order (0, 1), (0, 2), …, (1, 2), ….
+    pub fn machines(&self) -> &[Machine] {
+        &self.machines
+    }
+
+    /// The widest gap of any machine.
+    pub fn gap(&self) -> Gap {
+        let gaps = self.machines.iter().map(Machine::gap);
+        gaps.fold(self.machines[0].gap, |widest, gap| if gap.relative() > widest.relative() { gap } else { widest })
+    }
+
+    /// Why some machine's gap is not within the tolerance. `None` means that the model is certified.
+    pub fn stop(&self) -> Option<StopReason> {
+        self.machines.iter().find_map(Machine::stop)
+    }
+
+    /// The training rows that are support vectors of any machine, in rising order.
+    pub fn support(&self) -> Vec<usize> {
+        let mut rows = Vec::from_iter(self.machines.iter().flat_map(|machine| machine.support.iter().copied()));
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
+    /// Whether prediction reads [`vectors`](Self::vectors).
+    pub(crate) fn needs_vectors(&self) -> bool {
+        !matches!(self.kernel, Kernel::Linear | Kernel::Precomputed)
+    }
+
+    /// Copies the support vectors out of the scaled training rows. Their storage is chosen as a model file's reader
+    /// chooses it, so that a model predicts the same bits after a round trip.
+    pub(crate) fn with_vectors_from(mut self, features: &Features) -> Result<Self> {
+        let support = if self.needs_vectors() { self.support() } else { Vec::new() };
+        self.vectors =
+            Features::from_sparse_rows(features.columns(), support.iter().map(|&i| features.row(i).entries()))?;
+        Ok(self)
+    }
+}

@@ -1,0 +1,113 @@
+//! Decision values, and the labels that they vote for.
+
+use std::borrow::Cow;
+
+use faer::Mat;
+
+use super::{Machine, Model};
+use crate::kernel::Gram;
+use crate::{Error, Features, Kernel, Label, Labels, Result, threads, vector};
+
+/// Rows whose kernel values are held at once. Every pair of classes then reads the same values.
+const ROWS_AT_ONCE: usize = 64;
+
+/// What a model says of some rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Predictions {
+    labels: Labels,
+    decisions: Vec<f64>,
+    machines: usize,
+}
+
+impl Predictions {
+    /// Each row's class, or its number.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// For each row, f(x) of each of [`Model::machines`].
+    pub fn decisions(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.decisions.chunks_exact(self.machines)
+    }
+}
+
+impl Model {
+    /// The class, or the number, of each row. Features that a row lacks are 0. A tied vote goes to the lowest label.
+    ///
+    /// # Errors
+    ///
+    /// A row is so large that its decision value overflows, or a precomputed kernel has the wrong number of columns.
+    pub fn predict(&self, features: &Features) -> Result<Labels> {
+        Ok(self.evaluate(features, 1)?.labels)
+    }
+
+    /// As [`predict`](Self::predict), with the decision values, on up to `threads` threads.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict).
+    pub fn evaluate(&self, features: &Features, threads: usize) -> Result<Predictions> {
+        let features = match &self.scaler {
+            Some(scaler) => Cow::Owned(scaler.apply(features)?),
+            None => Cow::Borrowed(features),
+        };
+        let decisions = match self.kernel {
+            Kernel::Linear => {
+                let planes = || self.machines.iter().filter_map(Machine::plane);
+                features.iter().flat_map(|row| planes().map(move |plane| plane.decision(row))).collect()
+            }
+            _ => self.expansions(&features, threads)?,
+        };
+        let machines = self.machines.len();
+        if let Some(k) = decisions.iter().position(|value: &f64| !value.is_finite()) {
+            return Err(Error::Row { row: k / machines, cause: "its decision value overflows".into() });
+        }
+        let winners = decisions.chunks_exact(machines).map(|values| &self.labels[self.vote(values)]);
+        let labels = match self.labels.first() {
+            None => decisions.iter().copied().collect(),
+            Some(Label::Text(_)) => winners.map(Label::to_string).collect(),
+            Some(Label::Number(_)) => winners.filter_map(Label::number).collect(),
+        };
+        Ok(Predictions { labels, decisions, machines })
+    }
+
+    fn expansions(&self, features: &Features, threads: usize) -> Result<Vec<f64>> {
+        let support = self.support();
+        let sources = match self.kernel {
+            Kernel::Precomputed => Kernel::check_precomputed(features, self.rows).map(|()| support.clone())?,
+            _ => Vec::from_iter(0..support.len()),
+        };
+        let places = |machine: &Machine| {
+            Vec::from_iter(machine.support.iter().map(|row| support.partition_point(|other| other < row)))
+        };
+        let places = Vec::from_iter(self.machines.iter().map(places));
+        let (gram, rows) = (Gram::new(&self.kernel, features, &self.vectors), Vec::from_iter(0..features.rows()));
+        let threads = threads.min(rows.len().div_ceil(ROWS_AT_ONCE));
+        let pieces = threads::with_pool(threads, |threads| {
+            threads::map(threads, rows.chunks(rows.len().div_ceil(threads.max(1)).max(1)).collect(), |rows| {
+                let mut values = Mat::zeros(ROWS_AT_ONCE, sources.len());
+                let mut decisions = Vec::with_capacity(rows.len() * self.machines.len());
+                for rows in rows.chunks(ROWS_AT_ONCE) {
+                    gram.block(rows, &sources, values.subrows_mut(0, rows.len()), 1);
+                    let sums = Vec::from_iter(self.machines.iter().zip(&places).map(|(machine, places)| {
+                        let mut sums = [0.0; ROWS_AT_ONCE];
+                        let terms = places.iter().zip(&machine.coefficients);
+                        terms.for_each(|(&k, &beta)| vector::add_scaled(beta, values.col_as_slice(k), &mut sums));
+                        sums.map(|sum| sum + machine.bias())
+                    }));
+                    decisions.extend((0..rows.len()).flat_map(|i| sums.iter().map(move |sums| sums[i])));
+                }
+                decisions
+            })
+        });
+        Ok(pieces.concat())
+    }
+
+    fn vote(&self, decisions: &[f64]) -> usize {
+        let mut votes = vec![0_usize; self.labels.len()];
+        for (classes, &decision) in self.machines.iter().filter_map(Machine::classes).zip(decisions) {
+            votes[classes[usize::from(decision >= 0.0)]] += 1;
+        }
+        (0..votes.len()).rev().max_by_key(|&class| votes[class]).unwrap_or(0)
+    }
+}

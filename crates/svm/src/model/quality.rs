@@ -1,0 +1,117 @@
+//! How predictions compare with the truth.
+
+use std::collections::BTreeMap;
+
+use crate::{Error, Label, Labels, Result};
+
+/// How often each class was taken for each other.
+///
+/// # Example
+///
+/// ```
+/// use svm::{Confusion, Labels};
+///
+/// let table = Confusion::new(&Labels::from_iter(["a", "a", "b"]), &Labels::from_iter(["a", "b", "b"]))?;
+/// assert_eq!((table.correct(), table.total(), table.count(0, 1)), (2, 3, 1));
+/// # Ok::<(), svm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Confusion {
+    labels: Vec<Label>,
+    counts: BTreeMap<(usize, usize), usize>,
+}
+
+impl Confusion {
+    /// Counts the rows.
+    ///
+    /// # Errors
+    ///
+    /// The two differ in length.
+    pub fn new(actual: &Labels, predicted: &Labels) -> Result<Self> {
+        Error::unless_length("predictions", actual.len(), predicted.len())?;
+        let mut labels = [actual.distinct(), predicted.distinct()].concat();
+        labels.sort_unstable();
+        labels.dedup();
+        let place = |label: Label| labels.partition_point(|other| *other < label);
+        let mut counts = BTreeMap::new();
+        for pair in actual.iter().map(place).zip(predicted.iter().map(place)) {
+            *counts.entry(pair).or_default() += 1;
+        }
+        Ok(Self { labels, counts })
+    }
+
+    /// Every label that occurs on either side, in rising order.
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// The rows of one class that were given another, both as places in [`labels`](Self::labels).
+    pub fn count(&self, actual: usize, predicted: usize) -> usize {
+        self.counts.get(&(actual, predicted)).copied().unwrap_or(0)
+    }
+
+    /// The rows that were given their own class.
+    pub fn correct(&self) -> usize {
+        (0..self.labels.len()).map(|class| self.count(class, class)).sum()
+    }
+
+    /// All rows.
+    pub fn total(&self) -> usize {
+        self.counts.values().sum()
+    }
+
+    /// The share of rows that are correct.
+    pub fn accuracy(&self) -> f64 {
+        self.correct() as f64 / self.total() as f64
+    }
+}
+
+/// The errors of a regression.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Residuals {
+    mean_squared: f64,
+    mean_absolute: f64,
+    largest: f64,
+    variance: f64,
+}
+
+impl Residuals {
+    /// Measures the differences.
+    ///
+    /// # Errors
+    ///
+    /// The two differ in length, or one is text.
+    pub fn new(actual: &Labels, predicted: &Labels) -> Result<Self> {
+        Error::unless_length("predictions", actual.len(), predicted.len())?;
+        let (actual, predicted) = (actual.targets()?, predicted.targets()?);
+        let count = actual.len() as f64;
+        let mean = actual.iter().sum::<f64>() / count;
+        let errors = || actual.iter().zip(predicted).map(|(actual, predicted)| (actual - predicted).abs());
+        Ok(Self {
+            mean_squared: errors().map(|error| error * error).sum::<f64>() / count,
+            mean_absolute: errors().sum::<f64>() / count,
+            largest: errors().fold(0.0, f64::max),
+            variance: actual.iter().map(|actual| (actual - mean).powi(2)).sum::<f64>() / count,
+        })
+    }
+
+    /// The mean of the squared errors.
+    pub fn mean_squared(&self) -> f64 {
+        self.mean_squared
+    }
+
+    /// The mean of the errors' sizes.
+    pub fn mean_absolute(&self) -> f64 {
+        self.mean_absolute
+    }
+
+    /// The size of the largest error.
+    pub fn largest(&self) -> f64 {
+        self.largest
+    }
+
+    /// R²: 1 less the mean squared error over the variance of the truth.
+    pub fn r_squared(&self) -> f64 {
+        1.0 - self.mean_squared / self.variance
+    }
+}

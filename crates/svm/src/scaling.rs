@@ -1,0 +1,115 @@
+//! Feature scaling: fitted on the training rows, kept in the model, and applied to whatever it predicts.
+
+use crate::{Error, Features, Result, limits};
+
+/// How each feature is brought to a common size. A feature that is constant in training is left out.
+///
+/// Sparse rows are not shifted where a shift cannot change the model, as with the linear and RBF kernels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scaling {
+    /// The features as they are.
+    #[default]
+    None,
+    /// Mean 0 and standard deviation 1, by the rows' weights.
+    Standard,
+    /// From −1 to 1, as LIBSVM's `svm-scale` does.
+    Range,
+    /// Divided by the largest size and never shifted.
+    MaxAbs,
+}
+
+/// A fitted scaling: feature j becomes (xⱼ − shiftⱼ) · factorⱼ.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Scaler {
+    shifts: Vec<f64>,
+    factors: Vec<f64>,
+}
+
+impl Scaler {
+    /// Looks only at rows with a weight above 0. `shift_matters` is false for a kernel that a shift leaves as it is.
+    pub(crate) fn fit(scaling: Scaling, features: &Features, weights: &[f64], shift_matters: bool) -> Option<Self> {
+        if scaling == Scaling::None {
+            return None;
+        }
+        let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
+        let (count, total) = (rows().count(), rows().map(|row| row.1).sum::<f64>());
+        let mut columns = vec![Column::EMPTY; features.columns()];
+        for (row, weight) in rows() {
+            row.entries().for_each(|(j, value)| columns[j].add(value, weight));
+        }
+        for column in columns.iter_mut().filter(|column| column.count < count) {
+            column.add(0.0, (total - column.weight).max(f64::MIN_POSITIVE));
+        }
+        let shifted = shift_matters || features.pattern().is_none();
+        let (shifts, factors) = columns
+            .iter()
+            .map(|column| {
+                let (shift, size) = match scaling {
+                    Scaling::Standard => (column.mean, (column.squares / total).sqrt()),
+                    Scaling::Range => (column.low.midpoint(column.high), column.high.midpoint(-column.low)),
+                    _ => (0.0, column.high.max(-column.low)),
+                };
+                (if shifted { shift } else { 0.0 }, Some(1.0 / size).filter(|x| x.is_finite()).unwrap_or(0.0))
+            })
+            .unzip();
+        Some(Self { shifts, factors })
+    }
+
+    /// What is taken off each feature.
+    pub fn shifts(&self) -> &[f64] {
+        &self.shifts
+    }
+
+    /// What each feature is then multiplied by.
+    pub fn factors(&self) -> &[f64] {
+        &self.factors
+    }
+
+    /// The scaled rows. Features that training never saw are left out, like the constant ones.
+    pub(crate) fn apply(&self, features: &Features) -> Result<Features> {
+        let columns = self.factors.len();
+        if features.pattern().is_some() && self.shifts.iter().all(|&shift| shift == 0.0) {
+            let scaled = |(j, value): (usize, f64)| self.factors.get(j).map(|factor| (j, value * factor));
+            return Features::from_sparse_rows(columns, features.iter().map(|row| row.entries().filter_map(scaled)));
+        }
+        let size = features.rows().saturating_mul(columns);
+        if size > limits::ENTRIES {
+            return Err(Error::TooLarge(format!(
+                "shifted features would fill {size} entries; scale by the largest size"
+            )));
+        }
+        let mut values = Vec::new();
+        values.try_reserve_exact(size)?;
+        for row in features.iter() {
+            let scaled = |(j, (shift, factor)): (usize, (&f64, &f64))| (row.get(j) - shift) * factor;
+            values.extend(self.shifts.iter().zip(&self.factors).enumerate().map(scaled));
+        }
+        Features::from_row_major(features.rows(), columns, values)
+    }
+}
+
+/// One feature's running statistics, by West's weighted update, which large offsets do not spoil.
+#[derive(Clone, Copy)]
+struct Column {
+    count: usize,
+    weight: f64,
+    mean: f64,
+    squares: f64,
+    low: f64,
+    high: f64,
+}
+
+impl Column {
+    const EMPTY: Self = Self { count: 0, weight: 0.0, mean: 0.0, squares: 0.0, low: f64::MAX, high: f64::MIN };
+
+    fn add(&mut self, value: f64, weight: f64) {
+        self.count += 1;
+        self.weight += weight;
+        let deviation = value - self.mean;
+        self.mean += deviation * (weight / self.weight);
+        self.squares += weight * deviation * (value - self.mean);
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+    }
+}

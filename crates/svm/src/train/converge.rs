@@ -1,0 +1,154 @@
+//! Drives an iterative solver of the dual until the certificate holds, or cannot.
+
+use std::ops::ControlFlow;
+
+use crate::control::Control;
+use crate::dual::Dual;
+use crate::gap::{Evidence, Verdict};
+use crate::{Progress, StopReason, vector};
+
+/// The gap is roughly proportional to the violation. Aim this much lower, so that one more round is usually the last.
+const AIM: f64 = 0.3;
+
+/// How far inside its margin or tube a row is put, in rounding errors, when a large C would magnify them.
+const ROOM: f64 = 1.5;
+
+/// Certificates that may fail after the solver's own figures promised success.
+const DISAPPOINTMENTS: usize = 8;
+
+/// Coefficients, and the scores that a solver keeps up to date beside them.
+pub(super) struct Iterate {
+    pub beta: Vec<f64>,
+    pub scores: Vec<f64>,
+    /// √Kᵢᵢ.
+    pub lengths: Vec<f64>,
+    pub iterations: usize,
+}
+
+impl Iterate {
+    pub fn new(diagonal: impl Iterator<Item = f64>) -> Self {
+        let lengths = Vec::from_iter(diagonal.map(|entry| entry.max(0.0).sqrt()));
+        Self { beta: vec![0.0; lengths.len()], scores: vec![0.0; lengths.len()], lengths, iterations: 0 }
+    }
+
+    pub fn evidence(&self) -> Evidence<'_> {
+        Evidence { beta: &self.beta, scores: &self.scores, lengths: &self.lengths }
+    }
+
+    /// The rows with a coefficient, and their coefficients.
+    pub fn support(&self) -> (Vec<usize>, Vec<f64>) {
+        self.beta.iter().copied().enumerate().filter(|term| term.1 != 0.0).unzip()
+    }
+
+    /// The largest slope to the right and the least to the left. β is optimal on `rows` unless the first is larger.
+    pub fn extremes(&self, dual: &Dual, rows: impl Iterator<Item = usize>) -> (f64, f64) {
+        let slopes = rows.map(|i| dual.slopes(i, self.beta[i], self.scores[i]));
+        slopes.fold((f64::NEG_INFINITY, f64::INFINITY), |(high, low), (right, left)| {
+            (if right > high { right } else { high }, if left < low { left } else { low })
+        })
+    }
+
+    /// The dual value.
+    pub fn value(&self, dual: &Dual) -> f64 {
+        self.beta.iter().enumerate().map(|(i, &beta)| dual.reward(i, beta) - 0.5 * beta * self.scores[i]).sum()
+    }
+
+    /// An estimate of the gap, from the dual `value` and the complementarity of the `rows` that are still in play.
+    pub fn progress(&self, dual: &Dual, rows: &[usize], bias: f64, value: f64) -> Progress {
+        let (mut gap, mut worst) = (0.0, 0.0_f64);
+        for &i in rows {
+            let (beta, prediction) = (self.beta[i], self.scores[i] + bias);
+            gap += beta * prediction - dual.reward(i, beta);
+            match dual.loss(i, prediction, 0.0) {
+                f64::INFINITY => worst = worst.max((dual.targets[i] - prediction).abs()),
+                loss => gap += loss,
+            }
+        }
+        // A hard margin that is missed by `worst` is met by a longer w.
+        let primal = if worst < 1.0 { (value + gap) / (1.0 - worst).powi(2) } else { f64::INFINITY };
+        Progress { iteration: self.iterations, primal, dual: value }
+    }
+
+    /// Goes along the ray through β as far as pays, for a problem whose bounds have all grown by `growth`.
+    fn stretch(&mut self, dual: &Dual, growth: f64) {
+        let reward: f64 = self.beta.iter().enumerate().map(|(i, &beta)| dual.reward(i, beta)).sum();
+        let best = reward / vector::dot(&self.beta, &self.scores);
+        let scale = if best > 0.0 { best.min(growth) } else { growth.min(1.0) };
+        for (i, (beta, score)) in self.beta.iter_mut().zip(&mut self.scores).enumerate() {
+            (*beta, *score) = ((*beta * scale).clamp(dual.lower[i], dual.upper[i]), *score * scale);
+        }
+    }
+}
+
+/// The violation that rounding alone causes in the scores.
+#[derive(Clone, Copy)]
+pub(super) struct Noise {
+    longest: f64,
+    largest_target: f64,
+}
+
+impl Noise {
+    pub fn new(dual: &Dual, iterate: &Iterate) -> Self {
+        let largest = |values: &[f64]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        Self { longest: largest(&iterate.lengths), largest_target: largest(&dual.targets) }
+    }
+
+    /// For coefficients of the given [`Evidence::mass`].
+    pub fn at(&self, mass: f64) -> f64 {
+        f64::EPSILON * (self.longest * mass + 4.0 * self.largest_target)
+    }
+}
+
+/// A method that improves β.
+pub(super) trait Engine {
+    fn iterate(&mut self) -> &mut Iterate;
+
+    /// Works until the violation is at most `target` or is [`Noise`]. It leaves β feasible.
+    fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason>;
+
+    /// Computes the scores afresh from β and the data.
+    fn rescore(&mut self);
+}
+
+/// Solves `dual`. The engine may hold the answer to the same problem with bounds `growth` times smaller.
+/// The verdict is on the engine's last β, from fresh scores; without a reason, it holds.
+pub(super) fn converge(
+    engine: &mut dyn Engine,
+    dual: &Dual,
+    growth: f64,
+    control: &Control,
+) -> (Verdict, Option<StopReason>) {
+    engine.iterate().stretch(dual, growth);
+    engine.iterate().iterations = 0;
+    let noise = Noise::new(dual, engine.iterate());
+    let (mut tightened, mut stop, mut disappointments) = (None, None, 0);
+    loop {
+        let measure = |iterate: &Iterate, aim: &Dual| {
+            let ((high, low), evidence) = (iterate.extremes(aim, 0..aim.len()), iterate.evidence());
+            (evidence.verdict(dual), high - low, noise.at(evidence.mass()))
+        };
+        let is_noise = |violation: f64, floor: f64| violation <= floor || violation.is_nan() || !floor.is_finite();
+        let aim = tightened.as_ref().unwrap_or(dual);
+        let (mut verdict, mut violation, mut floor) = measure(engine.iterate(), aim);
+        if stop.is_some() || verdict.gap.is_within(control.tolerance) || is_noise(violation, floor) {
+            dual.make_feasible(&mut engine.iterate().beta);
+            engine.rescore();
+            (verdict, violation, floor) = measure(engine.iterate(), aim);
+            disappointments += 1;
+            if verdict.gap.is_within(control.tolerance) {
+                return (verdict, None);
+            } else if stop.is_some() {
+                return (verdict, stop);
+            } else if disappointments > DISAPPOINTMENTS || is_noise(violation, floor) {
+                // Room is of no use to a hard margin, which the verdict scales, or where no digit is left.
+                if tightened.is_some() || dual.is_hard() || !(0.0..noise.largest_target).contains(&floor) {
+                    return (verdict, Some(StopReason::Precision));
+                }
+                (tightened, disappointments) = (Some(dual.tightened(ROOM * floor)), 0);
+                violation = floor;
+            }
+        }
+        let target = violation * (AIM * control.tolerance / verdict.gap.relative().min(1.0)).min(AIM);
+        stop = engine.improve(tightened.as_ref().unwrap_or(dual), target, control).break_value();
+    }
+}

@@ -1,0 +1,175 @@
+//! The problem of one machine, and the choice of its road.
+
+use super::converge::{Engine, converge};
+use super::decomposition::Decomposition;
+use super::merge::Merged;
+use super::overlap::hull_distance;
+use super::products::Products;
+use crate::control::Control;
+use crate::dual::Dual;
+use crate::gap::Verdict;
+use crate::kernel::{Gram, KernelMatrix};
+use crate::outcome::{Separator, Trained};
+use crate::two_class::TwoClass;
+use crate::{Features, Interval, Kernel, Machine, Margin, Overlap, Plane, Result, Road, Shortfall, StopReason, Task};
+
+/// Up to this order a factorisation takes milliseconds, and no other road is worth its slower convergence.
+const ALWAYS_FACTORED: f64 = 1000.0;
+
+/// The interior-point road takes about order³ / this many times as long as the products road takes for each entry.
+const ENTRIES_PER_CUBE: f64 = 10_000.0;
+
+// Stands in for `linear::train`.
+fn linear_train(_: &TwoClass, _: Margin, _: &Control) -> Result<Trained> {
+    Err(crate::Error::parameter("the road", "another until the interior-point road is in", Road::InteriorPoint))
+}
+
+/// A regression's rows, or those of one pair of classes. Every weight is above 0.
+pub(super) struct Part<'a> {
+    pub gram: &'a Gram<'a>,
+    pub features: &'a Features,
+    pub classes: Option<[usize; 2]>,
+    pub rows: Vec<usize>,
+    /// Signs, for a classifier.
+    pub targets: Vec<f64>,
+    pub weights: Vec<f64>,
+    pub bytes: usize,
+    pub control: Control<'a>,
+}
+
+pub(super) enum Answer {
+    Machine(Machine),
+    NotSeparable(Overlap),
+    BudgetTooSmall(Shortfall),
+}
+
+impl Part<'_> {
+    /// One answer for each of `tasks`, which differ only in C. `finished` is called after each.
+    pub fn solve(&self, tasks: &[Task], road: Option<Road>, finished: &dyn Fn()) -> Result<Vec<Answer>> {
+        let road = road.unwrap_or_else(|| self.fastest_road(tasks[0]));
+        let is_linear = *self.gram.kernel() == Kernel::Linear;
+        if road == Road::InteriorPoint && is_linear && self.classes.is_some() {
+            let selected = (self.rows.len() < self.features.rows()).then(|| self.features.select(&self.rows));
+            let weights = self.weights.iter().any(|&weight| weight != 1.0).then_some(&self.weights[..]);
+            let problem =
+                TwoClass { features: selected.as_ref().unwrap_or(self.features), signs: self.targets.clone(), weights };
+            let margins = tasks
+                .iter()
+                .filter_map(|task| if let Task::Classification(margin) = *task { Some(margin) } else { None });
+            return margins.map(|margin| self.separate(&problem, margin).inspect(|_| finished())).collect();
+        }
+
+        let merged = Merged::new(self.features, &self.rows, &self.targets, &self.weights);
+        self.gram.check_semidefinite(&merged.rows, self.bytes, self.control.threads)?;
+        let mut engine: Box<dyn Engine> = match road {
+            Road::Products => Box::new(Products::new(self.features, &merged.rows)),
+            _ => {
+                let matrix =
+                    KernelMatrix::new(self.gram, merged.rows.clone(), self.bytes / 4 * 3, self.control.threads)?;
+                Box::new(Decomposition::new(matrix, self.bytes))
+            }
+        };
+        let mut earlier = None;
+        let solve = |&task: &Task| {
+            let dual = Dual::new(task, &merged.targets, &merged.weights)?;
+            if let Some(twins) = merged.contradiction.filter(|_| dual.is_hard()) {
+                let shares = (0..self.rows.len()).map(|k| f64::from(twins.contains(&k)));
+                return Ok(self.overlap(shares.collect(), 0.0));
+            }
+            let price = task.price().unwrap_or(f64::INFINITY);
+            let growth = earlier.replace(price).map_or(1.0, |earlier| price / earlier);
+            let (verdict, stop) = converge(&mut *engine, &dual, growth, &self.control);
+            let iterate = engine.iterate();
+            let beta = merged.spread(&iterate.beta, &dual, price, &self.weights);
+            if stop.is_some()
+                && dual.is_hard()
+                && let Some(distance) = hull_distance(self.gram.kernel(), self.features, &merged.rows, &iterate.beta)?
+            {
+                return Ok(self.overlap(beta, distance));
+            }
+            let Verdict { scale, biases, gap } = verdict;
+            let plane = is_linear.then(|| {
+                let w = self.features.combination(&merged.rows, &iterate.beta);
+                Plane::new(w.into_iter().map(|entry| scale * entry).collect(), biases.middle())
+            });
+            let (support, coefficients) = self.support(beta.into_iter().map(|beta| scale * beta));
+            let (classes, price, iterations) =
+                (self.classes, Some(price).filter(|c| c.is_finite()), iterate.iterations);
+            Ok(Answer::Machine(Machine {
+                classes,
+                support,
+                coefficients,
+                plane,
+                biases,
+                price,
+                gap,
+                stop,
+                road,
+                iterations,
+            }))
+        };
+        tasks.iter().map(solve).inspect(|_| finished()).collect()
+    }
+
+    fn fastest_road(&self, task: Task) -> Road {
+        if *self.gram.kernel() != Kernel::Linear {
+            return Road::Decomposition;
+        }
+        let order = self.rows.len().min(self.features.columns()) as f64;
+        let entries = self.features.stored() as f64 * self.rows.len() as f64 / self.features.rows() as f64;
+        let fits = order * order * size_of::<f64>() as f64 <= self.bytes as f64;
+        let is_quick = order <= ALWAYS_FACTORED || (fits && order.powi(3) <= ENTRIES_PER_CUBE * entries);
+        match task.price() {
+            // Only this road has the other margins, and its proof that classes overlap is the sharpest.
+            None => Road::InteriorPoint,
+            Some(price) if is_quick || (fits && price.is_infinite()) => Road::InteriorPoint,
+            Some(_) => Road::Products,
+        }
+    }
+
+    fn separate(&self, problem: &TwoClass, margin: Margin) -> Result<Answer> {
+        let (stop, separator) = match linear_train(problem, margin, &self.control)? {
+            Trained::Optimal(separator) => (None, separator),
+            Trained::Stopped(reason, separator) => (Some(reason), separator),
+            Trained::NotSeparable(proof) => {
+                return Ok(Answer::NotSeparable(Overlap { alpha: self.on_all_rows(&proof.alpha), ..proof }));
+            }
+            Trained::BudgetTooSmall(proof) => {
+                return Ok(Answer::BudgetTooSmall(Shortfall { alpha: self.on_all_rows(&proof.alpha), ..proof }));
+            }
+        };
+        let Separator { plane, alpha, biases, c, gap, iterations } = separator;
+        let (support, coefficients) = self.support(alpha.iter().zip(&self.targets).map(|(alpha, sign)| alpha * sign));
+        let (classes, plane, price, road) =
+            (self.classes, Some(plane), Some(c).filter(|c| c.is_finite()), Road::InteriorPoint);
+        Ok(Answer::Machine(Machine {
+            classes,
+            support,
+            coefficients,
+            plane,
+            biases,
+            price,
+            gap,
+            stop,
+            road,
+            iterations,
+        }))
+    }
+
+    fn support(&self, beta: impl Iterator<Item = f64>) -> (Vec<usize>, Vec<f64>) {
+        self.rows.iter().copied().zip(beta).filter(|term| term.1 != 0.0).unzip()
+    }
+
+    /// The proof from coefficients that weigh both classes equally.
+    fn overlap(&self, beta: Vec<f64>, distance: f64) -> Answer {
+        let total: f64 = beta.iter().map(|beta| beta.abs()).sum();
+        let shares = Vec::from_iter(beta.iter().map(|beta| 2.0 * beta.abs() / total));
+        Answer::NotSeparable(Overlap { alpha: self.on_all_rows(&shares), point: Vec::new(), distance })
+    }
+
+    fn on_all_rows(&self, values: &[f64]) -> Vec<f64> {
+        let mut all = vec![0.0; self.features.rows()];
+        self.rows.iter().zip(values).for_each(|(&i, &value)| all[i] = value);
+        all
+    }
+}

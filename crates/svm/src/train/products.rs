@@ -1,0 +1,208 @@
+//! The dual of a linear problem too large for any n × n or d × d matrix, by products with single rows alone.
+//!
+//! Coordinate ascent (Hsieh et al., 2008) finds which coefficients are free, and conjugate gradients on those give
+//! the digits. One coefficient cannot move alone under Σβ = 0, so the ascent works on the augmented Lagrangian
+//! D(β) − bΣβ − ½ρ(Σβ)², whose multiplier b is the bias.
+
+use std::ops::ControlFlow;
+
+use super::converge::{Engine, Iterate, Noise};
+use crate::control::Control;
+use crate::dual::Dual;
+use crate::{Features, StopReason, vector};
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+pub(super) struct Products<'a> {
+    features: &'a Features,
+    rows: &'a [usize],
+    iterate: Iterate,
+    /// Σβᵢxᵢ.
+    w: Vec<f64>,
+    /// Σβᵢ.
+    sum: f64,
+    bias: f64,
+    /// ρ.
+    penalty: f64,
+    random: fastrand::Rng,
+}
+
+impl Engine for Products<'_> {
+    fn iterate(&mut self) -> &mut Iterate {
+        &mut self.iterate
+    }
+
+    fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason> {
+        self.gather();
+        let noise = Noise::new(dual, &self.iterate);
+        let all = Vec::from_iter(0..dual.len());
+        let trace = knob("TRACE", 0.0) > 0.0;
+        let t = std::time::Instant::now();
+        loop {
+            let (high, low) = self.iterate.extremes(dual, all.iter().copied());
+            let (violation, mass) = (high - low, self.iterate.evidence().mass());
+            let target = target.max(noise.at(mass));
+            if violation <= target || !(violation + mass).is_finite() {
+                return ControlFlow::Continue(());
+            }
+            let progress = self.iterate.progress(dual, &all, self.bias, self.iterate.value(dual));
+            control.report(progress)?;
+            let mut active = all.clone();
+            active.retain(|&i| {
+                let (right, left) = dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i]);
+                (right >= low) | (left <= high)
+            });
+            let mut limit = violation;
+            let mut sweeps = 0;
+            for _ in 0..knob("SWEEPS", 10.0) as usize {
+                limit = self.sweep(dual, &mut active, limit);
+                sweeps += 1;
+            }
+            let t1 = t.elapsed();
+            let it = self.iterate.iterations;
+            self.conjugate_gradients(dual, &active, target, &|| control.report(progress))?;
+            let t2 = t.elapsed();
+            for _ in 0..knob("POST", 1.0) as usize {
+                self.sweep(dual, &mut active, f64::INFINITY);
+            }
+            dual.make_feasible(&mut self.iterate.beta);
+            self.rescore();
+            if trace {
+                let free = active.iter().filter(|&&i| dual.is_free(i, self.iterate.beta[i])).count();
+                eprintln!(
+                    "viol {violation:.1e} gap {:.1e} sweeps {sweeps} to {limit:.1e} active {} free {free} cg {} {t1:?} {t2:?} {:?}",
+                    1.0 - progress.dual / progress.primal,
+                    active.len(),
+                    self.iterate.iterations - it,
+                    t.elapsed()
+                );
+            }
+        }
+    }
+
+    fn rescore(&mut self) {
+        self.gather();
+        self.iterate
+            .scores
+            .iter_mut()
+            .zip(self.rows)
+            .for_each(|(score, &i)| *score = self.features.row(i).dot(&self.w));
+    }
+}
+
+impl<'a> Products<'a> {
+    pub fn new(features: &'a Features, rows: &'a [usize]) -> Self {
+        let iterate = Iterate::new(rows.iter().map(|&i| features.row(i).norm_squared()));
+        let typical = (iterate.lengths.iter().sum::<f64>() / rows.len() as f64).powi(2);
+        let penalty = if typical > 0.0 { knob("RHO", 0.01) * typical } else { 1.0 };
+        Self {
+            features,
+            rows,
+            iterate,
+            w: Vec::new(),
+            sum: 0.0,
+            bias: 0.0,
+            penalty,
+            random: fastrand::Rng::with_seed(0),
+        }
+    }
+
+    /// Computes w and Σβ afresh.
+    fn gather(&mut self) {
+        self.w = self.features.combination(self.rows, &self.iterate.beta);
+        self.sum = self.iterate.beta.iter().sum();
+    }
+
+    /// Maximises over each active coefficient in turn, in random order, and drops those that a bound holds by more
+    /// than `limit`. Returns the steepest slope that it followed.
+    fn sweep(&mut self, dual: &Dual, active: &mut Vec<usize>, limit: f64) -> f64 {
+        self.iterate.iterations += 1;
+        self.random.shuffle(active);
+        let mut steepest = 0.0_f64;
+        active.retain(|&i| {
+            let (row, beta) = (self.features.row(self.rows[i]), self.iterate.beta[i]);
+            let prediction = row.dot(&self.w) + self.bias + self.penalty * self.sum;
+            let (right, left) = dual.slopes(i, beta, prediction);
+            let slope = right.max(-left);
+            if slope > 0.0 {
+                steepest = steepest.max(slope);
+                let (piece, curvature) =
+                    (dual.piece(i, beta, prediction), self.iterate.lengths[i].powi(2) + self.penalty);
+                let new = (beta + (piece.target - prediction) / curvature).clamp(piece.bounds.0, piece.bounds.1);
+                row.add_to(new - beta, &mut self.w);
+                (self.iterate.beta[i], self.sum) = (new, self.sum + (new - beta));
+            }
+            slope >= -limit
+        });
+        self.bias += self.penalty * self.sum;
+        steepest
+    }
+
+    /// Newton's step on the free coefficients, to a fraction of their residual, cut back to their bounds.
+    fn conjugate_gradients(
+        &mut self,
+        dual: &Dual,
+        active: &[usize],
+        target: f64,
+        report: &dyn Fn() -> ControlFlow<StopReason>,
+    ) -> ControlFlow<StopReason> {
+        let mut free = Vec::from_iter(active.iter().copied().filter(|&i| dual.is_free(i, self.iterate.beta[i])));
+        free.sort_unstable();
+        let face = self.features.select(&Vec::from_iter(free.iter().map(|&i| self.rows[i])));
+        let pieces = Vec::from_iter(free.iter().map(|&i| dual.piece(i, self.iterate.beta[i], 0.0)));
+        let inverse = Vec::from_iter(free.iter().map(|&i| 1.0 / (self.iterate.lengths[i].powi(2) + self.penalty)));
+        let shift = self.bias + self.penalty * self.sum;
+        let slopes =
+            Vec::from_iter(face.iter().zip(&pieces).map(|(row, piece)| piece.target - row.dot(&self.w) - shift));
+        let mut image = vec![0.0; self.w.len()];
+        let spread = |vector: &[f64], image: &mut [f64]| {
+            image.fill(0.0);
+            face.iter().zip(vector).for_each(|(row, &entry)| row.add_to(entry, image));
+            let sum: f64 = vector.iter().sum();
+            (vector::dot(image, image) + self.penalty * sum * sum, self.penalty * sum)
+        };
+
+        let (mut step, mut direction, mut residual) = (vec![0.0; free.len()], vec![0.0; free.len()], slopes.clone());
+        let (mut previous, mut first) = (f64::INFINITY, None);
+        for _ in 0..knob("CGMAX", 300.0) as usize {
+            let size: f64 = residual.iter().zip(&inverse).map(|(r, inverse)| r * r * inverse).sum();
+            let enough = *first.get_or_insert(size) * knob("CGRED", 0.03).powi(2);
+            if size <= enough || residual.iter().all(|r| r.abs() <= 0.25 * target) {
+                break;
+            }
+            report()?;
+            self.iterate.iterations += 1;
+            (0..free.len()).for_each(|k| direction[k] = inverse[k] * residual[k] + size / previous * direction[k]);
+            previous = size;
+            let (curvature, pull) = spread(&direction, &mut image);
+            if curvature <= 0.0 {
+                break;
+            }
+            vector::add_scaled(size / curvature, &direction, &mut step);
+            face.iter().zip(&mut residual).for_each(|(row, r)| *r -= size / curvature * (row.dot(&image) + pull));
+        }
+
+        for length in (0..20).map(|halvings| 0.5_f64.powi(halvings)) {
+            let beta = &self.iterate.beta;
+            let clipped = |k: usize| (beta[free[k]] + length * step[k]).clamp(pieces[k].bounds.0, pieces[k].bounds.1);
+            let moves = Vec::from_iter((0..free.len()).map(|k| clipped(k) - beta[free[k]]));
+            if vector::dot(&moves, &slopes) >= 0.5 * spread(&moves, &mut image).0 {
+                let values = Vec::from_iter((0..free.len()).map(clipped));
+                if knob("TRACE", 0.0) > 0.0 {
+                    eprintln!(
+                        "  length {length} clipped {}",
+                        (0..free.len()).filter(|&k| !dual.is_free(free[k], values[k])).count()
+                    );
+                }
+                free.iter().zip(values).for_each(|(&i, value)| self.iterate.beta[i] = value);
+                vector::add_scaled(1.0, &image, &mut self.w);
+                self.sum += moves.iter().sum::<f64>();
+                self.bias += self.penalty * self.sum;
+                break;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}

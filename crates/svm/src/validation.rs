@@ -1,0 +1,243 @@
+//! Cross-validation, and the search for the best C and γ.
+
+use crate::train::{Groups, Session};
+use crate::{Dataset, Error, Gap, Kernel, Model, Outcome, Result, StopReason, Task, Trainer};
+
+/// How rows are dealt into folds: every class evenly, or every range of a regression's targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Folds {
+    count: usize,
+    seed: u64,
+}
+
+impl Folds {
+    /// `count` folds, shuffled with the seed 0.
+    pub fn new(count: usize) -> Self {
+        Self { count, seed: 0 }
+    }
+
+    /// The same seed gives the same folds.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The rows that each fold holds out, in rising order. Rows with a weight of 0 are in none.
+    ///
+    /// # Errors
+    ///
+    /// There are fewer than 2 folds or more folds than rows, or some fold would train on one class.
+    pub fn split(&self, data: &Dataset, task: impl Into<Task>) -> Result<Vec<Vec<usize>>> {
+        let weights = Vec::from_iter((0..data.len()).map(|i| data.weight(i)));
+        let Groups { labels, mut members } = Groups::new(data, &weights, task.into())?;
+        if !(2..=members.iter().map(Vec::len).sum()).contains(&self.count) {
+            return Err(Error::parameter("the number of folds", "from 2 to the number of rows", self.count));
+        }
+        let lonely = Vec::from_iter(labels.iter().zip(&members).filter(|class| class.1.len() == 1));
+        if let (2, [(label, rows), ..]) = (labels.len(), &lonely[..]) {
+            let cause = format!("it is the only row of the class {label}, so its fold would train on one class");
+            return Err(Error::Row { row: rows[0], cause });
+        }
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        members.iter_mut().for_each(|rows| random.shuffle(rows));
+        let mut order = members.concat();
+        if labels.is_empty() {
+            let targets = data.labels().targets()?;
+            order.sort_by(|&a, &b| targets[a].total_cmp(&targets[b]));
+            order.chunks_mut(self.count).for_each(|neighbours| random.shuffle(neighbours));
+        }
+        let mut folds = vec![Vec::new(); self.count];
+        order.into_iter().enumerate().for_each(|(k, row)| folds[k % self.count].push(row));
+        folds.iter_mut().for_each(|fold| fold.sort_unstable());
+        Ok(folds)
+    }
+}
+
+/// The values that a search tries, in every combination. An axis left empty keeps the trainer's own value.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Grid {
+    c: Vec<f64>,
+    gamma: Vec<f64>,
+}
+
+impl Grid {
+    /// Tries these values of C.
+    pub fn c(self, values: impl IntoIterator<Item = f64>) -> Self {
+        Self { c: rising(values), ..self }
+    }
+
+    /// Tries these values of γ.
+    pub fn gamma(self, values: impl IntoIterator<Item = f64>) -> Self {
+        Self { gamma: rising(values), ..self }
+    }
+}
+
+fn rising(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(f64::total_cmp);
+    values.dedup();
+    values
+}
+
+/// How one task and kernel did on rows that their models had not seen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Validation {
+    task: Task,
+    kernel: Kernel,
+    folds: Vec<FoldScore>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct FoldScore {
+    loss: f64,
+    weight: f64,
+    gap: Gap,
+    stop: Option<StopReason>,
+}
+
+impl Validation {
+    /// The task, with its C.
+    pub fn task(&self) -> Task {
+        self.task
+    }
+
+    /// The kernel, with its γ.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The share of rows that were given a wrong class, or the mean squared error. Rows count by their weights.
+    pub fn loss(&self) -> f64 {
+        self.folds.iter().map(|fold| fold.loss).sum::<f64>() / self.folds.iter().map(|fold| fold.weight).sum::<f64>()
+    }
+
+    /// The same for each fold.
+    pub fn fold_losses(&self) -> Vec<f64> {
+        self.folds.iter().map(|fold| fold.loss / fold.weight).collect()
+    }
+
+    /// The widest relative gap of any model.
+    pub fn widest_gap(&self) -> f64 {
+        self.folds.iter().map(|fold| fold.gap.relative()).fold(0.0, f64::max)
+    }
+
+    /// Why some model is not certified. `None` means that all are.
+    pub fn stop(&self) -> Option<StopReason> {
+        self.folds.iter().find_map(|fold| fold.stop)
+    }
+
+    /// Whether some model was cut short, so that the loss says little about these parameters.
+    pub fn is_unfinished(&self) -> bool {
+        self.folds.iter().any(|fold| matches!(fold.stop, Some(StopReason::TimeLimit | StopReason::Interrupted)))
+    }
+}
+
+/// The result of a grid search.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    cells: Vec<Validation>,
+}
+
+impl Search {
+    /// Every combination: by rising γ, and within each by rising C.
+    pub fn cells(&self) -> &[Validation] {
+        &self.cells
+    }
+
+    /// The finished cell with the least loss, if any finished. A tie goes to the smaller γ, then the smaller C.
+    pub fn best(&self) -> Option<&Validation> {
+        self.cells.iter().filter(|cell| !cell.is_unfinished()).min_by(|a, b| a.loss().total_cmp(&b.loss()))
+    }
+}
+
+impl<T> Trainer<T> {
+    /// Trains without each fold in turn, scaling included, and predicts that fold.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Folds::split`] and [`train`](Self::train); [`Error::Uncertified`] if some fold has no model at all.
+    pub fn cross_validate(&self, data: &Dataset, folds: Folds) -> Result<Validation> {
+        Ok(self.search(data, &Grid::default(), folds)?.cells.remove(0))
+    }
+
+    /// Cross-validates every combination of the grid on the same folds. Within a fold and a γ, each C starts from the
+    /// answer to the one below it, with the same cached kernel values and factor.
+    ///
+    /// # Errors
+    ///
+    /// As for [`cross_validate`](Self::cross_validate), or the grid has values of γ and the kernel has no γ.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use svm::{Dataset, Folds, Grid, Kernel, Svc};
+    ///
+    /// let data = Dataset::from_rows((0..60).map(|i| [f64::from(i)]), (0..60).map(|i| i / 15 % 2))?;
+    /// let trainer = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
+    /// let search = trainer.search(&data, &Grid::default().c([1.0, 100.0]).gamma([1e-6, 0.01]), Folds::new(5))?;
+    /// let best = search.best().expect("there is no time limit");
+    /// assert_eq!(best.kernel().gamma(), Some(0.01));
+    /// let model = trainer.tuned(best).fit(&data)?;
+    /// # Ok::<(), svm::Error>(())
+    /// ```
+    pub fn search(&self, data: &Dataset, grid: &Grid, folds: Folds) -> Result<Search> {
+        let (task, kernel) = (self.task, &self.options.kernel);
+        if !grid.gamma.is_empty() && kernel.gamma().is_none() {
+            return Err(Error::parameter("the kernel in a search over gamma", "RBF or polynomial", kernel));
+        }
+        let tasks = grid.c.iter().map(|&c| task.at_price(c)).chain(grid.c.is_empty().then_some(task));
+        let tasks = tasks.map(Task::checked).collect::<Result<Vec<_>>>()?;
+        let kernels = grid.gamma.iter().map(|&gamma| kernel.with_gamma(gamma));
+        let kernels = Vec::from_iter(kernels.chain(grid.gamma.is_empty().then(|| kernel.clone())));
+        kernels.iter().try_for_each(Kernel::check)?;
+        let folds = folds.split(data, task)?;
+
+        let jobs = Vec::from_iter(kernels.iter().flat_map(|kernel| folds.iter().map(move |fold| (kernel, fold))));
+        let scores = Session::run(&self.options, data, jobs.len() * tasks.len(), |session, share| {
+            let scores = share.map(jobs, |(kernel, fold), share| {
+                // A row of weight 0 is as good as absent, and a precomputed kernel keeps its columns.
+                let mut weights = Vec::from_iter((0..data.len()).map(|i| data.weight(i)));
+                fold.iter().for_each(|&i| weights[i] = 0.0);
+                let held_out = data.subset(fold)?;
+                let score = |outcome| match outcome {
+                    Outcome::Optimal(model) | Outcome::Stopped(model) => FoldScore::new(&model, &held_out),
+                    other => Err(Error::Uncertified(Box::new(other))),
+                };
+                session.train(data, &weights, kernel, &tasks, share)?.into_iter().map(score).collect()
+            });
+            scores.into_iter().collect::<Result<Vec<Vec<_>>>>()
+        })?;
+        let cells = kernels.iter().zip(scores.chunks(folds.len())).flat_map(|(kernel, scores)| {
+            let cell = |(k, &task)| Validation {
+                task,
+                kernel: kernel.clone(),
+                folds: scores.iter().map(|fold: &Vec<_>| fold[k]).collect(),
+            };
+            tasks.iter().enumerate().map(cell)
+        });
+        Ok(Search { cells: cells.collect() })
+    }
+
+    /// This trainer with the C and γ of one cell of its search.
+    pub fn tuned(mut self, cell: &Validation) -> Self {
+        self.task = cell.task;
+        self.kernel(cell.kernel.clone())
+    }
+}
+
+impl FoldScore {
+    fn new(model: &Model, held_out: &Dataset) -> Result<Self> {
+        let predictions = model.predict(held_out.features())?;
+        let (mut loss, mut weight) = (0.0, 0.0);
+        for (i, (actual, predicted)) in held_out.labels().iter().zip(predictions.iter()).enumerate() {
+            weight += held_out.weight(i);
+            loss += held_out.weight(i)
+                * match (model.task(), actual.number(), predicted.number()) {
+                    (Task::Regression(_), Some(actual), Some(predicted)) => (actual - predicted).powi(2),
+                    _ => f64::from(actual != predicted),
+                };
+        }
+        Ok(Self { loss, weight, gap: model.gap(), stop: model.stop() })
+    }
+}
