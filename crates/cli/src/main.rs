@@ -1,9 +1,15 @@
 //! The `zerogap` command: arguments, files and tables. The mathematics is in the libraries.
 #![allow(unused)] // Until the first commands are in.
 
+mod dataset;
 mod exit;
+mod learner;
 mod options;
 mod output;
+mod predict;
+mod train;
+mod tune;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -25,11 +31,19 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Train(train::Train),
+    Predict(predict::Predict),
+    Tune(tune::Tune),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<Exit> {
-        match self {}
+        match self {
+            Self::Train(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Tune(command) => command.run(),
+        }
     }
 }
 

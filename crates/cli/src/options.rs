@@ -30,7 +30,7 @@ pub struct RunOptions {
 impl RunOptions {
     /// The number of threads asked for, or else the number of cores.
     pub fn threads(&self) -> usize {
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        threads_or_all(self.threads)
     }
 
     /// Runs `work` as often as `--repeat` asks, and returns the quickest run's result and seconds.
@@ -48,6 +48,11 @@ impl RunOptions {
         }
         Ok(best)
     }
+}
+
+/// The number of threads asked for, or else the number of cores.
+pub fn threads_or_all(asked: Option<NonZeroUsize>) -> usize {
+    asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
 }
 
 /// Parses a finite number above zero, such as a tolerance.

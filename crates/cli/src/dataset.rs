@@ -1,0 +1,166 @@
+//! The flags that say how to read a data file.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use svm::{Csv, Dataset, Decimal, Features, Kernel, Label, Labels, Model};
+
+use crate::output;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Format {
+    Csv,
+    Libsvm,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Mark {
+    Point,
+    Comma,
+}
+
+/// A file of rows.
+#[derive(clap::Args, Debug)]
+pub struct DataFile {
+    /// The data: LIBSVM text or CSV, plain or gzip
+    #[arg(value_name = "DATA")]
+    pub path: PathBuf,
+
+    /// The CSV column that holds the labels
+    #[arg(long, value_name = "NAME", help_heading = "Data")]
+    label: Option<String>,
+
+    /// The file's format [default: CSV with --label, for *.csv and *.tsv, and for a model trained on CSV]
+    #[arg(long, help_heading = "Data", ignore_case = true)]
+    format: Option<Format>,
+
+    /// The decimal mark of a CSV file; the other mark may then stand between thousands
+    #[arg(long, help_heading = "Data", ignore_case = true)]
+    decimal: Option<Mark>,
+}
+
+/// A file of rows to train on, and what each row weighs.
+#[derive(clap::Args, Debug)]
+pub struct DataOptions {
+    #[command(flatten)]
+    pub file: DataFile,
+
+    /// The CSV columns to use as features [default: all others]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Data")]
+    features: Vec<String>,
+
+    /// CSV columns to leave out
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Data")]
+    ignore: Vec<String>,
+
+    /// The CSV column that holds the rows' weights
+    #[arg(long, value_name = "NAME", help_heading = "Data")]
+    weight: Option<String>,
+
+    /// Multiply the loss of one class; may be repeated
+    #[arg(long, value_name = "LABEL=WEIGHT", value_parser = class_weight, allow_hyphen_values = true, help_heading = "Data")]
+    class_weight: Vec<(String, f64)>,
+
+    /// Give every class the same weight in total
+    #[arg(long, help_heading = "Data")]
+    balanced: bool,
+}
+
+impl DataFile {
+    /// Reads rows for `model` to predict, and their labels if the file has them.
+    pub fn load_for(&self, model: &Model) -> Result<(Features, Option<Labels>)> {
+        self.reading(|| {
+            if !self.is_csv(model.feature_names().is_some()) {
+                let data = self.libsvm(model.kernel())?;
+                return Ok((data.features().clone(), Some(data.labels().clone())));
+            }
+            let csv = Csv::for_model(model)?.decimal(self.decimal());
+            let Some(label) = &self.label else { return Ok(csv.read_features(File::open(&self.path)?)?) };
+            let data = csv.label(label).open(&self.path)?;
+            Ok((data.features().clone(), Some(data.labels().clone())))
+        })
+    }
+
+    fn is_csv(&self, expected: bool) -> bool {
+        let has =
+            |path: &Path, ending: &str| path.extension().is_some_and(|own: &OsStr| own.eq_ignore_ascii_case(ending));
+        let unpacked = if has(&self.path, "gz") { self.path.with_extension("") } else { self.path.clone() };
+        let looks_so = expected || self.label.is_some() || has(&unpacked, "csv") || has(&unpacked, "tsv");
+        self.format.map_or(looks_so, |format| format == Format::Csv)
+    }
+
+    fn decimal(&self) -> Option<Decimal> {
+        self.decimal.map(|mark| match mark {
+            Mark::Point => Decimal::Point,
+            Mark::Comma => Decimal::Comma,
+        })
+    }
+
+    fn libsvm(&self, kernel: &Kernel) -> Result<Dataset> {
+        if self.label.is_some() || self.decimal.is_some() {
+            bail!("--label and --decimal are for CSV files");
+        }
+        let file = File::open(&self.path)?;
+        Ok(if *kernel == Kernel::Precomputed { Dataset::read_libsvm_kernel(file) } else { Dataset::read_libsvm(file) }?)
+    }
+
+    fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        read().with_context(|| format!("cannot read {}", self.path.display()))
+    }
+}
+
+impl DataOptions {
+    /// Reads the rows and weighs them. `precomputed` says that the rows are those of a kernel matrix.
+    pub fn load(&self, precomputed: bool) -> Result<Dataset> {
+        let mut data =
+            self.file.reading(|| self.read(if precomputed { &Kernel::Precomputed } else { &Kernel::Linear }))?;
+        warn_of_case(data.labels());
+        if self.balanced {
+            data = data.with_balanced_classes();
+        }
+        for (label, weight) in &self.class_weight {
+            let number = label.parse::<f64>().ok().filter(|_| data.labels().numbers().is_some());
+            data = data.with_class_weight(number.map_or_else(|| Label::from(&label[..]), Label::from), *weight)?;
+        }
+        Ok(data)
+    }
+
+    fn read(&self, kernel: &Kernel) -> Result<Dataset> {
+        if !self.file.is_csv(false) {
+            if !self.features.is_empty() || !self.ignore.is_empty() || self.weight.is_some() {
+                bail!("--features, --ignore and --weight are for CSV files, which need --label");
+            }
+            return self.file.libsvm(kernel);
+        }
+        let label = self.file.label.as_ref().context("name the column that holds the labels, with --label NAME")?;
+        let mut csv = Csv::labelled(label).ignore(&self.ignore).decimal(self.file.decimal());
+        if !self.features.is_empty() {
+            csv = csv.features(&self.features);
+        }
+        if let Some(weight) = &self.weight {
+            csv = csv.weight(weight);
+        }
+        Ok(csv.open(&self.file.path)?)
+    }
+}
+
+/// "a" and "A" can be two letters, but "yes" and "Yes" are more often a slip.
+fn warn_of_case(labels: &Labels) {
+    if labels.numbers().is_none() {
+        let mut words =
+            Vec::from_iter(labels.distinct().iter().map(|label| (label.to_string().to_lowercase(), label.to_string())));
+        words.sort_unstable();
+        if let Some([(_, one), (_, other)]) = words.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            output::log(format_args!(
+                "warning: {one:?} and {other:?} differ only in letter case, and count as two classes"
+            ));
+        }
+    }
+}
+
+fn class_weight(text: &str) -> Result<(String, f64), &'static str> {
+    let parsed = text.rsplit_once('=').and_then(|(label, weight)| Some((label.to_owned(), weight.parse().ok()?)));
+    parsed.ok_or("expected a label, an equals sign and a number, as in spam=2")
+}

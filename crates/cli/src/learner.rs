@@ -1,0 +1,164 @@
+//! The flags that say what to learn, and by which road.
+
+use anyhow::{Result, bail};
+use svm::{Dataset, Kernel, Margin, Road, Scaling, Task, Trainer, Tube};
+
+use crate::options::{RunOptions, positive};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum KernelName {
+    /// a·b
+    Linear,
+    /// (γ a·b + coef0)^degree
+    #[value(alias = "poly")]
+    Polynomial,
+    /// exp(−γ‖a − b‖²)
+    Rbf,
+    /// Feature j of a row is its kernel value with training row j
+    Precomputed,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum ScalingName {
+    None,
+    /// Mean 0 and standard deviation 1
+    Standard,
+    /// From −1 to 1
+    Range,
+    /// Divided by the largest size
+    MaxAbs,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum RoadName {
+    InteriorPoint,
+    Decomposition,
+    Products,
+}
+
+/// The problem: its loss and its kernel.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Problem")]
+pub struct ProblemOptions {
+    /// The price of slack; `inf` is the hard margin [default: 1]
+    #[arg(short = 'c', long = "cost", value_name = "C", group = "margin", allow_negative_numbers = true)]
+    c: Option<f64>,
+
+    /// Limit the total slack instead of pricing it
+    #[arg(long, value_name = "B", group = "margin", allow_negative_numbers = true)]
+    budget: Option<f64>,
+
+    /// Maximise the margin, with ‖w‖ ≤ 1
+    #[arg(long, group = "margin")]
+    largest_margin: bool,
+
+    /// Predict numbers, by ε-regression
+    #[arg(long, conflicts_with_all = ["budget", "largest_margin"])]
+    regression: bool,
+
+    /// The size up to which a regression's errors are free [default: 0.1]
+    #[arg(long, value_name = "E", requires = "regression", allow_negative_numbers = true)]
+    epsilon: Option<f64>,
+
+    /// The kernel [default: linear; rbf for `tune`]
+    #[arg(short, long, ignore_case = true)]
+    kernel: Option<KernelName>,
+
+    /// γ of the RBF and polynomial kernels [default: 1 / features]
+    #[arg(short, long, value_name = "G", value_parser = positive, allow_negative_numbers = true)]
+    gamma: Option<f64>,
+
+    /// The polynomial's degree [default: 3]
+    #[arg(long, value_name = "D")]
+    degree: Option<u32>,
+
+    /// The polynomial's constant term [default: 0]
+    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    coef0: Option<f64>,
+
+    /// The relative duality gap to reach
+    #[arg(long, value_name = "T", default_value = "1e-8", value_parser = positive, allow_negative_numbers = true)]
+    pub tol: f64,
+}
+
+/// The problem, and how to train on it.
+#[derive(clap::Args, Debug)]
+pub struct LearnerOptions {
+    #[command(flatten)]
+    pub problem: ProblemOptions,
+
+    /// Scale each feature; the scaling is fitted on the training rows and kept in the model
+    #[arg(long, value_name = "HOW", default_value = "none", ignore_case = true, help_heading = "Training")]
+    scale: ScalingName,
+
+    /// Overrule the choice of method
+    #[arg(long, ignore_case = true, help_heading = "Training")]
+    road: Option<RoadName>,
+
+    /// Memory for kernel values and their factor
+    #[arg(long, value_name = "MB", default_value = "1024", help_heading = "Training")]
+    cache_size: usize,
+}
+
+impl ProblemOptions {
+    pub fn task(&self) -> Task {
+        let c = self.c.unwrap_or(1.0);
+        match self.budget {
+            Some(budget) => Margin::Budget(budget).into(),
+            None if self.largest_margin => Margin::Largest.into(),
+            None if self.regression => Tube::new(c, self.epsilon.unwrap_or(0.1)).into(),
+            None => Margin::Soft(c).into(),
+        }
+    }
+
+    pub fn is_precomputed(&self) -> bool {
+        self.kernel == Some(KernelName::Precomputed)
+    }
+
+    /// Whether C, or a margin that has none, was given.
+    pub fn fixes_c(&self) -> bool {
+        self.c.is_some() || self.budget.is_some() || self.largest_margin
+    }
+
+    pub fn fixes_gamma(&self) -> bool {
+        self.gamma.is_some()
+    }
+
+    pub fn default_to_rbf(&mut self) {
+        self.kernel.get_or_insert(KernelName::Rbf);
+    }
+
+    /// A parameter that the kernel does not have is refused: ignoring it would hide a forgotten `--kernel`.
+    pub fn kernel(&self, data: &Dataset) -> Result<Kernel> {
+        let gamma = self.gamma.unwrap_or(1.0 / data.features().columns().max(1) as f64);
+        Ok(match self.kernel.unwrap_or(KernelName::Linear) {
+            KernelName::Polynomial => Kernel::polynomial(self.degree.unwrap_or(3), gamma, self.coef0.unwrap_or(0.0)),
+            _ if self.degree.is_some() || self.coef0.is_some() => {
+                bail!("--degree and --coef0 need --kernel polynomial")
+            }
+            KernelName::Rbf => Kernel::rbf(gamma),
+            _ if self.gamma.is_some() => bail!("--gamma needs --kernel rbf or --kernel polynomial"),
+            KernelName::Linear => Kernel::Linear,
+            KernelName::Precomputed => Kernel::Precomputed,
+        })
+    }
+}
+
+impl LearnerOptions {
+    pub fn trainer(&self, data: &Dataset, run: &RunOptions) -> Result<Trainer> {
+        let scaling = match self.scale {
+            ScalingName::None => Scaling::None,
+            ScalingName::Standard => Scaling::Standard,
+            ScalingName::Range => Scaling::Range,
+            ScalingName::MaxAbs => Scaling::MaxAbs,
+        };
+        let road = self.road.map(|road| match road {
+            RoadName::InteriorPoint => Road::InteriorPoint,
+            RoadName::Decomposition => Road::Decomposition,
+            RoadName::Products => Road::Products,
+        });
+        let trainer = Trainer::new(self.problem.task()).kernel(self.problem.kernel(data)?).tolerance(self.problem.tol);
+        let trainer = trainer.scaling(scaling).road(road).cache_size(self.cache_size.saturating_mul(1 << 20));
+        Ok(trainer.threads(run.threads()).time_limit(run.time_limit))
+    }
+}

@@ -1,0 +1,177 @@
+//! `zerogap predict`: a saved model on new rows.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+use svm::{Confusion, Label, Labels, Machine, Model, Predictions, Residuals, Task};
+
+use crate::dataset::DataFile;
+use crate::exit::Exit;
+use crate::train::{check_destination, status};
+use crate::{options, output};
+
+/// With more labels than this, no terminal or reader has room for the confusion table.
+const TABULATED: usize = 40;
+
+/// Predict with a saved model, and score it where the rows have labels
+#[derive(clap::Args, Debug)]
+pub struct Predict {
+    /// A model saved by `train` or `tune`
+    model: PathBuf,
+
+    /// Write the predictions to a CSV file [default: standard output, if the rows have no labels to score]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Give each row's decision values too: one for each pair of classes
+    #[arg(long)]
+    decision_values: bool,
+
+    /// Print the predictions and the score as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    data: DataFile,
+}
+
+enum Score {
+    Classes(Confusion),
+    Numbers(Residuals),
+}
+
+impl Predict {
+    pub fn run(self) -> Result<Exit> {
+        check_destination(self.output.as_deref(), &[&self.model, &self.data.path])?;
+        let model = Model::open(&self.model).with_context(|| format!("cannot read {}", self.model.display()))?;
+        if let Some(reason) = model.stop() {
+            let gap = model.gap().relative();
+            output::log(format_args!(
+                "warning: this model's training stopped at a relative gap of {gap:.1e}: {reason}"
+            ));
+        }
+        let (features, actual) = self.data.load_for(&model)?;
+        let predictions = model.evaluate(&features, options::threads_or_all(self.threads))?;
+        let score = actual.map(|actual| Score::new(&model, &actual, predictions.labels())).transpose()?;
+
+        if let Some(path) = &self.output {
+            output::save(path, |out| Ok(self.write_rows(out, &model, &predictions)?))?;
+        }
+        if self.json {
+            output::print_json(&self.as_json(&model, &predictions, score.as_ref()))?;
+        } else if self.output.is_none() && (score.is_none() || self.decision_values) {
+            output::to_stdout(|out| self.write_rows(out, &model, &predictions))?;
+            // The table on standard output stays a table.
+            score.map(|score| score.write(&mut io::stderr().lock()));
+        } else if let Some(score) = score {
+            output::to_stdout(|out| score.write(out))?;
+        }
+        Ok(Exit::Done)
+    }
+
+    fn write_rows(&self, out: &mut dyn Write, model: &Model, predictions: &Predictions) -> io::Result<()> {
+        let pair =
+            |machine: &Machine| match machine.classes().map(|classes| classes.map(|class| &model.labels()[class])) {
+                Some([low, high]) => format!("decision {high} against {low}"),
+                None => "decision".into(),
+            };
+        let shown = if self.decision_values { model.machines().len() } else { 0 };
+        let header = ["prediction".to_owned()].into_iter().chain(model.machines()[..shown].iter().map(pair));
+        let rows = predictions.labels().iter().zip(predictions.decisions());
+        let rows = rows.map(|(label, values)| {
+            [cell(&label)].into_iter().chain(values[..shown].iter().map(f64::to_string)).collect()
+        });
+        // The writer would hide the kind of an I/O error, by which a closed pipe is known.
+        let mut table = csv::Writer::from_writer(Vec::new());
+        [Vec::from_iter(header)].into_iter().chain(rows).try_for_each(|record| table.write_record(record))?;
+        out.write_all(&table.into_inner().map_err(|error| error.into_error())?)
+    }
+
+    fn as_json(&self, model: &Model, predictions: &Predictions, score: Option<&Score>) -> Value {
+        let mut answer = match score {
+            Some(Score::Classes(table)) => {
+                let classes = 0..table.labels().len();
+                let row = |actual| Vec::from_iter(classes.clone().map(|predicted| table.count(actual, predicted)));
+                let counts =
+                    (classes.len() <= 2 * svm::limits::CLASSES).then(|| Vec::from_iter(classes.clone().map(row)));
+                json!({"correct": table.correct(), "accuracy": table.accuracy(), "labels": table.labels(), "confusion": counts})
+            }
+            Some(Score::Numbers(errors)) => json!({
+                "mean_squared_error": errors.mean_squared(),
+                "mean_absolute_error": errors.mean_absolute(),
+                "largest_error": errors.largest(),
+                "r_squared": errors.r_squared(),
+            }),
+            None => json!({}),
+        };
+        answer["total"] = json!(predictions.labels().len());
+        answer["predictions"] = json!(Vec::from_iter(predictions.labels().iter()));
+        (answer["model_status"], answer["model_gap"]) = (status(model.stop()), json!(model.gap().relative()));
+        if self.decision_values {
+            answer["decision_values"] = json!(Vec::from_iter(predictions.decisions()));
+        }
+        answer
+    }
+}
+
+/// A spreadsheet runs text that starts like a formula, unless an apostrophe stands before it.
+fn cell(label: &Label) -> String {
+    match label {
+        Label::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.len() > 1 => format!("'{text}"),
+        _ => label.to_string(),
+    }
+}
+
+impl Score {
+    fn new(model: &Model, actual: &Labels, predicted: &Labels) -> Result<Self> {
+        if let Task::Regression(_) = model.task() {
+            return Ok(Self::Numbers(Residuals::new(actual, predicted)?));
+        } else if actual.numbers().is_some() != predicted.numbers().is_some() {
+            let kind = if predicted.numbers().is_some() { "numbers" } else { "text" };
+            bail!("the model's labels are {kind}, such as {}, and the file's are not", model.labels()[0]);
+        }
+        if let Some(label) = actual.distinct().iter().find(|label| model.labels().binary_search(label).is_err()) {
+            output::log(format_args!(
+                "warning: the model has no class {:?}, so those rows count as wrong",
+                label.to_string()
+            ));
+        }
+        Ok(Self::Classes(Confusion::new(actual, predicted)?))
+    }
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let table = match self {
+            Self::Classes(table) => table,
+            Self::Numbers(errors) => {
+                writeln!(out, "mean squared error   {:.6e}", errors.mean_squared())?;
+                writeln!(out, "mean absolute error  {:.6e}", errors.mean_absolute())?;
+                writeln!(out, "largest error        {:.6e}", errors.largest())?;
+                return writeln!(out, "R²                   {:.6}", errors.r_squared());
+            }
+        };
+        writeln!(out, "accuracy {:.2}% ({} of {})", 100.0 * table.accuracy(), table.correct(), table.total())?;
+        if table.labels().len() > TABULATED {
+            return Ok(());
+        }
+        let names = Vec::from_iter(table.labels().iter().map(|label| label.to_string().escape_debug().to_string()));
+        let corner = "actual \\ predicted";
+        let margin = names.iter().map(|name| name.chars().count()).fold(corner.len(), usize::max);
+        let digits = |predicted| (0..names.len()).map(|actual| table.count(actual, predicted).to_string().len()).max();
+        let widths =
+            Vec::from_iter(names.iter().enumerate().map(|(k, name)| name.chars().count().max(digits(k).unwrap_or(1))));
+        write!(out, "\n{corner:<margin$}")?;
+        names.iter().zip(&widths).try_for_each(|(name, width)| write!(out, "  {name:>width$}"))?;
+        for (actual, name) in names.iter().enumerate() {
+            write!(out, "\n{name:<margin$}")?;
+            widths.iter().enumerate().try_for_each(|(k, width)| write!(out, "  {:>width$}", table.count(actual, k)))?;
+        }
+        writeln!(out)
+    }
+}

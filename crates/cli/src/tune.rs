@@ -1,0 +1,170 @@
+//! `zerogap tune`: cross-validation over a grid of C and γ.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use svm::{Error, Folds, Grid, Search, Task, Validation};
+
+use crate::dataset::DataOptions;
+use crate::exit::Exit;
+use crate::learner::LearnerOptions;
+use crate::options::{RunOptions, positive};
+use crate::watch::Watch;
+use crate::{output, train};
+
+/// The default values of C, and of γ times the number of features, as powers of 4. They suit scaled features.
+const C_POWERS: std::ops::RangeInclusive<i32> = -2..=5;
+const GAMMA_POWERS: std::ops::RangeInclusive<i32> = -3..=3;
+
+/// Cross-validate over a grid of C and gamma; -c and --gamma each fix their axis
+#[derive(clap::Args, Debug)]
+pub struct Tune {
+    /// Train on all rows with the best values, and save that model
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+
+    /// The values of C to try [default: 1/16 to 1024, by factors of 4]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = positive, conflicts_with = "margin")]
+    c_grid: Vec<f64>,
+
+    /// The values of gamma to try [default: 1/64 to 64 over the number of features, by factors of 4]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = positive, conflicts_with = "gamma")]
+    gamma_grid: Vec<f64>,
+
+    /// The number of folds; each has an even share of every class
+    #[arg(long, value_name = "K", default_value = "5")]
+    folds: usize,
+
+    /// The seed that deals the rows into folds
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+
+    #[command(flatten)]
+    run: RunOptions,
+
+    #[command(flatten)]
+    data: DataOptions,
+
+    #[command(flatten)]
+    learner: LearnerOptions,
+}
+
+impl Tune {
+    pub fn run(mut self) -> Result<Exit> {
+        train::check_destination(self.output.as_deref(), &[&self.data.file.path])?;
+        self.learner.problem.default_to_rbf();
+        let problem = &self.learner.problem;
+        let data = self.data.load(problem.is_precomputed())?;
+        if self.c_grid.is_empty() && !problem.fixes_c() {
+            self.c_grid.extend(C_POWERS.map(|power| 4_f64.powi(power)));
+        }
+        if let Some(unit) =
+            problem.kernel(&data)?.gamma().filter(|_| self.gamma_grid.is_empty() && !problem.fixes_gamma())
+        {
+            self.gamma_grid.extend(GAMMA_POWERS.map(|power| unit * 4_f64.powi(power)));
+        }
+        let grid = Grid::default().c(self.c_grid).gamma(self.gamma_grid);
+        let folds = Folds::new(self.folds).seed(self.seed);
+
+        let watch = Watch::start(self.run.verbose)?;
+        let trainer = watch.attach(self.learner.trainer(&data, &self.run)?, problem.tol);
+        let (search, seconds) = match self.run.quickest(|| trainer.search(&data, &grid, folds)) {
+            Err(Error::Uncertified(outcome)) => {
+                drop(watch);
+                output::log(format_args!("in one fold, {outcome}"));
+                if self.run.json {
+                    output::print_json(&train::as_json(&outcome, 0.0))?;
+                }
+                return Ok(train::exit(&outcome));
+            }
+            result => result?,
+        };
+        // The last model has the whole time limit again. After Ctrl-C nothing more is started.
+        let start = Instant::now();
+        let best = search.best().filter(|_| self.output.is_some() && !watch.was_interrupted());
+        let last = best.map(|best| trainer.clone().tuned(best).train(&data)).transpose()?;
+        let last = last.map(|outcome| (outcome, start.elapsed().as_secs_f64()));
+        drop(watch);
+        if self.output.is_some() && last.is_none() {
+            output::log("warning: the search was cut short, and no model was saved");
+        }
+
+        let saved = last.as_ref().map_or(Ok(()), |(outcome, _)| train::save(outcome, self.output.as_deref()));
+        let stop = search.cells().iter().find_map(Validation::stop);
+        if self.run.json {
+            output::print_json(&json!({
+                "status": train::status(stop),
+                "seconds": seconds,
+                "cells": Vec::from_iter(search.cells().iter().map(cell_json)),
+                "best": search.best().map(cell_json),
+                "model": last.as_ref().map(|(outcome, seconds)| train::as_json(outcome, *seconds)),
+            }))?;
+        } else {
+            output::to_stdout(|out| {
+                tabulate(out, &search, seconds)?;
+                last.iter()
+                    .try_for_each(|(outcome, seconds)| writeln!(out).and(train::summarise(out, outcome, *seconds)))
+            })?;
+        }
+        saved?;
+        Ok(if stop.is_some() { Exit::Stopped } else { last.map_or(Exit::Done, |last| train::exit(&last.0)) })
+    }
+}
+
+/// The measure that people quote, and its name as a JSON key.
+fn measure(cell: &Validation, loss: f64) -> (&'static str, f64) {
+    match cell.task() {
+        Task::Regression(_) => ("mean_squared_error", loss),
+        _ => ("accuracy", 1.0 - loss),
+    }
+}
+
+fn cell_json(cell: &Validation) -> Value {
+    let (name, value) = measure(cell, cell.loss());
+    json!({
+        "c": cell.task().price(),
+        "gamma": cell.kernel().gamma(),
+        name: value,
+        "folds": Vec::from_iter(cell.fold_losses().into_iter().map(|loss| measure(cell, loss).1)),
+        "status": train::status(cell.stop()),
+        "gap": cell.widest_gap(),
+    })
+}
+
+/// A row for each γ and a column for each C.
+fn tabulate(out: &mut impl Write, search: &Search, seconds: f64) -> io::Result<()> {
+    let short = |value: Option<f64>| {
+        value.map_or("-".into(), |value| format!("{value:.3e}").parse().unwrap_or(value).to_string())
+    };
+    let score = |cell: &Validation| match (cell.task(), measure(cell, cell.loss()).1) {
+        _ if cell.is_unfinished() => "unfinished".into(),
+        (Task::Regression(_), error) => short(Some(error)),
+        (_, accuracy) => format!("{:.2}%", 100.0 * accuracy),
+    };
+    let (cells, first) = (search.cells(), &search.cells()[0]);
+    let name = measure(first, 0.0).0.replace('_', " ");
+    writeln!(out, "{name} over {} folds, in {seconds:.3} s\n", first.fold_losses().len())?;
+    let rows = Vec::from_iter(cells.chunk_by(|a, b| a.kernel() == b.kernel()));
+    write!(out, "{:>10}", "gamma \\ C")?;
+    rows[0].iter().try_for_each(|cell| write!(out, " {:>10} ", short(cell.task().price())))?;
+    for row in rows {
+        write!(out, "\n{:>10}", short(row[0].kernel().gamma()))?;
+        let mark = |cell: &Validation| if cell.stop().is_some() && !cell.is_unfinished() { '?' } else { ' ' };
+        row.iter().try_for_each(|cell| write!(out, " {:>10}{}", score(cell), mark(cell)))?;
+    }
+    writeln!(out, "\n")?;
+    match cells.iter().find_map(Validation::stop) {
+        Some(reason) => writeln!(out, "some models are not certified (marked ? or unfinished): {reason}")?,
+        None => writeln!(
+            out,
+            "every model is certified; the widest gap is {:.1e}",
+            cells.iter().map(Validation::widest_gap).fold(0.0, f64::max)
+        )?,
+    }
+    search
+        .best()
+        .map_or(Ok(()), |best| writeln!(out, "best: {}, with {}; kernel {}", score(best), best.task(), best.kernel()))
+}
