@@ -1,0 +1,70 @@
+//! The back end's own copy of a matrix, in compressed columns with short indices.
+
+use super::Entries;
+use crate::Error;
+use crate::scalar::Scalar;
+use crate::vector::zeros;
+
+/// The orderings count both triangles of H and J in an `i32`.
+const MAX_ENTRIES: u64 = 1 << 28;
+
+pub(super) struct Compressed<T> {
+    starts: Vec<u32>,
+    rows: Vec<u32>,
+    pub values: Vec<T>,
+    /// Where each column's next entry goes.
+    cursors: Vec<u32>,
+}
+
+impl<T: Scalar> Compressed<T> {
+    pub fn new(columns: usize, entries: &Entries<'_, T>) -> Result<Self, Error> {
+        let mut starts = vec![0u32; columns + 1];
+        entries.visit(|_, j, _| starts[j + 1] += 1);
+        let size = starts.iter().map(|&count| u64::from(count)).sum();
+        if size > MAX_ENTRIES {
+            return Err(Error::TooLarge { what: "the number of entries of a sparse matrix", size, limit: MAX_ENTRIES });
+        }
+        (0..columns).for_each(|j| starts[j + 1] += starts[j]);
+        let (mut rows, mut values, mut cursors) = (vec![0; size as usize], zeros(size as usize), starts.clone());
+        entries.visit(|i, j, value| {
+            let at = cursors[j] as usize;
+            (rows[at], values[at], cursors[j]) = (i as u32, value, at as u32 + 1);
+        });
+        Ok(Self { starts, rows, values, cursors })
+    }
+
+    /// Takes new values, and says whether they came in the same places.
+    pub fn refill(&mut self, entries: &Entries<'_, T>) -> bool {
+        self.cursors.copy_from_slice(&self.starts);
+        let mut same = true;
+        entries.visit(|i, j, value| {
+            let at = self.cursors[j] as usize;
+            same &= self.cursors[j] < self.starts[j + 1] && self.rows[at] as usize == i;
+            if same {
+                (self.values[at], self.cursors[j]) = (value, at as u32 + 1);
+            }
+        });
+        same && self.cursors.iter().zip(&self.starts[1..]).all(|(cursor, end)| cursor == end)
+    }
+
+    /// Each entry's row, shifted, and its column.
+    pub fn edges(&self, shift: usize) -> impl Iterator<Item = [u32; 2]> {
+        self.starts.windows(2).enumerate().flat_map(move |(j, span)| {
+            self.rows[span[0] as usize..span[1] as usize].iter().map(move |&i| [i + shift as u32, j as u32])
+        })
+    }
+
+    /// Adds A x to `ax` and overwrites `aty` with Aᵀ y, in one pass.
+    pub fn multiply(&self, x: &[T], y: &[T], ax: &mut [T], aty: &mut [T]) {
+        let ax = &mut ax[..y.len()];
+        for ((span, &x), aty) in self.starts.windows(2).zip(x).zip(aty) {
+            let span = span[0] as usize..span[1] as usize;
+            let mut total = T::zero();
+            for (&i, &a) in self.rows[span.clone()].iter().zip(&self.values[span]) {
+                total += a * y[i as usize];
+                ax[i as usize] += a * x;
+            }
+            *aty = total;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The sparse back end: LDLᵀ of the whole Newton system, analysed once.
+//!
+//! Most columns of a real factor are short, and most of its arithmetic is in a few dense blocks. So the factor has two
+//! parts: *thin* columns, worked through flat lists of addresses, and then *supernodes*, worked as dense panels.
+
+mod compressed;
+mod numeric;
+mod ordering;
+mod supernodes;
+mod symbolic;
+mod tree;
+
+use compressed::Compressed;
+use numeric::Numeric;
+use symbolic::Symbolic;
+
+use super::workers::Workers;
+use super::{Factored, NewtonSystem};
+use crate::problem::Matrix;
+use crate::scalar::Scalar;
+use crate::vector::{update, zeros};
+use crate::{Error, Qp, Settings};
+
+pub(super) struct Sparse<T> {
+    /// H's diagonal, the rest of its upper triangle, and J.
+    diagonal: Vec<T>,
+    upper: Compressed<T>,
+    jacobian: Compressed<T>,
+    symbolic: Symbolic,
+    numeric: Numeric<T>,
+    workers: Workers,
+    settings: Settings,
+}
+
+/// Zeros of a sparse matrix keep their place, for values to come. Those of a dense one take none.
+fn keeps<T: Scalar>(matrix: &Matrix<'_, T>) -> impl Fn(T) -> bool + use<T> {
+    let all = matrix.as_sparse().is_some();
+    move |value| all || value != T::zero()
+}
+
+/// The entries of H above its diagonal, or those of J.
+enum Entries<'a, T: Scalar> {
+    Upper(&'a Qp<'a, T>),
+    Jacobian(&'a Qp<'a, T>),
+}
+
+impl<T: Scalar> Entries<'_, T> {
+    #[inline(always)]
+    fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
+        match self {
+            Self::Upper(qp) => {
+                let keep = keeps(&qp.quadratic);
+                qp.quadratic.visit_upper(|i, j, value| (i != j && keep(value)).then(|| visit(i, j, value)).unwrap_or(()));
+            }
+            Self::Jacobian(qp) => qp.blocks().for_each(|(span, block)| {
+                let keep = keeps(block);
+                block.visit(|i, j, value| keep(value).then(|| visit(span.start + i, j, value)).unwrap_or(()));
+            }),
+        }
+    }
+}
+
+impl<T: Scalar> Sparse<T> {
+    pub fn new(qp: &Qp<'_, T>, settings: &Settings) -> Result<Self, Error> {
+        let n = qp.variable_count();
+        let upper = Compressed::new(n, &Entries::Upper(qp))?;
+        let jacobian = Compressed::new(n, &Entries::Jacobian(qp))?;
+        let edges: Vec<_> = upper.edges(0).chain(jacobian.edges(n)).collect();
+        let tree = ordering::best(n + qp.row_count(), &edges);
+        super::check_room::<T>(symbolic::room(&tree), settings)?;
+        let symbolic = Symbolic::new(&tree, &edges);
+        let mut system = Self {
+            diagonal: zeros(n),
+            upper,
+            jacobian,
+            numeric: Numeric::new(&symbolic),
+            symbolic,
+            workers: Workers::new(settings.threads, tree.multiplications),
+            settings: settings.clone(),
+        };
+        system.read_diagonal(qp);
+        Ok(system)
+    }
+
+    fn read_diagonal(&mut self, qp: &Qp<'_, T>) {
+        qp.quadratic.visit_stored(|i, j, value| (i == j).then(|| self.diagonal[j] = value).unwrap_or(()));
+    }
+}
+
+impl<T: Scalar> NewtonSystem<T> for Sparse<T> {
+    fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
+        let Self { symbolic, numeric, .. } = self;
+        numeric.assemble(symbolic, [&self.upper.values, &self.jacobian.values], &self.diagonal, dx, dz);
+        self.workers.run(|par| numeric.factor(symbolic, par))
+    }
+
+    fn solve(&mut self, rhs: &mut [T]) {
+        self.numeric.solve(&self.symbolic, rhs);
+    }
+
+    fn multiply(&mut self, x: &[T], y: &[T], hx: &mut [T], jx: &mut [T], jty: &mut [T]) {
+        update(hx, [&self.diagonal, x], |_, [h, x]| h * x);
+        if !self.upper.values.is_empty() {
+            self.upper.multiply(x, x, hx, jty);
+            update(hx, [jty], |upper, [lower]| upper + lower);
+        }
+        jx.fill(T::zero());
+        self.jacobian.multiply(x, y, jx, jty);
+    }
+
+    fn solves_per_factor(&self) -> f64 {
+        self.symbolic.solves_per_factor
+    }
+
+    fn reload(&mut self, qp: &Qp<'_, T>) -> Result<(), Error> {
+        if self.upper.refill(&Entries::Upper(qp)) && self.jacobian.refill(&Entries::Jacobian(qp)) {
+            self.read_diagonal(qp);
+        } else {
+            // A dense matrix's zeros have moved.
+            *self = Self::new(qp, &self.settings)?;
+        }
+        Ok(())
+    }
+}
