@@ -6,6 +6,7 @@
 
 mod certificate;
 mod error;
+mod ipm;
 mod kkt;
 #[cfg(feature = "files")]
 pub mod mps;
@@ -14,6 +15,7 @@ mod outcome;
 mod problem;
 mod scalar;
 mod settings;
+mod solver;
 mod vector;
 
 pub use certificate::{Certificate, Condition, Conflict, Infeasibility, Residual, Side, Tolerance, Unboundedness};
@@ -25,3 +27,4 @@ pub use outcome::{Outcome, Solution, Stop, StopReason};
 pub use problem::{Matrix, Operator, Place, Qp, QpBuilder};
 pub use scalar::Scalar;
 pub use settings::{BackEnd, Settings};
+pub use solver::Solver;

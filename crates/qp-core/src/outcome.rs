@@ -1,9 +1,13 @@
 //! How a solve ends.
 
 use std::fmt;
+use std::sync::Arc;
 
-use crate::scalar::Scalar;
-use crate::{Certificate, Condition, Error, Infeasibility, Unboundedness};
+use crate::certificate::Measures;
+use crate::problem::Layout;
+use crate::scalar::{Real, Scalar};
+use crate::vector::{update, zeros};
+use crate::{Certificate, Condition, Error, Infeasibility, Tolerance, Unboundedness};
 
 /// The end of a solve. The first three are proved on the user's own data; a stop claims nothing.
 #[derive(Clone, Debug)]
@@ -89,6 +93,44 @@ pub struct Solution<T: Scalar = f64> {
 }
 
 impl<T: Scalar> Solution<T> {
+    /// Zeros, with a certificate that does not hold.
+    pub(crate) fn void(layout: Arc<Layout>) -> Self {
+        let each = || zeros(layout.variables + layout.rows());
+        Self {
+            values: each(),
+            multipliers: each(),
+            slacks: each(),
+            objective: T::zero(),
+            dual_objective: T::zero(),
+            iterations: 0,
+            polished: false,
+            certificate: Certificate::void(layout, Tolerance::default()),
+        }
+    }
+
+    /// Takes the very numbers that were certified.
+    pub(crate) fn record(&mut self, certificate: Certificate, measures: &Measures<T>, (lower, upper): (&[T], &[T])) {
+        self.values.copy_from_slice(&measures.values);
+        self.multipliers.copy_from_slice(&measures.multipliers);
+        let distance = |from: T, to: T| if from.is_finite() && to.is_finite() { to - from } else { T::of(f64::INFINITY) };
+        update(&mut self.slacks, [&self.values, lower, upper], |_, [value, lower, upper]| {
+            distance(lower, value).smaller(distance(value, upper))
+        });
+        self.objective = measures.objective + measures.constant;
+        self.dual_objective = self.objective - measures.gap(lower, upper);
+        self.certificate = certificate;
+    }
+
+    /// `clone_from` that never allocates.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.values.copy_from_slice(&other.values);
+        self.multipliers.copy_from_slice(&other.multipliers);
+        self.slacks.copy_from_slice(&other.slacks);
+        self.certificate = other.certificate.clone();
+        (self.objective, self.dual_objective) = (other.objective, other.dual_objective);
+        (self.iterations, self.polished) = (other.iterations, other.polished);
+    }
+
     fn variables(&self) -> usize {
         self.certificate.layout.variables
     }

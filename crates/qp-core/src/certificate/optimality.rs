@@ -1,7 +1,7 @@
 //! Measuring a QP at a point.
 
 use super::compensated::{self, add_product};
-use super::{Certificate, Measures, Tolerance, signed};
+use super::{Certificate, Measures, Residual, Tolerance, signed};
 use crate::Error;
 use crate::problem::{Operator, Qp};
 use crate::scalar::{Real, Scalar};
@@ -80,9 +80,20 @@ impl<T: Scalar> Audit<T> {
     /// Certifies x with the bounds' and then the rows' multipliers. Rounding never decides: a verdict that working
     /// precision leaves in doubt is reached again in twice that.
     pub fn certify(&mut self, qp: &Qp<'_, T>, x: &[T], multipliers: &[T], tolerance: Tolerance) -> Certificate {
+        self.decide(qp, x, multipliers, tolerance, 5)
+    }
+
+    /// [`certify`](Self::certify) for primal feasibility alone; the other residuals read zero.
+    pub fn certify_feasible(&mut self, qp: &Qp<'_, T>, x: &[T], zeros: &[T], tolerance: Tolerance) -> Certificate {
+        self.decide(qp, x, zeros, Tolerance::Relative(tolerance.for_proofs()), 1)
+    }
+
+    fn decide(&mut self, qp: &Qp<'_, T>, x: &[T], multipliers: &[T], tolerance: Tolerance, conditions: usize) -> Certificate {
         self.measure(qp, x, multipliers);
         let judge = |audit: &Self, doubt| {
-            audit.measures.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, doubt)
+            let mut certificate = audit.measures.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, doubt);
+            certificate.residuals[conditions..].fill(Residual::default());
+            certificate
         };
         // No sum has more terms than this.
         let doubt = (multipliers.len() + 2) as f64 * T::ROUNDOFF;

@@ -39,7 +39,7 @@ impl<T: Scalar> Qp<'_, T> {
         let mut proof = Unboundedness::void(self.layout.clone(), tolerance.validate()?);
         proof.ray.copy_from_slice(ray);
         proof.measure_ray(self);
-        proof.set_point(point, &Audit::new(self).certify(self, point, &zeros(self.lower.len()), tolerance));
+        proof.set_point(point, &Audit::new(self).certify_feasible(self, point, &zeros(self.lower.len()), tolerance));
         Ok(proof)
     }
 }

@@ -130,6 +130,15 @@ impl Certificate {
         Self { residuals, tolerance, primal_value: f64::NAN, dual_value: f64::NAN, curvature_allowance: None, layout }
     }
 
+    pub(crate) fn clear(&mut self, tolerance: Tolerance) {
+        *self = Self::void(self.layout.clone(), tolerance);
+    }
+
+    /// Whether x is too near feasible for any proof of infeasibility to hold.
+    pub(crate) fn is_nearly_feasible(&self) -> bool {
+        self.residual(Condition::PrimalFeasibility).relative <= 1e-4 * self.tolerance.for_proofs()
+    }
+
     /// Whether every condition is within the tolerance. For a convex problem, that proves the point optimal.
     pub fn holds(&self) -> bool {
         self.error() <= self.tolerance.value()

@@ -1,6 +1,6 @@
 //! Changing a QP's numbers in place. A refused change leaves the problem as it was.
 
-use super::{Matrix, Qp, validate};
+use super::{Qp, validate};
 use crate::Error;
 use crate::scalar::Scalar;
 
@@ -22,30 +22,23 @@ impl<T: Scalar> Qp<'_, T> {
         Ok(())
     }
 
-    /// Exchanges P's stored values with `values`, unless P would no longer be symmetric.
-    pub(crate) fn swap_quadratic_values(&mut self, values: &mut [T]) -> Result<(), Error> {
-        check_values("the values of P", &self.quadratic, values)?;
-        let mut swap = |matrix: &mut Matrix<'_, T>| {
-            let mut next = values.iter_mut();
-            matrix.change_values(|kept| next.next().into_iter().for_each(|given| std::mem::swap(kept, given)));
+    /// Exchanges the stored values of a block, or else of P, with `values`.
+    pub(crate) fn swap_values(&mut self, block: Option<usize>, values: &mut [T]) -> Result<(), Error> {
+        let what = if block.is_some() { "the values of a constraint block" } else { "the values of P" };
+        let refusal = |cause| Error::Unchangeable { what, cause };
+        let matrix = match block {
+            Some(block) => &mut self.rows.blocks.get_mut(block).ok_or(refusal("there is no block of that number"))?.1,
+            None => &mut self.quadratic,
         };
-        swap(&mut self.quadratic);
-        let verdict = validate::part(&self.quadratic.stored_part(), self.quadratic_part);
-        verdict.inspect_err(|_| swap(&mut self.quadratic))
-    }
-
-    pub(crate) fn set_block_values(&mut self, block: usize, values: &[T]) -> Result<(), Error> {
-        let what = "the values of a constraint block";
-        let missing = Error::Unchangeable { what, cause: "the problem has no block of that number" };
-        let (_, matrix) = self.rows.blocks.get_mut(block).ok_or(missing)?;
-        check_values(what, matrix, values)?;
-        let mut next = values.iter();
-        matrix.change_values(|kept| *kept = next.next().copied().unwrap_or(*kept));
+        let count = matrix.stored().ok_or(refusal("a structured matrix has no values of its own"))?;
+        validate::vector(what, values, count)?;
+        let mut given = values.iter_mut();
+        matrix.change_values(|kept| given.next().into_iter().for_each(|given| std::mem::swap(kept, given)));
         Ok(())
     }
-}
 
-fn check_values<T: Scalar>(what: &'static str, matrix: &Matrix<'_, T>, values: &[T]) -> Result<(), Error> {
-    let structured = Error::Unchangeable { what, cause: "a structured matrix has no values of its own" };
-    validate::vector(what, values, matrix.stored().ok_or(structured)?)
+    /// Checks P's symmetry again, unless it was a block that changed.
+    pub(crate) fn check_quadratic(&self, block: Option<usize>) -> Result<(), Error> {
+        if block.is_some() { Ok(()) } else { validate::part(&self.quadratic.stored_part(), self.quadratic_part) }
+    }
 }

@@ -1,0 +1,128 @@
+//! Whether P is convex, asked of the Newton system itself: with the rows switched off it factors P + shift.
+//!
+//! Everything is said of P scaled to a unit diagonal, so no variable's unit matters.
+
+use super::Scaling;
+use super::newton::HUGE;
+use crate::problem::{Operator, Place};
+use crate::scalar::{Real, Scalar};
+use crate::vector::{dot, largest, largest_weighted, update, zeros};
+use crate::{Error, Factored, NewtonSystem, Qp};
+
+/// Negative eigenvalues within this many roundoffs of ‖P‖∞ come from the factorisation, not from the data.
+const ROUNDOFFS: f64 = 1e5;
+/// Steps of inverse iteration. The shift is within a factor of 2 of the eigenvalue, so each doubles its lead.
+const INVERSE_STEPS: usize = 100;
+
+#[derive(Clone, Debug)]
+pub(super) struct Convexity<T> {
+    /// P's diagonal, and the factors that would make it 1.
+    diagonal: Vec<T>,
+    factors: Vec<T>,
+    work: Vec<T>,
+}
+
+impl<T: Scalar> Convexity<T> {
+    pub fn new(qp: &Qp<'_, T>) -> Self {
+        Self { diagonal: zeros(qp.variable_count()), factors: zeros(qp.variable_count()), work: zeros(qp.lower.len()) }
+    }
+
+    /// Passes a convex P, with the allowance for rounded data if that was needed.
+    pub fn check(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, tolerance: f64) -> Result<Option<f64>, Error> {
+        let (n, p) = (qp.variable_count(), &qp.quadratic);
+        if tolerance == f64::INFINITY || p.is_semidefinite() {
+            return Ok(None);
+        }
+        self.diagonal.fill(T::zero());
+        p.visit_stored(|i, j, value| self.diagonal[j] += if i == j { value } else { T::zero() });
+        if let Some(j) = self.diagonal.iter().position(|&entry| entry < T::zero()) {
+            return Err(refusal(qp, &[(j, T::one())]));
+        }
+        let sums = &mut self.work[..n];
+        let mut row_sums = |weights: &[T]| {
+            sums.fill(T::zero());
+            p.apply_abs(weights, sums);
+        };
+        self.factors.fill(T::one());
+        row_sums(&self.factors);
+        if self.work.iter().zip(&self.diagonal).all(|(&sum, &entry)| sum <= entry + entry) {
+            return Ok(None); // Diagonally dominant.
+        }
+        if let Some(j) = (0..n).find(|&j| self.diagonal[j] == T::zero() && self.work[j] > T::zero()) {
+            return Err(self.saddle_at(qp, j));
+        }
+
+        let factor = |entry: T| if entry > T::zero() { T::of(entry.to_f64().sqrt().recip()) } else { T::zero() };
+        update(&mut self.factors, [&self.diagonal], |_, [entry]| factor(entry));
+        self.work.fill(T::zero());
+        p.apply_abs(&self.factors, &mut self.work[..n]);
+        let norm = largest_weighted(&self.factors, &self.work);
+        let (noise, allowance) = (ROUNDOFFS * T::ROUNDOFF * norm, tolerance * norm);
+        if norm <= 2.0 || self.is_definite(system, scaling, noise) {
+            return Ok(None);
+        }
+        if allowance > noise && self.is_definite(system, scaling, allowance) {
+            return Ok(Some(allowance));
+        }
+        let mut shift = allowance.max(noise);
+        while shift < 2.0 * norm && !self.is_definite(system, scaling, 2.0 * shift) {
+            shift *= 2.0;
+        }
+        // With no direction to show, the pivots' word is not enough to refuse.
+        self.lowest_mode(qp, system).map_or(Ok(Some(2.0 * shift)), Err)
+    }
+
+    /// Factors P + `shift` · diag(P).
+    fn is_definite(&mut self, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, shift: f64) -> bool {
+        let n = self.diagonal.len();
+        let (dx, dz) = self.work.split_at_mut(n);
+        let (shift, idle, off) = (T::of(shift), T::of(scaling.curvature), T::of(HUGE * HUGE / scaling.curvature));
+        update(dx, [&self.diagonal, &scaling.inverses], |_, [entry, scale]| if entry > T::zero() { shift * entry } else { idle * scale * scale });
+        update(dz, [&scaling.units[n..]], |_, [unit]| off * unit * unit);
+        system.factor(dx, dz) == Factored::Sound
+    }
+
+    /// Inverse iteration with the last factor, until it shows negative curvature.
+    fn lowest_mode(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>) -> Option<Error> {
+        let n = self.diagonal.len();
+        // Any start will do that no symmetry of P can make orthogonal to the mode.
+        let mut mode: Vec<_> = (0..n).map(|j| T::of(((j + 1) as f64).powi(2).sin()) * self.factors[j]).collect();
+        (0..INVERSE_STEPS).find_map(|_| {
+            update(&mut self.work[..n], [&mode, &self.diagonal], |_, [entry, diagonal]| entry * diagonal);
+            self.work[n..].fill(T::zero());
+            system.solve(&mut self.work);
+            let scale = T::of(largest(&self.work[..n]).recip());
+            update(&mut mode, [&self.work], |_, [entry]| entry * scale);
+            (curvature(qp, &mode) < 0.0).then(|| refusal(qp, &mode.iter().copied().enumerate().collect::<Vec<_>>()))
+        })
+    }
+
+    /// Variable `j` has no curvature of its own, yet P ties it to another: the two span a saddle.
+    fn saddle_at(&self, qp: &Qp<'_, T>, j: usize) -> Error {
+        let mut partner = (j, T::zero());
+        qp.quadratic.visit(|row, column, value| {
+            if column == j && value.abs() > partner.1.abs() {
+                partner = (row, value);
+            }
+        });
+        let (i, tie) = partner;
+        refusal(qp, &[(i, T::one()), (j, -(self.diagonal[i] + tie.abs()) / tie)])
+    }
+}
+
+fn curvature<T: Scalar>(qp: &Qp<'_, T>, direction: &[T]) -> f64 {
+    let mut image = zeros(direction.len());
+    qp.quadratic.apply(direction, &mut image);
+    dot(direction, &image).to_f64()
+}
+
+fn refusal<T: Scalar>(qp: &Qp<'_, T>, entries: &[(usize, T)]) -> Error {
+    let mut direction = zeros(qp.variable_count());
+    entries.iter().for_each(|&(j, entry)| direction[j] = entry);
+    let lead = entries.iter().max_by(|a, b| a.1.size().total_cmp(&b.1.size())).map_or(0, |&(j, _)| j);
+    Error::NotConvex {
+        curvature: curvature(qp, &direction),
+        direction: direction.into_iter().map(T::to_f64).collect(),
+        variable: qp.layout.describe(Place::Variable(lead)),
+    }
+}

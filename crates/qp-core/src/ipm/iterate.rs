@@ -1,0 +1,153 @@
+//! The loop's point, its residuals, and a direction from it.
+
+use super::sides::Sides;
+use super::{Evaluation, Model, Scaling};
+use crate::Error;
+use crate::scalar::{Real, Scalar};
+use crate::vector::{add_scaled, dot, largest_weighted, sum, update, zeros};
+
+/// Sizes at an iterate. Norms are the largest entry, in the units of the [`Scaling`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sizes {
+    pub primal_residual: f64,
+    pub dual_residual: f64,
+    /// The size of the values, and that of the multipliers and the gradient.
+    pub primal: f64,
+    pub dual: f64,
+    /// sᵀz, and its mean term μ.
+    pub complementarity: f64,
+    pub mu: f64,
+    /// The objective without its constant, and how far the dual value is below it.
+    pub objective: f64,
+    pub gap: f64,
+    /// Σ multiplier · violation: what the constraints add to the Lagrangian.
+    pub penalty: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Iterate<T> {
+    pub sides: Sides<T>,
+    /// x, and the functions there.
+    pub at: Evaluation<T>,
+    /// One for each bound and each row. Those of equalities are unknowns; the rest follow from `z`.
+    pub multipliers: Vec<T>,
+    pub s: Vec<T>,
+    pub z: Vec<T>,
+    /// sign · v + s − limit for each side, v − side for each equality, and the Lagrangian's gradient.
+    pub side_residuals: Vec<T>,
+    pub equality_residuals: Vec<T>,
+    pub stationarity: Vec<T>,
+    pub sizes: Sizes,
+    /// The sides' units, inverted.
+    pub side_scales: Vec<T>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Direction<T> {
+    /// The change of x, then of the rows' multipliers.
+    pub xy: Vec<T>,
+    pub s: Vec<T>,
+    pub z: Vec<T>,
+    /// The μ that it aims at.
+    pub target: f64,
+    /// The longest primal and dual steps that keep s and z positive; they may pass 1.
+    pub reach: [f64; 2],
+}
+
+/// An empty vector with room for every side that a problem of this size could have.
+pub(super) fn per_side<T>(constraints: usize) -> Vec<T> {
+    Vec::with_capacity(2 * constraints)
+}
+
+impl<T: Scalar> Direction<T> {
+    pub fn new(size: usize) -> Self {
+        Self { xy: zeros(size), s: per_side(size), z: per_side(size), target: 0.0, reach: [0.0; 2] }
+    }
+}
+
+impl<T: Scalar> Iterate<T> {
+    pub fn new(variables: usize, rows: usize) -> Self {
+        let size = variables + rows;
+        Self {
+            sides: Sides::with_room(variables, rows),
+            at: Evaluation::new(variables, rows),
+            multipliers: zeros(size),
+            s: per_side(size),
+            z: per_side(size),
+            side_residuals: per_side(size),
+            equality_residuals: Vec::with_capacity(rows),
+            stationarity: zeros(variables),
+            sizes: Sizes::default(),
+            side_scales: per_side(size),
+        }
+    }
+
+    pub fn variables(&self) -> usize {
+        self.stationarity.len()
+    }
+
+    pub fn x(&self) -> &[T] {
+        self.at.x()
+    }
+
+    pub fn y(&self) -> &[T] {
+        &self.multipliers[self.variables()..]
+    }
+
+    /// Takes the model's sides, which may have changed since the last solve.
+    pub fn read_sides(&mut self, model: &dyn Model<T>, scaling: &Scaling<T>) {
+        let (lower, upper) = model.sides();
+        self.sides.read(self.stationarity.len(), lower, upper);
+        for part in [&mut self.s, &mut self.z, &mut self.side_residuals, &mut self.side_scales] {
+            part.resize(self.sides.len(), T::zero());
+        }
+        self.equality_residuals.resize(self.sides.equalities.len(), T::zero());
+        self.sides.gather(&scaling.inverses, &mut self.side_scales);
+    }
+
+    pub fn advance(&mut self, direction: &Direction<T>, [primal, dual]: [f64; 2]) {
+        let (n, primal, dual) = (self.variables(), T::of(primal), T::of(dual));
+        add_scaled(&mut self.at.values[..n], primal, &direction.xy);
+        add_scaled(&mut self.s, primal, &direction.s);
+        add_scaled(&mut self.z, dual, &direction.z);
+        self.sides.equalities.iter().for_each(|&(k, _)| self.multipliers[k] += dual * direction.xy[k]);
+    }
+
+    /// Evaluates the model here, and with that the residuals and their sizes.
+    pub fn evaluate(&mut self, model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Result<(), Error> {
+        let n = self.variables();
+        let Self { sides, at, multipliers, s, z, side_residuals, equality_residuals, stationarity, .. } = self;
+        sides.fixed.iter().for_each(|&(j, value)| at.values[j] = value);
+        sides.equalities.iter().zip(&mut *equality_residuals).for_each(|(&(k, _), kept)| *kept = multipliers[k]);
+        multipliers.fill(T::zero());
+        sides.equalities.iter().zip(&*equality_residuals).for_each(|(&(k, _), &kept)| multipliers[k] = kept);
+        sides.scatter_signed(z, multipliers);
+        model.evaluate(&multipliers[n..], at)?;
+
+        sides.fixed.iter().for_each(|&(j, _)| multipliers[j] = -(at.gradient[j] + at.pull[j]));
+        update(stationarity, [&at.gradient, &at.pull, multipliers], |_, [gradient, pull, z]| gradient + pull + z);
+        sides.gather(&at.values, side_residuals);
+        update(side_residuals, [&sides.signs, &sides.limits, s], |value, [sign, limit, s]| sign * value - limit + s);
+
+        let mut primal_residual = largest_weighted(side_residuals, &self.side_scales);
+        let mut penalty = sum([z, side_residuals, s], |[z, residual, s]| z * (residual - s));
+        for (&(k, side), residual) in sides.equalities.iter().zip(equality_residuals) {
+            *residual = at.values[k] - side;
+            primal_residual = primal_residual.larger((*residual * scaling.inverses[k]).size());
+            penalty += multipliers[k] * *residual;
+        }
+        let complementarity = dot(s, z).to_f64();
+        self.sizes = Sizes {
+            primal_residual,
+            dual_residual: largest_weighted(stationarity, &scaling.units),
+            primal: largest_weighted(&at.values, &scaling.inverses),
+            dual: largest_weighted(multipliers, &scaling.units).max(largest_weighted(&at.gradient, &scaling.units)),
+            complementarity,
+            mu: complementarity / sides.len().max(1) as f64,
+            objective: at.objective.to_f64(),
+            gap: (dot(stationarity, &at.values) - penalty).to_f64(),
+            penalty: penalty.to_f64(),
+        };
+        Ok(())
+    }
+}

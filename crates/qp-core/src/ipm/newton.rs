@@ -1,0 +1,148 @@
+//! Solving Newton systems: a regularised factor, and refinement towards the true system on demand.
+//!
+//! Adding ρ and δ to the diagonals is a proximal step centred on the iterate, so it damps the step and never moves the
+//! solution. Where the damping or rounding leaves too large a residual, the factor serves as the preconditioner of a
+//! few steps of GCR (Eisenstat, Elman and Schultz, 1983).
+
+use super::{Scaling, knob};
+use crate::scalar::{Real, Scalar};
+use crate::vector::{add_scaled, dot, largest, update, zeros};
+use crate::{Factored, NewtonSystem};
+
+/// A diagonal entry, in natural units, that removes its variable or its row from the system.
+pub(super) const HUGE: f64 = 1e40;
+/// The most directions that GCR keeps.
+const KRYLOV: usize = 8;
+/// How often a failed factorisation is tried again, and with how much more regularisation.
+const RETRIES: usize = 4;
+const RETRY_GROWTH: f64 = 1e3;
+
+/// A pair of numbers in natural units: one for the variables' block of the system and one for the rows'.
+pub(super) type Blocks = [f64; 2];
+
+#[derive(Clone, Debug)]
+pub(super) struct Newton<T> {
+    variables: usize,
+    /// The true system's two diagonals, one after the other.
+    pub diagonal: Vec<T>,
+    regularised: Vec<T>,
+    pub repaired: bool,
+    /// What each entry of a residual is multiplied by, so that 1 is just acceptable.
+    weights: Vec<T>,
+    residual: Vec<T>,
+    pull: Vec<T>,
+    /// GCR's directions, each followed by its weighted image under K.
+    basis: Vec<T>,
+    pub solves: usize,
+    pub factors: usize,
+}
+
+impl<T: Scalar> Newton<T> {
+    pub fn new(variables: usize, rows: usize) -> Self {
+        let size = variables + rows;
+        Self {
+            variables,
+            diagonal: zeros(size),
+            regularised: zeros(size),
+            repaired: false,
+            weights: zeros(size),
+            residual: zeros(size),
+            pull: zeros(variables),
+            basis: Vec::with_capacity(2 * KRYLOV * size),
+            solves: 0,
+            factors: 0,
+        }
+    }
+
+    /// Factors the system with [ρ, δ] added to its diagonals, and says whether there is a factor.
+    pub fn factor(&mut self, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, mut shifts: Blocks) -> bool {
+        let n = self.variables;
+        for _ in 0..=RETRIES {
+            self.factors += 1;
+            let ([rho, delta], (dx, dz)) = (shifts.map(T::of), self.regularised.split_at_mut(n));
+            update(dx, [&self.diagonal, &scaling.inverses], |_, [d, scale]| d + rho * scale * scale);
+            update(dz, [&self.diagonal[n..], &scaling.units[n..]], |_, [d, unit]| d + delta * unit * unit);
+            match system.factor(dx, dz) {
+                Factored::Failed => shifts = shifts.map(|shift| shift * RETRY_GROWTH),
+                verdict => {
+                    self.repaired = verdict == Factored::Repaired;
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Sets `out` to the regularised system's solution.
+    pub fn solve(&mut self, system: &mut dyn NewtonSystem<T>, rhs: &[T], out: &mut [T]) {
+        self.solves += 1;
+        out.copy_from_slice(rhs);
+        system.solve(out);
+    }
+
+    /// Improves the solution `out` until its residual in each block is within `allowed`, or stops falling.
+    /// Returns the residual before and after, as multiples of what is allowed.
+    pub fn refine(
+        &mut self,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        allowed: Blocks,
+        rhs: &[T],
+        out: &mut [T],
+    ) -> [f64; 2] {
+        let (n, size) = (self.variables, rhs.len());
+        let [dual, primal] = allowed.map(|allowed| T::of(allowed.max(1e-150).recip()));
+        update(&mut self.weights[..n], [&scaling.units], |_, [unit]| unit * dual);
+        update(&mut self.weights[n..], [&scaling.inverses[n..]], |_, [scale]| scale * primal);
+        let (mut residual, mut basis) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.basis));
+        self.apply(system, out, &mut residual);
+        update(&mut residual, [rhs, &self.weights], |image, [rhs, weight]| rhs * weight - image);
+        let before = largest(&residual);
+        let (mut error, mut energy, mut slow) = (before, dot(&residual, &residual), 0);
+
+        basis.clear();
+        while error > 1.0 && basis.len() < 2 * (knob!("KRYLOV", KRYLOV as f64) as usize) * size && slow < knob!("SLOW", 2.0) as usize {
+            let known = basis.len();
+            basis.resize(known + 2 * size, T::zero());
+            let (earlier, pair) = basis.split_at_mut(known);
+            let (direction, image) = pair.split_at_mut(size);
+            update(direction, [&residual, &self.weights], |_, [residual, weight]| residual / weight);
+            self.solves += 1;
+            system.solve(direction);
+            self.apply(system, direction, image);
+            for other in earlier.chunks_exact(2 * size) {
+                add_scaled(pair, -dot(&pair[size..], &other[size..]), other);
+            }
+            let length = dot(&pair[size..], &pair[size..]).to_f64().sqrt();
+            if !(length > 0.0 && length.is_finite()) {
+                break;
+            }
+            let scale = T::of(length.recip());
+            update(pair, [], |entry, []| entry * scale);
+            let (direction, image) = pair.split_at(size);
+            let amount = dot(&residual, image);
+            add_scaled(out, amount, direction);
+            add_scaled(&mut residual, -amount, image);
+            let left = dot(&residual, &residual);
+            slow += usize::from(left > T::of(knob!("SLOWRATE", 0.5)) * energy);
+            (error, energy) = (largest(&residual), left);
+        }
+        (self.residual, self.basis) = (residual, basis);
+        [before, error]
+    }
+
+    /// Sets `image` to K · `vector`, weighted. A trace of the regularisation stays in K, which may be singular.
+    fn apply(&mut self, system: &mut dyn NewtonSystem<T>, vector: &[T], image: &mut [T]) {
+        let n = self.variables;
+        let ((x, y), (top, bottom)) = (vector.split_at(n), image.split_at_mut(n));
+        system.multiply(x, y, top, bottom, &mut self.pull);
+        let trace = T::of(knob!("TRACE", 1e-6));
+        let (diagonal, regularised, weights) = (&self.diagonal, &self.regularised, &self.weights);
+        update(top, [x, &self.pull, diagonal, regularised, weights], |hx, [x, pull, d, more, weight]| {
+            (hx + pull + (d + trace * (more - d)) * x) * weight
+        });
+        update(bottom, [y, &diagonal[n..], &regularised[n..], &weights[n..]], |jx, [y, d, more, weight]| {
+            (jx - (d + trace * (more - d)) * y) * weight
+        });
+    }
+}

@@ -1,0 +1,222 @@
+//! Solving a QP: once, or again and again as its numbers change.
+
+use std::fmt;
+use std::time::Instant;
+
+use crate::ipm::{Watch, Workspace};
+use crate::problem::validate;
+use crate::scalar::Scalar;
+use crate::{Error, NewtonSystem, Observer, Outcome, Qp, Settings, Solution, kkt};
+
+impl<T: Scalar> Qp<'_, T> {
+    /// Solves the problem, and proves the outcome.
+    ///
+    /// # Errors
+    ///
+    /// If P is not convex, a setting is out of range, or the factor would pass the limit of memory.
+    pub fn solve(&self, settings: &Settings) -> Result<Outcome<T>, Error> {
+        self.solve_with(settings, &mut ())
+    }
+
+    /// [`solve`](Self::solve), followed by an [`Observer`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`solve`](Self::solve).
+    pub fn solve_with(&self, settings: &Settings, observer: &mut dyn Observer<T>) -> Result<Outcome<T>, Error> {
+        let watch = &mut Watch::new(settings, observer, Instant::now());
+        settings.validate()?;
+        let mut workspace = Workspace::new(self, settings, kkt::built_in(self, settings)?);
+        workspace.solve(self, watch, Solution::void(self.layout.clone()), false)
+    }
+}
+
+/// A QP with all that solving it needs. After a change of its numbers it solves again with no new analysis and no
+/// allocation, starting from its last answer.
+///
+/// Only an outcome without an optimum allocates, as does the first change to the values of a borrowed matrix.
+/// A change that is refused leaves the problem as it was.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::{Qp, Settings, Solver};
+///
+/// let qp = Qp::builder(1).quadratic([[1.0]]).bounds([0.0], [2.0]).build()?;
+/// let mut solver = Solver::new(qp, Settings::default())?;
+/// for (q, x) in [(-1.0, 1.0), (-1.5, 1.5), (-3.0, 2.0)] {
+///     solver.set_linear(&[q])?;
+///     approx::assert_abs_diff_eq!(solver.solve()?.as_optimal()?.x()[0], x, epsilon = 1e-9);
+/// }
+/// # Ok::<(), qp_core::Error>(())
+/// ```
+pub struct Solver<'a, T: Scalar = f64> {
+    qp: Qp<'a, T>,
+    settings: Settings,
+    workspace: Workspace<'a, T>,
+    outcome: Option<Outcome<T>>,
+    /// Whether `outcome` holds a start that the caller gave.
+    start_given: bool,
+    /// A matrix's values before a change, to undo it.
+    undo: Vec<T>,
+}
+
+impl<'a, T: Scalar> Solver<'a, T> {
+    /// Analyses the problem for the built-in Newton system that suits it.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or the factor would pass the limit of memory.
+    pub fn new(qp: Qp<'a, T>, settings: Settings) -> Result<Self, Error> {
+        settings.validate()?;
+        let system = kkt::built_in(&qp, &settings)?;
+        Ok(Self::assemble(qp, settings, system))
+    }
+
+    /// Uses a Newton system of the caller's own, which must be that of this problem.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range.
+    pub fn with_system(qp: Qp<'a, T>, settings: Settings, system: impl NewtonSystem<T> + 'a) -> Result<Self, Error> {
+        settings.validate()?;
+        Ok(Self::assemble(qp, settings, Box::new(system)))
+    }
+
+    fn assemble(qp: Qp<'a, T>, settings: Settings, system: Box<dyn NewtonSystem<T> + 'a>) -> Self {
+        let workspace = Workspace::new(&qp, &settings, system);
+        let stored = qp.blocks().map(|(_, block)| block).chain([&qp.quadratic]).filter_map(|matrix| matrix.stored());
+        let undo = Vec::with_capacity(stored.max().unwrap_or(0));
+        Self { qp, settings, workspace, outcome: None, start_given: false, undo }
+    }
+
+    /// The problem as it now stands.
+    pub fn qp(&self) -> &Qp<'a, T> {
+        &self.qp
+    }
+
+    /// Solves the problem as it now stands.
+    ///
+    /// # Errors
+    ///
+    /// If P is not convex.
+    pub fn solve(&mut self) -> Result<&Outcome<T>, Error> {
+        self.solve_with(&mut ())
+    }
+
+    /// [`solve`](Self::solve), followed by an [`Observer`].
+    ///
+    /// # Errors
+    ///
+    /// If P is not convex.
+    pub fn solve_with(&mut self, observer: &mut dyn Observer<T>) -> Result<&Outcome<T>, Error> {
+        let outcome = self.run(observer)?;
+        Ok(self.outcome.insert(outcome))
+    }
+
+    /// Solves for the last time, and returns the outcome by value.
+    ///
+    /// # Errors
+    ///
+    /// If P is not convex.
+    pub fn finish_with(mut self, observer: &mut dyn Observer<T>) -> Result<Outcome<T>, Error> {
+        self.run(observer)
+    }
+
+    fn run(&mut self, observer: &mut dyn Observer<T>) -> Result<Outcome<T>, Error> {
+        let solved = self.settings.warm_start && matches!(self.outcome, Some(Outcome::Optimal(_)));
+        let warm = std::mem::take(&mut self.start_given) || solved;
+        let best = self.take_point();
+        self.workspace.solve(&self.qp, &mut Watch::new(&self.settings, observer, Instant::now()), best, warm)
+    }
+
+    /// The last outcome's point, whose room is used again.
+    fn take_point(&mut self) -> Solution<T> {
+        match self.outcome.take() {
+            Some(Outcome::Optimal(solution)) => solution,
+            Some(Outcome::Stopped(stop)) => stop.into_best(),
+            _ => Solution::void(self.qp.layout.clone()),
+        }
+    }
+
+    /// Starts the next solve from x, the rows' multipliers y and the bounds' z. They need not be feasible.
+    ///
+    /// # Errors
+    ///
+    /// If a vector has the wrong length or an entry that is not finite.
+    pub fn set_start(&mut self, x: &[T], y: &[T], z: &[T]) -> Result<(), Error> {
+        let n = self.qp.variable_count();
+        validate::vector("the start's x", x, n)?;
+        validate::vector("the start's row multipliers", y, self.qp.row_count())?;
+        validate::vector("the start's bound multipliers", z, n)?;
+        let mut point = self.take_point();
+        point.values[..n].copy_from_slice(x);
+        point.multipliers[..n].copy_from_slice(z);
+        point.multipliers[n..].copy_from_slice(y);
+        (self.outcome, self.start_given) = (Some(Outcome::Optimal(point)), true);
+        Ok(())
+    }
+
+    /// Changes q.
+    ///
+    /// # Errors
+    ///
+    /// If it has the wrong length or an entry that is not finite.
+    pub fn set_linear(&mut self, q: &[T]) -> Result<(), Error> {
+        self.qp.set_linear(q)
+    }
+
+    /// Changes the variables' bounds. Any may become infinite, finite or equal.
+    ///
+    /// # Errors
+    ///
+    /// If a length is wrong, an entry is NaN, or a lower bound is above its upper bound.
+    pub fn set_bounds(&mut self, lower: &[T], upper: &[T]) -> Result<(), Error> {
+        self.qp.set_sides(0, self.qp.variable_count(), lower, upper)
+    }
+
+    /// Changes the sides of all rows, through all blocks. An equality has two equal sides.
+    ///
+    /// # Errors
+    ///
+    /// If a length is wrong, an entry is NaN, or a lower side is above its upper side.
+    pub fn set_row_sides(&mut self, lower: &[T], upper: &[T]) -> Result<(), Error> {
+        self.qp.set_sides(self.qp.variable_count(), self.qp.row_count(), lower, upper)
+    }
+
+    /// Changes the values that P was given with, whole or as a triangle: column by column, each from the top down.
+    /// A sparse matrix has a value for each stored entry, and a dense one for every entry.
+    ///
+    /// # Errors
+    ///
+    /// If the count is wrong, a value is not finite, P would not be symmetric, or the matrix or the Newton system
+    /// cannot change.
+    pub fn set_quadratic_values(&mut self, values: &[T]) -> Result<(), Error> {
+        self.set_values(None, values)
+    }
+
+    /// Changes the values of one block of rows, in the order of [`set_quadratic_values`](Self::set_quadratic_values).
+    /// Blocks count from 0 in the order given.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such block, the count is wrong, a value is not finite, or the matrix or the Newton system
+    /// cannot change.
+    pub fn set_block_values(&mut self, block: usize, values: &[T]) -> Result<(), Error> {
+        self.set_values(Some(block), values)
+    }
+
+    fn set_values(&mut self, block: Option<usize>, values: &[T]) -> Result<(), Error> {
+        self.undo.clear();
+        self.undo.extend_from_slice(values);
+        self.qp.swap_values(block, &mut self.undo)?;
+        let changed = self.qp.check_quadratic(block).and_then(|()| self.workspace.reload(&self.qp, block.is_none()));
+        changed.or_else(|refusal| self.qp.swap_values(block, &mut self.undo).and(Err(refusal)))
+    }
+}
+
+impl<T: Scalar> fmt::Debug for Solver<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Solver").field("qp", &self.qp).field("settings", &self.settings).finish_non_exhaustive()
+    }
+}
