@@ -1,12 +1,15 @@
 //! The `zerogap` command: arguments, files and tables. The mathematics is in the libraries.
 #![allow(unused)] // Until the first commands are in.
 
+mod answer;
 mod dataset;
 mod exit;
 mod learner;
 mod options;
 mod output;
 mod predict;
+mod problem_file;
+mod solve;
 mod train;
 mod tune;
 mod watch;
@@ -35,6 +38,8 @@ enum Command {
     Train(train::Train),
     Predict(predict::Predict),
     Tune(tune::Tune),
+    /// Solve a convex problem from an MPS or QPS file, and prove the outcome
+    Solve(solve::Args),
 }
 
 impl Command {
@@ -43,6 +48,7 @@ impl Command {
             Self::Train(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Tune(command) => command.run(),
+            Self::Solve(args) => args.run(),
         }
     }
 }

@@ -28,3 +28,9 @@ pub use problem::{Matrix, Operator, Place, Qp, QpBuilder};
 pub use scalar::Scalar;
 pub use settings::{BackEnd, Settings};
 pub use solver::Solver;
+
+thread_local!(static COUNTS: std::cell::Cell<(usize, usize)> = const { std::cell::Cell::new((0, 0)) });
+#[doc(hidden)]
+pub fn take_counts() -> (usize, usize) {
+    COUNTS.take()
+}

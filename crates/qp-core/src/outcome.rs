@@ -112,7 +112,8 @@ impl<T: Scalar> Solution<T> {
     pub(crate) fn record(&mut self, certificate: Certificate, measures: &Measures<T>, (lower, upper): (&[T], &[T])) {
         self.values.copy_from_slice(&measures.values);
         self.multipliers.copy_from_slice(&measures.multipliers);
-        let distance = |from: T, to: T| if from.is_finite() && to.is_finite() { to - from } else { T::of(f64::INFINITY) };
+        let distance =
+            |from: T, to: T| if from.is_finite() && to.is_finite() { to - from } else { T::of(f64::INFINITY) };
         update(&mut self.slacks, [&self.values, lower, upper], |_, [value, lower, upper]| {
             distance(lower, value).smaller(distance(value, upper))
         });

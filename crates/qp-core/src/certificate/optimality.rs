@@ -88,10 +88,18 @@ impl<T: Scalar> Audit<T> {
         self.decide(qp, x, zeros, Tolerance::Relative(tolerance.for_proofs()), 1)
     }
 
-    fn decide(&mut self, qp: &Qp<'_, T>, x: &[T], multipliers: &[T], tolerance: Tolerance, conditions: usize) -> Certificate {
+    fn decide(
+        &mut self,
+        qp: &Qp<'_, T>,
+        x: &[T],
+        multipliers: &[T],
+        tolerance: Tolerance,
+        conditions: usize,
+    ) -> Certificate {
         self.measure(qp, x, multipliers);
         let judge = |audit: &Self, doubt| {
-            let mut certificate = audit.measures.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, doubt);
+            let mut certificate =
+                audit.measures.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, doubt);
             certificate.residuals[conditions..].fill(Residual::default());
             certificate
         };

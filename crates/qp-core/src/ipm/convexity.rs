@@ -28,7 +28,13 @@ impl<T: Scalar> Convexity<T> {
     }
 
     /// Passes a convex P, with the allowance for rounded data if that was needed.
-    pub fn check(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, tolerance: f64) -> Result<Option<f64>, Error> {
+    pub fn check(
+        &mut self,
+        qp: &Qp<'_, T>,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        tolerance: f64,
+    ) -> Result<Option<f64>, Error> {
         let (n, p) = (qp.variable_count(), &qp.quadratic);
         if tolerance == f64::INFINITY || p.is_semidefinite() {
             return Ok(None);
@@ -77,7 +83,9 @@ impl<T: Scalar> Convexity<T> {
         let n = self.diagonal.len();
         let (dx, dz) = self.work.split_at_mut(n);
         let (shift, idle, off) = (T::of(shift), T::of(scaling.curvature), T::of(HUGE * HUGE / scaling.curvature));
-        update(dx, [&self.diagonal, &scaling.inverses], |_, [entry, scale]| if entry > T::zero() { shift * entry } else { idle * scale * scale });
+        update(dx, [&self.diagonal, &scaling.inverses], |_, [entry, scale]| {
+            if entry > T::zero() { shift * entry } else { idle * scale * scale }
+        });
         update(dz, [&scaling.units[n..]], |_, [unit]| off * unit * unit);
         system.factor(dx, dz) == Factored::Sound
     }

@@ -20,7 +20,12 @@ pub(crate) struct Evaluation<T> {
 
 impl<T: Scalar> Evaluation<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
-        Self { objective: T::zero(), values: zeros(variables + rows), gradient: zeros(variables), pull: zeros(variables) }
+        Self {
+            objective: T::zero(),
+            values: zeros(variables + rows),
+            gradient: zeros(variables),
+            pull: zeros(variables),
+        }
     }
 
     pub fn x(&self) -> &[T] {

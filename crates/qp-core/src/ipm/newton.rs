@@ -101,7 +101,10 @@ impl<T: Scalar> Newton<T> {
         let (mut error, mut energy, mut slow) = (before, dot(&residual, &residual), 0);
 
         basis.clear();
-        while error > 1.0 && basis.len() < 2 * (knob!("KRYLOV", KRYLOV as f64) as usize) * size && slow < knob!("SLOW", 2.0) as usize {
+        while error > 1.0
+            && basis.len() < 2 * (knob!("KRYLOV", KRYLOV as f64) as usize) * size
+            && slow < knob!("SLOW", 2.0) as usize
+        {
             let known = basis.len();
             basis.resize(known + 2 * size, T::zero());
             let (earlier, pair) = basis.split_at_mut(known);

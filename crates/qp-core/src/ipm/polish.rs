@@ -26,7 +26,12 @@ pub(super) struct Polisher<T> {
 impl<T: Scalar> Polisher<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
         let size = variables + rows;
-        Self { statuses: vec![Status::Idle; size], at: Evaluation::new(variables, rows), multipliers: zeros(size), change: zeros(size) }
+        Self {
+            statuses: vec![Status::Idle; size],
+            at: Evaluation::new(variables, rows),
+            multipliers: zeros(size),
+            change: zeros(size),
+        }
     }
 
     /// Starts from an iterate. A side is active if the last step shrank its slack by more than its multiplier:
@@ -38,7 +43,9 @@ impl<T: Scalar> Polisher<T> {
         self.statuses.fill(Status::Idle);
         for (side, &k) in sides.constraints.iter().enumerate() {
             let (k, sign) = (k as usize, sides.signs[side]);
-            if s[side] * stepper.inverse_s[side] < z[side] * stepper.inverse_z[side] && sign * self.multipliers[k] > T::zero() {
+            if s[side] * stepper.inverse_s[side] < z[side] * stepper.inverse_z[side]
+                && sign * self.multipliers[k] > T::zero()
+            {
                 self.statuses[k] = if sign > T::zero() { Status::Upper } else { Status::Lower };
             }
         }
@@ -49,7 +56,8 @@ impl<T: Scalar> Polisher<T> {
     /// outweighs its slack.
     pub fn guess_from_point(&mut self, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, [primal, dual]: [f64; 2]) {
         for (k, status) in self.statuses.iter_mut().enumerate() {
-            let (multiplier, value, unit) = (self.multipliers[k].to_f64(), self.at.values[k].to_f64(), scaling.units[k].to_f64());
+            let (multiplier, value, unit) =
+                (self.multipliers[k].to_f64(), self.at.values[k].to_f64(), scaling.units[k].to_f64());
             // Sides move between solves, so a slack counts only against a multiplier that is next to nothing.
             let reach = multiplier * unit * unit * primal / dual * knob!("WARMREACH", 1e4);
             *status = match () {
@@ -71,7 +79,14 @@ impl<T: Scalar> Polisher<T> {
 
     /// Moves to the optimum of the guess, and says whether that could be computed. `extents` are the sizes of the
     /// values and the multipliers, and `accuracy` is the residual to reach beside them.
-    pub fn solve(&mut self, model: &mut dyn Model<T>, stepper: &mut Stepper<T>, scaling: &Scaling<T>, extents: [f64; 2], accuracy: f64) -> bool {
+    pub fn solve(
+        &mut self,
+        model: &mut dyn Model<T>,
+        stepper: &mut Stepper<T>,
+        scaling: &Scaling<T>,
+        extents: [f64; 2],
+        accuracy: f64,
+    ) -> bool {
         let (n, [primal, dual]) = (self.at.gradient.len(), extents);
         let (stiff, loose) = (T::of(HUGE * dual / primal), T::of(HUGE * primal / dual));
         for k in 0..self.statuses.len() {
@@ -115,11 +130,20 @@ impl<T: Scalar> Polisher<T> {
                 _ => T::zero(),
             };
         }
-        let sizes = [largest_weighted(&stepper.rhs[..n], &scaling.units), largest_weighted(&stepper.rhs[n..], &scaling.inverses[n..])];
+        let sizes = [
+            largest_weighted(&stepper.rhs[..n], &scaling.units),
+            largest_weighted(&stepper.rhs[n..], &scaling.inverses[n..]),
+        ];
         self.take_step(model, stepper, scaling, sizes.map(|size| size * 1e-3))
     }
 
-    fn take_step(&mut self, model: &mut dyn Model<T>, stepper: &mut Stepper<T>, scaling: &Scaling<T>, allowed: [f64; 2]) -> bool {
+    fn take_step(
+        &mut self,
+        model: &mut dyn Model<T>,
+        stepper: &mut Stepper<T>,
+        scaling: &Scaling<T>,
+        allowed: [f64; 2],
+    ) -> bool {
         let n = self.at.gradient.len();
         stepper.newton.solve(model.system(), &stepper.rhs, &mut self.change);
         stepper.newton.refine(model.system(), scaling, allowed, &stepper.rhs, &mut self.change);
@@ -132,7 +156,8 @@ impl<T: Scalar> Polisher<T> {
         }
         let evaluated = model.evaluate(&self.multipliers[n..], &mut self.at).is_ok();
         for (j, &status) in self.statuses[..n].iter().enumerate() {
-            self.multipliers[j] = if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
+            self.multipliers[j] =
+                if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
         }
         evaluated && self.at.objective.is_finite()
     }

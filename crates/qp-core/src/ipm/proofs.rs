@@ -20,7 +20,11 @@ pub(super) struct Proofs<T: Scalar> {
 /// Sets `out` to `entries` over their largest, with zeros for those under `level`. Returns how many are left.
 fn denoise<T: Scalar>(out: &mut [T], entries: &[T], weights: &[T], level: f64) -> usize {
     let (scale, level) = (T::of(largest_weighted(entries, weights).max(f64::MIN_POSITIVE).recip()), T::of(level));
-    update(out, [entries, weights], |_, [entry, weight]| if (entry * weight * scale).abs() > level { entry * scale } else { T::zero() });
+    update(
+        out,
+        [entries, weights],
+        |_, [entry, weight]| if (entry * weight * scale).abs() > level { entry * scale } else { T::zero() },
+    );
     out.iter().filter(|&&entry| entry != T::zero()).count()
 }
 
@@ -46,10 +50,17 @@ impl<T: Scalar> Proofs<T> {
                     sizes.fill(T::zero());
                     qp.rows.apply_transpose(y, z);
                     qp.rows.apply_abs_transpose(y, sizes);
-                    update(z, [sizes], |sum, [size]| if sum.abs() > T::of(cancelled) * size { -sum } else { T::zero() });
+                    update(
+                        z,
+                        [sizes],
+                        |sum, [size]| if sum.abs() > T::of(cancelled) * size { -sum } else { T::zero() },
+                    );
                     proof.measure(qp);
                     if knob!("DEBUG", 0.0) > 1.0 {
-                        eprintln!("      farkas {level:e} {count} margin {:.1e} error {:.1e}", proof.margin, proof.error);
+                        eprintln!(
+                            "      farkas {level:e} {count} margin {:.1e} error {:.1e}",
+                            proof.margin, proof.error
+                        );
                     }
                     proof.holds()
                 })

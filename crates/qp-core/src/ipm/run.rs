@@ -47,18 +47,43 @@ impl<T: Scalar> Engine<T> {
     }
 
     /// Solves `model` and leaves the best point in `best`, from which a `warm` run also starts.
-    pub fn run(&mut self, model: &mut dyn Model<T>, watch: &mut Watch<'_, T>, best: &mut Solution<T>, warm: bool) -> Result<End, Error> {
+    pub fn run(
+        &mut self,
+        model: &mut dyn Model<T>,
+        watch: &mut Watch<'_, T>,
+        best: &mut Solution<T>,
+        warm: bool,
+    ) -> Result<End, Error> {
         if self.start(model, watch, best, warm)? {
             return Ok(End::Optimal);
         }
-        let (mut patience, mut least_distance, mut polish_below) = (Patience::new(), f64::INFINITY, knob!("POLISHAT", 1e-6));
+        let (mut patience, mut least_distance, mut polish_below) =
+            (Patience::new(), f64::INFINITY, knob!("POLISHAT", 1e-6));
         let reason = loop {
             let (sizes, lengths) = (self.iterate.sizes, self.stepper.lengths);
             let extents = self.stepper.extents(&sizes);
             let distance = Distance::new::<T>(&sizes, extents, watch.settings.tolerance);
             let limit = watch.check(&self.iterate, model.constant().to_f64(), extents, lengths[0].min(lengths[1]));
             if knob!("DEBUG", 0.0) > 0.0 {
-                eprintln!("{:3} obj {:13.6e} gap {:8.1e} sz {:7.1e} rp {:7.1e} rd {:7.1e} X {:7.1e} Y {:7.1e} a {:.3} {:.3} miss {:7.1e} {:7.1e} {} {} f{} s{}", watch.iterations, sizes.objective, distance.gap, distance.complementarity, sizes.primal_residual / extents[0], sizes.dual_residual / extents[1], extents[0], extents[1], lengths[0], lengths[1], self.stepper.report[0], self.stepper.report[1], if self.stepper.careful { "C" } else { " " }, if self.stepper.newton.repaired { "R" } else { " " }, self.stepper.newton.factors, self.stepper.newton.solves);
+                eprintln!(
+                    "{:3} obj {:13.6e} gap {:8.1e} sz {:7.1e} rp {:7.1e} rd {:7.1e} X {:7.1e} Y {:7.1e} a {:.3} {:.3} miss {:7.1e} {:7.1e} {} {} f{} s{}",
+                    watch.iterations,
+                    sizes.objective,
+                    distance.gap,
+                    distance.complementarity,
+                    sizes.primal_residual / extents[0],
+                    sizes.dual_residual / extents[1],
+                    extents[0],
+                    extents[1],
+                    lengths[0],
+                    lengths[1],
+                    self.stepper.report[0],
+                    self.stepper.report[1],
+                    if self.stepper.careful { "C" } else { " " },
+                    if self.stepper.newton.repaired { "R" } else { " " },
+                    self.stepper.newton.factors,
+                    self.stepper.newton.solves
+                );
             }
 
             let certified = distance.is_near() && self.offer_iterate(model, watch, best)?;
@@ -95,12 +120,19 @@ impl<T: Scalar> Engine<T> {
         if offer(model, watch, x, multipliers, false, &mut self.candidate, best)? {
             return Ok(End::Optimal);
         }
-        let stalled = if best.certificate.holds() { StopReason::Rejected } else { StopReason::Stalled(best.certificate.worst()) };
+        let stalled =
+            if best.certificate.holds() { StopReason::Rejected } else { StopReason::Stalled(best.certificate.worst()) };
         Ok(End::Stopped(reason.unwrap_or(stalled)))
     }
 
     /// Sets the first iterate, unless a warm start's own active set already gives the answer.
-    fn start(&mut self, model: &mut dyn Model<T>, watch: &mut Watch<'_, T>, best: &mut Solution<T>, warm: bool) -> Result<bool, Error> {
+    fn start(
+        &mut self,
+        model: &mut dyn Model<T>,
+        watch: &mut Watch<'_, T>,
+        best: &mut Solution<T>,
+        warm: bool,
+    ) -> Result<bool, Error> {
         let n = self.iterate.variables();
         self.iterate.read_sides(model, &self.scaling);
         self.stepper.reset(self.iterate.sides.len());
@@ -112,7 +144,8 @@ impl<T: Scalar> Engine<T> {
             self.stepper.start_warm(&mut self.iterate, model, &self.scaling)?;
             let Scaling { units, inverses, .. } = &self.scaling;
             self.iterate.sizes.primal = largest_weighted(&self.iterate.at.values, inverses);
-            self.iterate.sizes.dual = largest_weighted(&best.multipliers, units).max(largest_weighted(&self.iterate.at.gradient, units));
+            self.iterate.sizes.dual =
+                largest_weighted(&best.multipliers, units).max(largest_weighted(&self.iterate.at.gradient, units));
             let extents = self.stepper.extents(&self.iterate.sizes);
             self.polisher.at.values.copy_from_slice(&self.iterate.at.values);
             self.polisher.guess_from_point(model.sides(), &self.scaling, extents);
@@ -128,12 +161,24 @@ impl<T: Scalar> Engine<T> {
         Ok(false)
     }
 
-    fn offer_iterate(&mut self, model: &mut dyn Model<T>, watch: &mut Watch<'_, T>, best: &mut Solution<T>) -> Result<bool, Error> {
+    fn offer_iterate(
+        &mut self,
+        model: &mut dyn Model<T>,
+        watch: &mut Watch<'_, T>,
+        best: &mut Solution<T>,
+    ) -> Result<bool, Error> {
         offer(model, watch, self.iterate.x(), &self.iterate.multipliers, false, &mut self.candidate, best)
     }
 
     /// Polishes from the polisher's guess, for up to so many guesses, and says whether that gave the answer.
-    fn polish(&mut self, model: &mut dyn Model<T>, watch: &mut Watch<'_, T>, best: &mut Solution<T>, extents: [f64; 2], guesses: usize) -> Result<bool, Error> {
+    fn polish(
+        &mut self,
+        model: &mut dyn Model<T>,
+        watch: &mut Watch<'_, T>,
+        best: &mut Solution<T>,
+        extents: [f64; 2],
+        guesses: usize,
+    ) -> Result<bool, Error> {
         let Self { polisher, stepper, scaling, candidate, .. } = self;
         let accuracy = (watch.settings.tolerance.value().min(1e-8) * knob!("PACC", 1e-4)).max(10.0 * T::ROUNDOFF);
         let noise = extents.map(|size| size * accuracy);
@@ -153,7 +198,10 @@ impl<T: Scalar> Engine<T> {
                         return Ok(true);
                     }
                     let error = candidate.certificate.error();
-                    if !(error < 0.5 * last_error) || !polisher.solve_again(model, stepper, scaling) || polisher.correct_guess(model.sides(), scaling, noise) > 0 {
+                    if !(error < 0.5 * last_error)
+                        || !polisher.solve_again(model, stepper, scaling)
+                        || polisher.correct_guess(model.sides(), scaling, noise) > 0
+                    {
                         return Ok(false);
                     }
                     last_error = error;
@@ -174,7 +222,8 @@ impl<T: Scalar> Engine<T> {
         if looks_infeasible(iterate) && [iterate.y(), dy].iter().any(|y| model.refute(iterate.x(), y, scaling)) {
             Some(End::Infeasible)
         } else {
-            (looks_unbounded(iterate) && [dx, iterate.x()].iter().any(|d| model.find_ray(d, scaling))).then_some(End::Ray)
+            (looks_unbounded(iterate) && [dx, iterate.x()].iter().any(|d| model.find_ray(d, scaling)))
+                .then_some(End::Ray)
         }
     }
 

@@ -24,8 +24,13 @@ pub(crate) struct Scaling<T> {
 impl<T: Scalar> Scaling<T> {
     pub fn new(qp: &Qp<'_, T>) -> Self {
         let (n, size) = (qp.variable_count(), qp.lower.len());
-        let mut scaling =
-            Self { units: zeros(size), inverses: zeros(size), curvature: 1.0, largest: zeros(size), in_quadratic: zeros(2 * n) };
+        let mut scaling = Self {
+            units: zeros(size),
+            inverses: zeros(size),
+            curvature: 1.0,
+            largest: zeros(size),
+            in_quadratic: zeros(2 * n),
+        };
         scaling.fit(qp);
         scaling
     }
@@ -57,10 +62,17 @@ impl<T: Scalar> Scaling<T> {
             self.curvature = typical(in_quadratic).unwrap_or(1.0);
             let weight = T::of(knob!("PWEIGHT", 1.0) / self.curvature);
             update(columns, [in_quadratic], |in_rows, [in_quadratic]| in_rows.larger(weight * in_quadratic));
-            let balanced = |size: &T| *size == T::zero() || (1.0 / knob!("BALANCED", BALANCED)..=knob!("BALANCED", BALANCED)).contains(&size.to_f64());
+            let balanced = |size: &T| {
+                *size == T::zero()
+                    || (1.0 / knob!("BALANCED", BALANCED)..=knob!("BALANCED", BALANCED)).contains(&size.to_f64())
+            };
             let done = self.largest.iter().all(balanced);
             let root = |size: T| T::of(size.to_f64().sqrt());
-            update(factors, [&self.largest], |factor, [size]| if size > T::zero() { factor / root(size) } else { factor });
+            update(
+                factors,
+                [&self.largest],
+                |factor, [size]| if size > T::zero() { factor / root(size) } else { factor },
+            );
             if done {
                 break;
             }

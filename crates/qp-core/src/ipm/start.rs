@@ -10,7 +10,12 @@ use crate::vector::{add_scaled, dot, largest, largest_weighted, peak, sum, updat
 impl<T: Scalar> Stepper<T> {
     /// Sets x to the point nearest the origin and the sides that satisfies the equalities, and the multipliers to
     /// the least that balance the gradient there.
-    pub fn start_cold(&mut self, iterate: &mut Iterate<T>, model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Result<(), Error> {
+    pub fn start_cold(
+        &mut self,
+        iterate: &mut Iterate<T>,
+        model: &mut dyn Model<T>,
+        scaling: &Scaling<T>,
+    ) -> Result<(), Error> {
         let n = iterate.variables();
         let stiffness = scaling.curvature * knob!("STIFF", 1.0);
         let (lower, upper) = model.sides();
@@ -64,7 +69,9 @@ impl<T: Scalar> Stepper<T> {
     fn read_pairs(&mut self, iterate: &mut Iterate<T>, scaling: &Scaling<T>) {
         let Iterate { sides, at, multipliers, s, z, side_scales, .. } = iterate;
         sides.gather(&at.values, s);
-        update(s, [&sides.signs, &sides.limits, side_scales], |value, [sign, limit, scale]| (limit - sign * value) * scale);
+        update(s, [&sides.signs, &sides.limits, side_scales], |value, [sign, limit, scale]| {
+            (limit - sign * value) * scale
+        });
         sides.gather(multipliers, z);
         update(z, [&sides.signs, side_scales], |multiplier, [sign, scale]| sign * multiplier / scale);
 
@@ -81,7 +88,9 @@ impl<T: Scalar> Stepper<T> {
     fn shift_pairs(&mut self, iterate: &mut Iterate<T>) {
         let Iterate { s, z, side_scales, .. } = iterate;
         let [primal, dual] = self.floors;
-        let lift = |entries: &[T], size: f64| T::of((knob!("LIFT", 1.5) * peak([entries], |[entry]| -entry).to_f64()).max(knob!("LIFTMIN", 1e-3) * size));
+        let lift = |entries: &[T], size: f64| {
+            T::of((knob!("LIFT", 1.5) * peak([entries], |[entry]| -entry).to_f64()).max(knob!("LIFTMIN", 1e-3) * size))
+        };
         let (lift_s, lift_z) = (lift(s, primal), lift(z, dual));
         // A side that is far away must not set the scale for the others: its multiplier starts small instead.
         let far = T::of(knob!("FAR", 1e3) * primal);
@@ -95,7 +104,12 @@ impl<T: Scalar> Stepper<T> {
 
     /// Takes x and the multipliers as they stand in `iterate`, and moves each pair just far enough inside that a
     /// step can mend the residuals.
-    pub fn start_warm(&mut self, iterate: &mut Iterate<T>, model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Result<(), Error> {
+    pub fn start_warm(
+        &mut self,
+        iterate: &mut Iterate<T>,
+        model: &mut dyn Model<T>,
+        scaling: &Scaling<T>,
+    ) -> Result<(), Error> {
         let n = iterate.variables();
         model.evaluate(&iterate.multipliers[n..], &mut iterate.at)?;
         self.read_pairs(iterate, scaling);

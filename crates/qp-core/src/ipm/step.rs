@@ -80,7 +80,12 @@ impl<T: Scalar> Stepper<T> {
     }
 
     /// Moves `iterate` one step and evaluates it there. Answers `false`, and leaves it, if no step could be found.
-    pub fn step(&mut self, iterate: &mut Iterate<T>, model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Result<bool, Error> {
+    pub fn step(
+        &mut self,
+        iterate: &mut Iterate<T>,
+        model: &mut dyn Model<T>,
+        scaling: &Scaling<T>,
+    ) -> Result<bool, Error> {
         let curved = model.is_curved();
         let system = model.system();
         if !self.factor(iterate, system, scaling) {
@@ -125,7 +130,9 @@ impl<T: Scalar> Stepper<T> {
         diagonal.fill(T::zero());
         sides.scatter(&self.goals, diagonal);
         let (stiff, slack) = (T::of(HUGE * dual / primal), T::of(dual / primal / HUGE));
-        update(&mut diagonal[n..], [&scaling.inverses[n..]], |weight, [scale]| (weight + slack * scale * scale).recip());
+        update(&mut diagonal[n..], [&scaling.inverses[n..]], |weight, [scale]| {
+            (weight + slack * scale * scale).recip()
+        });
         sides.equalities.iter().for_each(|&(k, _)| diagonal[k] = T::zero());
         sides.fixed.iter().for_each(|&(j, _)| diagonal[j] = stiff * scaling.inverses[j] * scaling.inverses[j]);
 
@@ -152,7 +159,11 @@ impl<T: Scalar> Stepper<T> {
         sides.scatter_signed(&trial.z, &mut self.rhs);
         update(&mut self.rhs[..n], [stationarity], |change, [residual]| -residual - change);
         update(&mut self.rhs[n..], [&self.newton.diagonal[n..]], |change, [dz]| -change * dz);
-        sides.equalities.iter().zip(&iterate.equality_residuals).for_each(|(&(k, _), &residual)| self.rhs[k] = -residual);
+        sides
+            .equalities
+            .iter()
+            .zip(&iterate.equality_residuals)
+            .for_each(|(&(k, _), &residual)| self.rhs[k] = -residual);
 
         self.newton.solve(system, &self.rhs, &mut trial.xy);
         if self.careful {
@@ -195,7 +206,8 @@ impl<T: Scalar> Stepper<T> {
 
     /// Aims further, and corrects only the products that would then be far from the target.
     fn lengthen(&mut self, iterate: &Iterate<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) {
-        let correctors = (knob!("GBASE", 0.0) + system.solves_per_factor().log2() * knob!("GSLOPE", 1.0)).clamp(0.0, knob!("GMAX", 5.0)) as usize;
+        let correctors = (knob!("GBASE", 0.0) + system.solves_per_factor().log2() * knob!("GSLOPE", 1.0))
+            .clamp(0.0, knob!("GMAX", 5.0)) as usize;
         for _ in 0..correctors {
             let lengths = self.direction.reach.map(|reach| reach.min(1.0));
             if lengths[0].min(lengths[1]) >= knob!("GENOUGH", 0.9) {
@@ -203,7 +215,8 @@ impl<T: Scalar> Stepper<T> {
             }
             let aims = lengths.map(|length| (knob!("GMUL", 1.5) * length + knob!("GADD", 0.2)).min(1.0));
             let target = self.direction.target.max(knob!("GMU", 0.0) * self.mu_after(iterate, lengths));
-            let ([primal, dual], low, high) = (aims.map(T::of), T::of(knob!("GLOW", 0.1) * target), T::of(knob!("GHIGH", 10.0) * target));
+            let ([primal, dual], low, high) =
+                (aims.map(T::of), T::of(knob!("GLOW", 0.1) * target), T::of(knob!("GHIGH", 10.0) * target));
             let point = [&iterate.s[..], &self.direction.s, &iterate.z, &self.direction.z];
             update(&mut self.goals, point, |goal, [s, ds, z, dz]| {
                 let product = (s + primal * ds) * (z + dual * dz);
@@ -249,6 +262,7 @@ impl<T: Scalar> Stepper<T> {
         iterate.sides.fixed.iter().for_each(|&(j, _)| self.expected[j] = T::zero());
         let parts = [&iterate.stationarity[..], &self.expected, &scaling.units];
         let dual_miss = peak(parts, |[found, expected, unit]| ((found - expected) * unit).abs()).to_f64();
-        dual_miss > dual * self.allowed[0] || iterate.sizes.primal_residual - self.expected_primal > primal * self.allowed[1]
+        dual_miss > dual * self.allowed[0]
+            || iterate.sizes.primal_residual - self.expected_primal > primal * self.allowed[1]
     }
 }

@@ -22,7 +22,13 @@ impl<'a, T: Scalar> Watch<'a, T> {
     }
 
     /// Shows the observer an iterate, and says why no further step may be taken, if so.
-    pub(super) fn check(&mut self, iterate: &Iterate<T>, constant: f64, extents: [f64; 2], step: f64) -> Option<StopReason> {
+    pub(super) fn check(
+        &mut self,
+        iterate: &Iterate<T>,
+        constant: f64,
+        extents: [f64; 2],
+        step: f64,
+    ) -> Option<StopReason> {
         let (sizes, elapsed) = (&iterate.sizes, self.began.elapsed());
         let (bound_multipliers, row_multipliers) = iterate.multipliers.split_at(iterate.variables());
         let iteration = Iteration {
@@ -44,7 +50,8 @@ impl<'a, T: Scalar> Watch<'a, T> {
     /// Runs an auxiliary problem under the same limits. The observer may stop it, but has no say in its answer.
     pub fn aside<R>(&mut self, run: impl FnOnce(&mut Watch<'_, T>) -> R) -> R {
         let mut onlooker = |iteration: &Iteration<'_, T>| self.observer.iteration(iteration);
-        let mut watch = Watch { settings: self.settings, observer: &mut onlooker, began: self.began, iterations: self.iterations };
+        let mut watch =
+            Watch { settings: self.settings, observer: &mut onlooker, began: self.began, iterations: self.iterations };
         let result = run(&mut watch);
         self.iterations = watch.iterations;
         result

@@ -43,7 +43,13 @@ impl<'a, T: Scalar> Workspace<'a, T> {
     }
 
     /// Solves into `best`, from which a `warm` solve also starts.
-    pub fn solve(&mut self, qp: &Qp<'_, T>, watch: &mut Watch<'_, T>, mut best: Solution<T>, warm: bool) -> Result<Outcome<T>, Error> {
+    pub fn solve(
+        &mut self,
+        qp: &Qp<'_, T>,
+        watch: &mut Watch<'_, T>,
+        mut best: Solution<T>,
+        warm: bool,
+    ) -> Result<Outcome<T>, Error> {
         let Self { system, engine, audit, proofs, .. } = self;
         let Settings { tolerance, convexity_tolerance, .. } = *watch.settings;
         let curvature_allowance = match self.curvature_allowance {
@@ -57,22 +63,26 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         if warm && matches!(end, End::Stopped(StopReason::Stalled(_))) {
             end = engine.run(&mut model, watch, &mut best, false)?;
         }
-        if matches!(end, End::Ray) || matches!(end, End::Stopped(StopReason::Stalled(_))) && !best.certificate.is_nearly_feasible() {
+        if matches!(end, End::Ray)
+            || matches!(end, End::Stopped(StopReason::Stalled(_))) && !best.certificate.is_nearly_feasible()
+        {
             let mut point = Solution::void(qp.layout.clone());
             let mut feasibility = Feasibility { inner: &mut model, diagonal: zeros(qp.lower.len()) };
             match (end, watch.aside(|watch| engine.run(&mut feasibility, watch, &mut point, false))?) {
                 (_, End::Infeasible) => end = End::Infeasible,
                 (End::Ray, End::Optimal) => model.proofs.unboundedness.set_point(point.x(), &point.certificate),
                 (End::Ray, stop) => {
-                    best.record(super::Model::certify(&mut model, point.x(), &point.multipliers)?, &model.audit.measures, (&qp.lower, &qp.upper));
+                    best.record(
+                        super::Model::certify(&mut model, point.x(), &point.multipliers)?,
+                        &model.audit.measures,
+                        (&qp.lower, &qp.upper),
+                    );
                     end = stop;
                 }
                 _ => {}
             }
         }
-        if knob!("COUNTS", 0.0) > 0.0 {
-            eprintln!("counts {:?} {}", engine.counts(), best.polished);
-        }
+        crate::COUNTS.set((crate::COUNTS.get().0 + engine.counts().0, crate::COUNTS.get().1 + engine.counts().1));
 
         let iterations = watch.iterations;
         best.iterations = iterations;

@@ -102,7 +102,8 @@ impl<T: Scalar> NewtonSystem<T> for Dense<T> {
                 vectorised!(for (i, &weight) in weights.iter().enumerate() {
                     update_inline(&mut scratch[i * n..][..n], [&batch[i * n..]], |_, [a]| a * weight);
                 });
-                let corner = MatMut::from_column_major_slice_mut(&mut factor[..height * n], height, n).subrows_mut(0, n);
+                let corner =
+                    MatMut::from_column_major_slice_mut(&mut factor[..height * n], height, n).subrows_mut(0, n);
                 let [left, right] = [batch, &scratch[..]].map(|values| columns(values, n, weights.len()));
                 panel::add_lower_product(corner, Accum::Add, left, right, T::one(), par);
             }

@@ -104,7 +104,9 @@ fn factor_from<T: Scalar>(
 
     let (below, rest) = (top + done, width - done);
     let scaled = &mut scratch[..rest * done];
-    for ((scaled, column), &pivot) in scaled.chunks_exact_mut(rest).zip(left.chunks(height)).zip(&pivots.values[first..]) {
+    for ((scaled, column), &pivot) in
+        scaled.chunks_exact_mut(rest).zip(left.chunks(height)).zip(&pivots.values[first..])
+    {
         update_inline(scaled, [&column[below..]], |_, [l]| l * pivot);
     }
     add_lower_product(
@@ -119,7 +121,14 @@ fn factor_from<T: Scalar>(
 }
 
 #[inline(always)]
-fn factor_narrow<T: Scalar>(panel: &mut [T], height: usize, top: usize, width: usize, pivots: &mut Pivots<T>, first: usize) {
+fn factor_narrow<T: Scalar>(
+    panel: &mut [T],
+    height: usize,
+    top: usize,
+    width: usize,
+    pivots: &mut Pivots<T>,
+    first: usize,
+) {
     let mut weights = [T::zero(); NARROW];
     for c in 0..width {
         let (row, start) = (top + c, (top + c) / CHUNK * CHUNK);

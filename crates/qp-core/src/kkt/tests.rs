@@ -23,7 +23,8 @@ fn random_qp(rng: &mut Rng, n: usize, m: usize, share: f64) -> Qp<'static> {
 #[test]
 fn solves_and_products_match_plain_dense_ones() {
     let mut rng = Rng::with_seed(1);
-    let shapes = [(1, 0, 1.0), (3, 5, 0.6), (40, 25, 0.05), (70, 90, 0.03), (25, 300, 0.7), (400, 300, 0.01), (640, 9, 0.3)];
+    let shapes =
+        [(1, 0, 1.0), (3, 5, 0.6), (40, 25, 0.05), (70, 90, 0.03), (25, 300, 0.7), (400, 300, 0.01), (640, 9, 0.3)];
     for (n, m, share) in shapes {
         let qp = random_qp(&mut rng, n, m, share);
         let diagonal: Vec<_> = (0..n + m).map(|_| 10f64.powf(4.0 * rng.f64() - 2.0)).collect();

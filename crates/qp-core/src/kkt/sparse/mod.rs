@@ -50,7 +50,8 @@ impl<T: Scalar> Entries<'_, T> {
         match self {
             Self::Upper(qp) => {
                 let keep = keeps(&qp.quadratic);
-                qp.quadratic.visit_upper(|i, j, value| (i != j && keep(value)).then(|| visit(i, j, value)).unwrap_or(()));
+                qp.quadratic
+                    .visit_upper(|i, j, value| (i != j && keep(value)).then(|| visit(i, j, value)).unwrap_or(()));
             }
             Self::Jacobian(qp) => qp.blocks().for_each(|(span, block)| {
                 let keep = keeps(block);

@@ -126,7 +126,8 @@ impl<T: Scalar> Numeric<T> {
         if updates.is_empty() {
             return;
         }
-        let own = (node.first..node.first + node.width).chain(symbolic.rows[node.below.clone()].iter().map(|&i| i as usize));
+        let own =
+            (node.first..node.first + node.width).chain(symbolic.rows[node.below.clone()].iter().map(|&i| i as usize));
         own.enumerate().for_each(|(place, row)| self.places[row] = place as u32);
 
         let (pivots, mut batched) = (std::mem::take(&mut self.pivots.values), 0);
@@ -136,7 +137,8 @@ impl<T: Scalar> Numeric<T> {
             self.update_places.iter_mut().zip(rows).for_each(|(place, &row)| *place = self.places[row as usize]);
             let (panel_of_source, top) = (&earlier[from.panel.clone()], from.width + update.start as usize);
             let source = Source {
-                columns: MatRef::from_column_major_slice(panel_of_source, from.height, from.width).subrows(top, rows.len()),
+                columns: MatRef::from_column_major_slice(panel_of_source, from.height, from.width)
+                    .subrows(top, rows.len()),
                 values: &panel_of_source[top..],
                 stride: from.height,
                 pivots: &pivots[from.first..][..from.width],
@@ -189,7 +191,8 @@ impl<T: Scalar> Numeric<T> {
             for (k, scaled) in scaled.chunks_exact_mut(count).enumerate() {
                 update_inline(scaled, [&source.column(k)[top..]], |_, [l]| l * source.pivots[k]);
             }
-            let (left, right) = (source.columns.subrows(top, rows), MatRef::from_column_major_slice(scaled, count, depth));
+            let (left, right) =
+                (source.columns.subrows(top, rows), MatRef::from_column_major_slice(scaled, count, depth));
             let out = MatMut::from_column_major_slice_mut(product, rows, count);
             add_lower_product(out, Accum::Replace, left, right, T::one(), par);
             let places = &self.update_places[top..all_rows];

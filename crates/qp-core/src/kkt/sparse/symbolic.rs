@@ -97,7 +97,13 @@ impl Symbolic {
             node_of.extend(std::iter::repeat_n(nodes.len() as u32, width));
             bases.extend((0..width).map(|c| (values + c * height) as u32));
             nodes.push(node(rows, 0));
-            supernodes.push(Supernode { first, width, height, panel: values..values + width * height, below: rows..rows + below });
+            supernodes.push(Supernode {
+                first,
+                width,
+                height,
+                panel: values..values + width * height,
+                below: rows..rows + below,
+            });
             (rows, values) = (rows + below, values + width * height);
         }
 
@@ -124,7 +130,15 @@ impl Symbolic {
 
     /// Walks each row's subtree of nodes. The row is then the last one in every node that it reaches, which gives
     /// the address of each of its entries with no search.
-    fn find_rows(&mut self, tree: &Tree, columns: &[u32], renumbered: &[u32], node_of: &[u32], bases: &[u32], nodes: &mut [Node]) {
+    fn find_rows(
+        &mut self,
+        tree: &Tree,
+        columns: &[u32],
+        renumbered: &[u32],
+        node_of: &[u32],
+        bases: &[u32],
+        nodes: &mut [Node],
+    ) {
         let thin = self.thin_lengths.len();
         let mut reached = Vec::with_capacity(thin);
         for (k, &column) in columns.iter().enumerate() {
@@ -169,7 +183,8 @@ impl Symbolic {
         let (thin, mut updates) = (self.thin_lengths.len() as u32, Vec::new());
         for (source, supernode) in self.supernodes.iter().enumerate() {
             let mut start = 0;
-            for run in self.rows[supernode.below.clone()].chunk_by(|&a, &b| node_of[a as usize] == node_of[b as usize]) {
+            for run in self.rows[supernode.below.clone()].chunk_by(|&a, &b| node_of[a as usize] == node_of[b as usize])
+            {
                 let count = run.len() as u32;
                 updates.push((node_of[run[0] as usize] - thin, Update { source: source as u32, start, count }));
                 start += count;

@@ -1,0 +1,136 @@
+//! `zerogap solve`: a problem file to a proved outcome.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use qp_core::mps::{Model, Sense};
+use qp_core::{Iteration, Outcome, Settings, Solution};
+
+use crate::answer::{Answer, in_sense};
+use crate::exit::Exit;
+use crate::options::RunOptions;
+use crate::output;
+use crate::problem_file::{self, ToleranceOptions, printable};
+
+/// How many variables the summary lists: about one screen.
+const SHOWN: usize = 20;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// An MPS or QPS file, plain or gzip
+    file: PathBuf,
+
+    #[command(flatten)]
+    tolerance: ToleranceOptions,
+
+    /// Stop after this many iterations, with the best point so far [default: 500]
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
+
+    /// If infeasible, shrink the conflict until no constraint can be left out
+    #[arg(long)]
+    irreducible: bool,
+
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let model = problem_file::read(&self.file)?;
+        let settings = self.settings();
+        let (outcome, seconds) =
+            self.run.quickest(|| self.solve(&model, &settings)).with_context(|| self.refusal(&model))?;
+        if self.run.json {
+            output::print_json(&Answer::new(&model, &outcome, seconds))?;
+        } else {
+            output::to_stdout(|out| self.summarise(out, &model, &outcome, seconds))?;
+        }
+        Ok(match outcome {
+            Outcome::Optimal(_) => Exit::Done,
+            Outcome::Infeasible(_) | Outcome::Unbounded(_) => Exit::Disproved,
+            Outcome::Stopped(_) => Exit::Stopped,
+        })
+    }
+
+    fn settings(&self) -> Settings {
+        let settings = Settings::default()
+            .tolerance(self.tolerance.tolerance())
+            .threads(self.run.threads())
+            .time_limit(self.run.time_limit)
+            .irreducible_conflict(self.irreducible);
+        self.max_iterations.into_iter().fold(settings, Settings::max_iterations)
+    }
+
+    fn solve(&self, model: &Model, settings: &Settings) -> Result<Outcome, qp_core::Error> {
+        let problem = model.qp()?;
+        if !self.run.verbose {
+            return problem.solve(settings);
+        }
+        output::log(Iteration::<f64>::HEADER);
+        problem.solve_with(settings, &mut |iteration: &Iteration| {
+            let mut line = *iteration;
+            line.primal_value = in_sense(model.sense(), line.primal_value);
+            line.dual_value = in_sense(model.sense(), line.dual_value);
+            output::log(line);
+            ControlFlow::Continue(())
+        })
+    }
+
+    fn refusal(&self, model: &Model) -> String {
+        let remark = if model.sense() == Sense::Maximise { " (as the minimum of minus its objective)" } else { "" };
+        format!("cannot solve {}{remark}", self.file.display())
+    }
+
+    fn summarise(&self, out: &mut impl Write, model: &Model, outcome: &Outcome, seconds: f64) -> io::Result<()> {
+        let name = if model.name().is_empty() { self.file.display().to_string() } else { printable(model.name()) };
+        let (columns, rows) = (model.variable_names().len(), model.row_names().len());
+        let goal = if model.sense() == Sense::Maximise { "maximise" } else { "minimise" };
+        writeln!(out, "problem     {name}: {goal}; columns: {columns}, rows: {rows}")?;
+        match outcome {
+            Outcome::Optimal(_) => writeln!(out, "status      optimal")?,
+            Outcome::Infeasible(_) => writeln!(out, "status      infeasible")?,
+            Outcome::Unbounded(_) => writeln!(out, "status      unbounded")?,
+            Outcome::Stopped(stop) => writeln!(out, "status      stopped without a proof: {}", stop.reason())?,
+        }
+        writeln!(out, "iterations  {}\ntime        {:.3} ms", outcome.iterations(), 1e3 * seconds)?;
+        match outcome {
+            Outcome::Optimal(solution) => point(out, model, "objective", solution),
+            Outcome::Stopped(stop) => point(out, model, "best so far", stop.best()),
+            Outcome::Infeasible(proof) if self.irreducible => writeln!(out, "\n{proof:#}"),
+            Outcome::Infeasible(proof) => writeln!(out, "\n{proof}"),
+            Outcome::Unbounded(proof) => {
+                let negated = if model.sense() == Sense::Maximise { "negated, " } else { "" };
+                writeln!(out, "\n{negated}{proof}\n")?;
+                columns_table(out, model, [("from", proof.point()), ("along", proof.ray())])
+            }
+        }
+    }
+}
+
+fn point(out: &mut impl Write, model: &Model, label: &str, solution: &Solution) -> io::Result<()> {
+    writeln!(out, "{label:<11} {:?}", in_sense(model.sense(), solution.objective()))?;
+    writeln!(out, "dual value  {:?}", in_sense(model.sense(), solution.dual_objective()))?;
+    writeln!(out, "\n{}\n", solution.certificate())?;
+    columns_table(out, model, [("value", solution.x()), ("bound dual", solution.bound_multipliers())])
+}
+
+fn columns_table(out: &mut impl Write, model: &Model, [first, second]: [(&str, &[f64]); 2]) -> io::Result<()> {
+    let names: Vec<_> = model.variable_names().iter().take(SHOWN).map(|name| printable(name)).collect();
+    let width = names.iter().map(|name| name.chars().count()).fold("column".len(), usize::max);
+    writeln!(out, "{:<width$} {:>16} {:>16}", "column", first.0, second.0)?;
+    for (j, name) in names.iter().enumerate() {
+        writeln!(out, "{name:<width$} {:>16} {:>16}", readable(first.1[j]), readable(second.1[j]))?;
+    }
+    match model.variable_names().len() - names.len() {
+        0 => Ok(()),
+        hidden => writeln!(out, "and {hidden} more; --json prints every column and row"),
+    }
+}
+
+/// A number to nine digits, with an exponent only if it needs one.
+fn readable(value: f64) -> String {
+    format!("{:?}", format!("{value:.8e}").parse::<f64>().unwrap_or(value) + 0.0)
+}
