@@ -2,6 +2,7 @@
 //!
 //! Short rows make an entry cheaper to compute than to fetch from main memory, so only costly kernels are cached.
 
+use faer::prelude::ReborrowMut;
 use faer::{Mat, MatMut};
 
 use super::{Gram, Kernel};
@@ -9,6 +10,9 @@ use crate::{Error, Result, vector};
 
 /// The cost of an entry, in cycles, from which storing it pays: a first write to fresh memory takes about half that.
 const CACHED_FROM: f64 = 10.0;
+
+/// A matrix of up to this many rows stays in the processor's caches, where fetching always wins.
+const ALWAYS_CACHED: usize = 1000;
 
 /// Columns computed together: enough to pay for laying out the targets, and few enough to be a small buffer.
 const BATCH: usize = 128;
@@ -37,7 +41,7 @@ impl<'a> KernelMatrix<'a> {
             return Err(Error::Row { row: rows[k], cause });
         }
         let size = rows.len();
-        let cached = gram.entry_cost() >= CACHED_FROM && *gram.kernel() != Kernel::Linear;
+        let cached = (gram.entry_cost() >= CACHED_FROM || size <= ALWAYS_CACHED) && *gram.kernel() != Kernel::Linear;
         let capacity = if cached { (bytes / size_of::<f64>() / size.max(1)).min(size) } else { 0 };
         let slots = if capacity > 0 { size } else { 0 };
         let (columns, used) = (vec![Box::default(); slots], vec![0; slots]);
@@ -78,7 +82,8 @@ impl<'a> KernelMatrix<'a> {
             return self.gram.block(&self.data_rows(targets), &self.data_rows(sources), out, self.threads);
         }
         for (k, &j) in sources.iter().enumerate() {
-            targets.iter().enumerate().for_each(|(place, &i)| out[(place, k)] = self.columns[j][i]);
+            let column = &self.columns[j];
+            out.rb_mut().col_mut(k).iter_mut().zip(targets).for_each(|(entry, &i)| *entry = column[i]);
         }
     }
 

@@ -5,7 +5,7 @@ use pulp::Arch;
 
 use super::Kernel;
 use super::panel::{Batch, Method, Source, WIDEST_PANEL};
-use crate::{Features, threads, vector};
+use crate::{Features, Row, threads, vector};
 
 /// From this many dense features on, a panel outgrows the nearest cache and a blocked matrix product is faster.
 const WIDE_FROM: usize = 128;
@@ -22,8 +22,8 @@ pub(crate) struct Gram<'a> {
     targets: &'a Features,
     sources: &'a Features,
     method: Method,
-    /// ‖x‖² of each source, where the method needs it.
-    norms: Vec<f64>,
+    /// ‖x‖² of each target and of each source, where the method needs it.
+    norms: [Vec<f64>; 2],
 }
 
 impl<'a> Gram<'a> {
@@ -37,7 +37,8 @@ impl<'a> Gram<'a> {
             _ => Method::DenseProducts,
         };
         let needs_norms = is_rbf && method != Method::Differences;
-        let norms = if needs_norms { sources.iter().map(|row| row.norm_squared()).collect() } else { Vec::new() };
+        let norms =
+            [targets, sources].map(|side| side.iter().take_while(|_| needs_norms).map(Row::norm_squared).collect());
         Self { kernel, targets, sources, method, norms }
     }
 
@@ -98,7 +99,7 @@ impl<'a> Gram<'a> {
         let sources = Vec::from_iter(sources.iter().map(|&index| Source {
             index,
             row: if *self.kernel == Kernel::Precomputed { (&[]).into() } else { self.sources.row(index) },
-            norm: self.norms.get(index).copied().unwrap_or(0.0),
+            norm: self.norms[1].get(index).copied().unwrap_or(0.0),
         }));
         let columns = self.sources.columns();
         let mut gathered = Mat::new();
@@ -121,8 +122,19 @@ impl<'a> Gram<'a> {
         }
         threads::map(threads, pieces, |(targets, out)| {
             let (kernel, method, features, gathered) = (self.kernel, self.method, self.targets, gathered.as_ref());
-            let sources = &sources;
-            Arch::new().dispatch(Batch { kernel, method, features, targets, sources, columns, gathered, weights, out });
+            let (sources, norms) = (&sources, &self.norms[0]);
+            Arch::new().dispatch(Batch {
+                kernel,
+                method,
+                features,
+                norms,
+                targets,
+                sources,
+                columns,
+                gathered,
+                weights,
+                out,
+            });
         });
     }
 }
@@ -130,7 +142,6 @@ impl<'a> Gram<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Row;
 
     fn random(rows: usize, columns: usize, density: f64, offset: f64, seed: u64) -> Features {
         let mut random = fastrand::Rng::with_seed(seed);

@@ -10,7 +10,7 @@ use aligned_vec::AVec;
 use faer::linalg::matmul::matmul;
 use faer::prelude::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
-use pulp::bytemuck::{cast_slice, cast_slice_mut};
+use pulp::bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use super::Kernel;
@@ -25,6 +25,9 @@ pub(super) const WIDEST_PANEL: usize = 8 * VECTORS;
 
 /// Sources in one matrix product with a panel: its result still fits the second-level cache.
 const TILE: usize = 240;
+
+/// Up to this many lines of a sparse panel are wiped and kept for the next, which mostly has the same features.
+const KEPT_LINES: usize = 512;
 
 /// ‖a‖² + ‖b‖² − 2a·b loses digits. That shows in the kernel only where γ(‖a‖² + ‖b‖²) is above this, and the
 /// distance is this many times smaller than the norms. Those entries are computed again from differences.
@@ -58,6 +61,8 @@ pub(super) struct Batch<'a> {
     pub method: Method,
     /// The matrix that `targets` points into.
     pub features: &'a Features,
+    /// ‖x‖² of each of its rows, where the method needs it.
+    pub norms: &'a [f64],
     pub targets: &'a [usize],
     pub sources: &'a [Source<'a>],
     /// The sources' number of features.
@@ -77,7 +82,7 @@ impl WithSimd for Batch<'_> {
         let mut panel = Panel::new(simd, self.method, self.columns);
         let mut tile = vec![zero; if self.method == Method::MatrixProduct { TILE } else { 0 }];
         for (start, targets) in (0..).step_by(width).zip(self.targets.chunks(width)) {
-            panel.load(targets.iter().map(|&i| self.features.row(i)));
+            panel.load(targets.iter().map(|&i| (self.features.row(i), self.norms.get(i).copied().unwrap_or(0.0))));
             let mut sums = zero;
             for (k, source) in self.sources.iter().enumerate() {
                 let values = match self.method {
@@ -106,6 +111,7 @@ impl WithSimd for Batch<'_> {
 }
 
 impl Batch<'_> {
+    #[inline(never)]
     fn entries<S: Simd>(&self, targets: &[usize], source: &Source, mut values: Lanes<S>) -> Lanes<S> {
         for (value, &i) in cast_slice_mut::<_, f64>(&mut values).iter_mut().zip(targets) {
             *value = match self.kernel {
@@ -174,6 +180,8 @@ struct Panel<'a, S: Simd> {
     lines: AVec<Lanes<S>>,
     /// Each feature's line, for sparse sources.
     line_of: Vec<u32>,
+    /// The features that have one.
+    features: Vec<usize>,
     /// ‖x‖². For [`Method::Differences`], only of the features that the sources lack.
     norms: Lanes<S>,
     largest_norm: f64,
@@ -182,45 +190,56 @@ struct Panel<'a, S: Simd> {
 impl<'a, S: Simd> Panel<'a, S> {
     #[inline(always)]
     fn new(simd: S, method: Method, columns: usize) -> Self {
-        let line_of = vec![0; if method == Method::SparseProducts { columns } else { 0 }];
-        let norms = [simd.splat_f64s(0.0); VECTORS];
-        Self { simd, method, columns, rows: Vec::new(), lines: AVec::new(0), line_of, norms, largest_norm: 0.0 }
+        let (zero, sparse) = ([simd.splat_f64s(0.0); VECTORS], method == Method::SparseProducts);
+        let line_of = vec![0; if sparse { columns } else { 0 }];
+        let count = if sparse || method == Method::Entrywise { 1 } else { columns };
+        let lines = AVec::from_iter(0, std::iter::repeat_n(zero, count));
+        let (rows, features) = (Vec::new(), Vec::new());
+        Self { simd, method, columns, rows, lines, line_of, features, norms: zero, largest_norm: 0.0 }
     }
 
-    #[inline(always)]
-    fn load(&mut self, rows: impl Iterator<Item = Row<'a>>) {
+    /// Takes the next targets, each with its norm if the method needs it.
+    fn load(&mut self, targets: impl Iterator<Item = (Row<'a>, f64)>) {
         if self.method == Method::Entrywise {
             return;
         }
-        let (zero, sparse) = ([self.simd.splat_f64s(0.0); VECTORS], self.method == Method::SparseProducts);
-        if sparse {
-            for (j, _) in self.rows.iter().flat_map(|row| row.entries()).filter(|entry| entry.0 < self.columns) {
-                self.line_of[j] = 0;
-            }
-        }
-        self.rows.clear();
-        self.rows.extend(rows);
-        self.lines.clear();
-        self.lines.resize(if sparse { 1 } else { self.columns }, zero);
-        self.norms = zero;
-        for (lane, row) in self.rows.iter().enumerate() {
-            let mut beyond = 0.0;
+        self.clear();
+        let mut norms = [0.0; WIDEST_PANEL];
+        for (lane, (row, norm)) in targets.enumerate() {
+            self.rows.push(row);
+            norms[lane] = norm;
             for (j, value) in row.entries() {
-                if j >= self.columns {
-                    beyond += value * value;
-                    continue;
+                if j < self.columns {
+                    let line = self.line(j);
+                    cast_slice_mut(&mut self.lines[line])[lane] = value;
+                } else if self.method == Method::Differences {
+                    norms[lane] += value * value;
                 }
-                if sparse && self.line_of[j] == 0 {
-                    self.line_of[j] = self.lines.len() as u32;
-                    self.lines.push(zero);
-                }
-                let line = if sparse { self.line_of[j] as usize } else { j };
-                cast_slice_mut(&mut self.lines[line])[lane] = value;
             }
-            cast_slice_mut(&mut self.norms)[lane] =
-                if self.method == Method::Differences { beyond } else { row.norm_squared() };
         }
-        self.largest_norm = cast_slice(&self.norms).iter().copied().fold(0.0, f64::max);
+        cast_slice_mut(&mut self.norms).copy_from_slice(&norms[..VECTORS * S::F64_LANES]);
+        self.largest_norm = norms.into_iter().fold(0.0, f64::max);
+    }
+
+    fn clear(&mut self) {
+        self.rows.clear();
+        if self.features.len() > KEPT_LINES {
+            self.features.drain(..).for_each(|j| self.line_of[j] = 0);
+            self.lines.truncate(1);
+        }
+        cast_slice_mut(&mut self.lines).fill(0.0_f64);
+    }
+
+    /// The line of a feature, which is added if it has none.
+    #[inline(always)]
+    fn line(&mut self, feature: usize) -> usize {
+        let Some(line) = self.line_of.get_mut(feature) else { return feature };
+        if *line == 0 {
+            *line = self.lines.len() as u32;
+            self.features.push(feature);
+            self.lines.push(Zeroable::zeroed());
+        }
+        *line as usize
     }
 
     #[inline(always)]
@@ -262,7 +281,7 @@ impl<'a, S: Simd> Panel<'a, S> {
 
     /// Computes again the distances that [`CANCELLATION`] has spoilt.
     #[inline(always)]
-    fn repaired(&self, source: &Source, mut distances: Lanes<S>) -> Lanes<S> {
+    fn repaired(&self, source: &Source, distances: Lanes<S>) -> Lanes<S> {
         let simd = self.simd;
         let mut least = distances[0];
         for &distance in &distances {
@@ -272,6 +291,11 @@ impl<'a, S: Simd> Panel<'a, S> {
         if CANCELLATION * simd.reduce_min_f64s(least) >= norms && norms.is_finite() {
             return distances;
         }
+        self.repaired_by_lane(source, distances)
+    }
+
+    #[inline(never)] // Or every panel's values would have to live in memory.
+    fn repaired_by_lane(&self, source: &Source, mut distances: Lanes<S>) -> Lanes<S> {
         let lanes = cast_slice_mut::<_, f64>(&mut distances).iter_mut().zip(cast_slice::<_, f64>(&self.norms));
         for ((distance, norm), row) in lanes.zip(&self.rows) {
             if CANCELLATION * *distance < norm + source.norm || !distance.is_finite() {

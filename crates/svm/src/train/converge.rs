@@ -40,12 +40,12 @@ impl Iterate {
         self.beta.iter().copied().enumerate().filter(|term| term.1 != 0.0).unzip()
     }
 
-    /// The largest slope to the right and the least to the left. β is optimal on `rows` unless the first is larger.
-    pub fn extremes(&self, dual: &Dual, rows: impl Iterator<Item = usize>) -> (f64, f64) {
-        let slopes = rows.map(|i| dual.slopes(i, self.beta[i], self.scores[i]));
-        slopes.fold((f64::NEG_INFINITY, f64::INFINITY), |(high, low), (right, left)| {
+    pub fn survey<'r>(&self, dual: &Dual, rows: &'r [usize]) -> Survey<'r> {
+        let slopes = Vec::from_iter(rows.iter().map(|&i| dual.slopes(i, self.beta[i], self.scores[i])));
+        let (high, low) = slopes.iter().fold((f64::NEG_INFINITY, f64::INFINITY), |(high, low), &(right, left)| {
             (if right > high { right } else { high }, if left < low { left } else { low })
-        })
+        });
+        Survey { rows, slopes, high, low }
     }
 
     /// The dual value.
@@ -80,6 +80,39 @@ impl Iterate {
     }
 }
 
+/// The [`Dual::slopes`] of some rows. β is optimal on them unless `high` is above `low`, and that is the violation.
+pub(super) struct Survey<'r> {
+    pub rows: &'r [usize],
+    slopes: Vec<(f64, f64)>,
+    /// The largest slope to the right.
+    pub high: f64,
+    /// The least slope to the left.
+    pub low: f64,
+}
+
+impl Survey<'_> {
+    /// Each row with its right and left slope.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, f64, f64)> + Clone {
+        self.rows.iter().zip(&self.slopes).map(|(&i, &(right, left))| (i, right, left))
+    }
+
+    /// How many rows are in some violating pair. All free rows are.
+    pub fn candidates(&self) -> usize {
+        self.iter().filter(|&(_, right, left)| self.is_candidate(right, left)).count()
+    }
+
+    /// Those rows, and the others.
+    pub fn split(&self) -> (Vec<usize>, Vec<usize>) {
+        let rows =
+            |wanted| self.iter().filter(|row| self.is_candidate(row.1, row.2) == wanted).map(|row| row.0).collect();
+        (rows(true), rows(false))
+    }
+
+    fn is_candidate(&self, right: f64, left: f64) -> bool {
+        (right >= self.low) | (left <= self.high)
+    }
+}
+
 /// The violation that rounding alone causes in the scores.
 #[derive(Clone, Copy)]
 pub(super) struct Noise {
@@ -96,6 +129,29 @@ impl Noise {
     /// For coefficients of the given [`Evidence::mass`].
     pub fn at(&self, mass: f64) -> f64 {
         f64::EPSILON * (self.longest * mass + 4.0 * self.largest_target)
+    }
+}
+
+/// Ends a loop that has stopped getting anywhere.
+pub(super) struct Patience {
+    steps: usize,
+    left: usize,
+    /// The violation that earns more steps.
+    goal: f64,
+}
+
+impl Patience {
+    /// Allows so many steps for each halving of the violation.
+    pub fn new(steps: usize) -> Self {
+        Self { steps, left: steps, goal: f64::INFINITY }
+    }
+
+    pub fn note(&mut self, violation: f64) -> ControlFlow<StopReason> {
+        if violation < self.goal {
+            (self.left, self.goal) = (self.steps, 0.5 * violation);
+        }
+        self.left = self.left.saturating_sub(1);
+        if self.left == 0 { ControlFlow::Break(StopReason::Stalled) } else { ControlFlow::Continue(()) }
     }
 }
 
@@ -120,11 +176,11 @@ pub(super) fn converge(
 ) -> (Verdict, Option<StopReason>) {
     engine.iterate().stretch(dual, growth);
     engine.iterate().iterations = 0;
-    let noise = Noise::new(dual, engine.iterate());
+    let (noise, all) = (Noise::new(dual, engine.iterate()), Vec::from_iter(0..dual.len()));
     let (mut tightened, mut stop, mut disappointments) = (None, None, 0);
     loop {
         let measure = |iterate: &Iterate, aim: &Dual| {
-            let ((high, low), evidence) = (iterate.extremes(aim, 0..aim.len()), iterate.evidence());
+            let (Survey { high, low, .. }, evidence) = (iterate.survey(aim, &all), iterate.evidence());
             (evidence.verdict(dual), high - low, noise.at(evidence.mass()))
         };
         let is_noise = |violation: f64, floor: f64| violation <= floor || violation.is_nan() || !floor.is_finite();

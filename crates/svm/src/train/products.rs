@@ -6,14 +6,34 @@
 
 use std::ops::ControlFlow;
 
-use super::converge::{Engine, Iterate, Noise};
+use super::converge::{Engine, Iterate, Noise, Patience};
 use crate::control::Control;
 use crate::dual::Dual;
 use crate::{Features, StopReason, vector};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// Sweeps between two looks at all rows.
+const SWEEPS: usize = 10;
+
+/// Sweeps that cut the steepest slope to less than this share are doing better than conjugate gradients would.
+const FAST_ENOUGH: f64 = 0.1;
+
+/// ρ as a share of a typical ‖x‖²: a larger one would slow every coordinate step.
+const PENALTY: f64 = 0.01;
+
+/// Conjugate gradients stop at this share of their first residual, as the set of free rows may still be wrong.
+const REDUCTION: f64 = 0.03;
+
+/// They also stop once this share of their step lies outside the bounds.
+const OVERSHOOT: f64 = 0.1;
+
+/// The most that they take before the bounds are looked at again.
+const GRADIENT_STEPS: usize = 300;
+
+/// How often a step that the bounds spoil is halved before it is given up.
+const HALVINGS: i32 = 20;
+
+/// Rounds of sweeps that may pass without halving the violation.
+const PATIENCE: usize = 2000;
 
 pub(super) struct Products<'a> {
     features: &'a Features,
@@ -36,49 +56,27 @@ impl Engine for Products<'_> {
 
     fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason> {
         self.gather();
-        let noise = Noise::new(dual, &self.iterate);
-        let all = Vec::from_iter(0..dual.len());
-        let trace = knob("TRACE", 0.0) > 0.0;
-        let t = std::time::Instant::now();
+        let (noise, all) = (Noise::new(dual, &self.iterate), Vec::from_iter(0..dual.len()));
+        let mut patience = Patience::new(PATIENCE);
         loop {
-            let (high, low) = self.iterate.extremes(dual, all.iter().copied());
-            let (violation, mass) = (high - low, self.iterate.evidence().mass());
+            let survey = self.iterate.survey(dual, &all);
+            let (violation, mass) = (survey.high - survey.low, self.iterate.evidence().mass());
             let target = target.max(noise.at(mass));
             if violation <= target || !(violation + mass).is_finite() {
                 return ControlFlow::Continue(());
             }
+            patience.note(violation)?;
             let progress = self.iterate.progress(dual, &all, self.bias, self.iterate.value(dual));
             control.report(progress)?;
-            let mut active = all.clone();
-            active.retain(|&i| {
-                let (right, left) = dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i]);
-                (right >= low) | (left <= high)
-            });
-            let mut limit = violation;
-            let mut sweeps = 0;
-            for _ in 0..knob("SWEEPS", 10.0) as usize {
-                limit = self.sweep(dual, &mut active, limit);
-                sweeps += 1;
-            }
-            let t1 = t.elapsed();
-            let it = self.iterate.iterations;
-            self.conjugate_gradients(dual, &active, target, &|| control.report(progress))?;
-            let t2 = t.elapsed();
-            for _ in 0..knob("POST", 1.0) as usize {
+            let mut active = survey.split().0;
+            let first = self.sweep(dual, &mut active, violation);
+            let last = (1..SWEEPS).fold(first, |limit, _| self.sweep(dual, &mut active, limit));
+            if last > FAST_ENOUGH * first {
+                self.conjugate_gradients(dual, &active, target, &|| control.report(progress))?;
                 self.sweep(dual, &mut active, f64::INFINITY);
             }
             dual.make_feasible(&mut self.iterate.beta);
             self.rescore();
-            if trace {
-                let free = active.iter().filter(|&&i| dual.is_free(i, self.iterate.beta[i])).count();
-                eprintln!(
-                    "viol {violation:.1e} gap {:.1e} sweeps {sweeps} to {limit:.1e} active {} free {free} cg {} {t1:?} {t2:?} {:?}",
-                    1.0 - progress.dual / progress.primal,
-                    active.len(),
-                    self.iterate.iterations - it,
-                    t.elapsed()
-                );
-            }
         }
     }
 
@@ -96,7 +94,7 @@ impl<'a> Products<'a> {
     pub fn new(features: &'a Features, rows: &'a [usize]) -> Self {
         let iterate = Iterate::new(rows.iter().map(|&i| features.row(i).norm_squared()));
         let typical = (iterate.lengths.iter().sum::<f64>() / rows.len() as f64).powi(2);
-        let penalty = if typical > 0.0 { knob("RHO", 0.01) * typical } else { 1.0 };
+        let penalty = if typical > 0.0 { PENALTY * typical } else { 1.0 };
         Self {
             features,
             rows,
@@ -166,9 +164,9 @@ impl<'a> Products<'a> {
 
         let (mut step, mut direction, mut residual) = (vec![0.0; free.len()], vec![0.0; free.len()], slopes.clone());
         let (mut previous, mut first) = (f64::INFINITY, None);
-        for _ in 0..knob("CGMAX", 300.0) as usize {
+        for _ in 0..GRADIENT_STEPS {
             let size: f64 = residual.iter().zip(&inverse).map(|(r, inverse)| r * r * inverse).sum();
-            let enough = *first.get_or_insert(size) * knob("CGRED", 0.03).powi(2);
+            let enough = *first.get_or_insert(size) * REDUCTION.powi(2);
             if size <= enough || residual.iter().all(|r| r.abs() <= 0.25 * target) {
                 break;
             }
@@ -181,21 +179,22 @@ impl<'a> Products<'a> {
                 break;
             }
             vector::add_scaled(size / curvature, &direction, &mut step);
+            let outside = free.iter().zip(&step).zip(&pieces).map(|((&i, step), piece)| {
+                let value = self.iterate.beta[i] + step;
+                (value - value.clamp(piece.bounds.0, piece.bounds.1)).powi(2)
+            });
+            if outside.sum::<f64>() > OVERSHOOT.powi(2) * vector::dot(&step, &step) {
+                break;
+            }
             face.iter().zip(&mut residual).for_each(|(row, r)| *r -= size / curvature * (row.dot(&image) + pull));
         }
 
-        for length in (0..20).map(|halvings| 0.5_f64.powi(halvings)) {
+        for length in (0..HALVINGS).map(|halvings| 0.5_f64.powi(halvings)) {
             let beta = &self.iterate.beta;
             let clipped = |k: usize| (beta[free[k]] + length * step[k]).clamp(pieces[k].bounds.0, pieces[k].bounds.1);
             let moves = Vec::from_iter((0..free.len()).map(|k| clipped(k) - beta[free[k]]));
             if vector::dot(&moves, &slopes) >= 0.5 * spread(&moves, &mut image).0 {
                 let values = Vec::from_iter((0..free.len()).map(clipped));
-                if knob("TRACE", 0.0) > 0.0 {
-                    eprintln!(
-                        "  length {length} clipped {}",
-                        (0..free.len()).filter(|&k| !dual.is_free(free[k], values[k])).count()
-                    );
-                }
                 free.iter().zip(values).for_each(|(&i, value)| self.iterate.beta[i] = value);
                 vector::add_scaled(1.0, &image, &mut self.w);
                 self.sum += moves.iter().sum::<f64>();

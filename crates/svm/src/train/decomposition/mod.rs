@@ -9,7 +9,7 @@ mod smo;
 
 use std::ops::ControlFlow;
 
-use super::converge::{Engine, Iterate, Noise};
+use super::converge::{Engine, Iterate, Noise, Patience, Survey};
 use crate::control::Control;
 use crate::dual::Dual;
 use crate::kernel::KernelMatrix;
@@ -17,9 +17,26 @@ use crate::{Progress, StopReason};
 use factor::Factor;
 use smo::{Subproblem, Variable};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// Rows in a working set: their kernel matrix about fills a second-level cache.
+const WORKING_SET: usize = 384;
+
+/// A working set is solved until its violation is this share of the level's: more would be undone by the next.
+const INNER_SHARE: f64 = 0.1;
+
+/// Pairwise steps for each row of a working set. A set that needs more is better left to Newton's method.
+const STEPS_PER_ROW: usize = 8;
+
+/// A deeper level is opened once it would have at most this share of the rows.
+const SHRINK_TO: f64 = 0.6;
+
+/// Fewer rows than this are too cheap to be worth a level.
+const SMALLEST_LEVEL: usize = 64;
+
+/// A level returns once its violation has fallen by this factor, so that rows dropped wrongly come back in time.
+const LEVEL_GAIN: f64 = 1e-3;
+
+/// Steps that a level may take without halving its violation, besides one for each of its rows.
+const PATIENCE: usize = 2000;
 
 pub(super) struct Decomposition<'a> {
     matrix: KernelMatrix<'a>,
@@ -79,48 +96,37 @@ impl<'a> Decomposition<'a> {
 
     /// Brings the violation among the `active` rows, which are in rising order, down to `target`.
     fn descend(&mut self, run: &Run, active: &[usize], target: f64) -> ControlFlow<StopReason> {
+        let mut patience = Patience::new(PATIENCE + active.len());
         loop {
-            let (high, low) = self.iterate.extremes(run.dual, active.iter().copied());
+            let survey = self.iterate.survey(run.dual, active);
+            let Survey { high, low, .. } = survey;
             let (violation, target) = (high - low, target.max(run.noise.at(self.mass)));
             if violation <= target || !(violation + self.mass).is_finite() {
                 return ControlFlow::Continue(());
             }
+            patience.note(violation)?;
             run.control.report(self.progress(run, active, high.midpoint(low)))?;
-            let is_candidate = |&i: &usize| {
-                let (right, left) = run.dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i]);
-                (right >= low) | (left <= high)
-            };
-            let kept = active.iter().filter(|i| is_candidate(i)).count();
-            if active.len() > knob("MINA", 64.0) as usize && kept as f64 <= knob("SHR", 0.6) * active.len() as f64 {
-                let (kept, dropped): (Vec<_>, Vec<_>) = active.iter().copied().partition(is_candidate);
+            let kept = survey.candidates();
+            if active.len() > SMALLEST_LEVEL && kept as f64 <= SHRINK_TO * active.len() as f64 {
+                let (kept, dropped) = survey.split();
                 let before = Vec::from_iter(kept.iter().map(|&i| self.iterate.beta[i]));
-                self.descend(run, &kept, target.max(knob("RAT", 0.01) * violation))?;
+                self.descend(run, &kept, target.max(LEVEL_GAIN * violation))?;
                 let moves = kept.iter().zip(before).map(|(&i, before)| (i, self.iterate.beta[i] - before));
                 let (moved, steps): (Vec<_>, Vec<_>) = moves.filter(|step| step.1 != 0.0).unzip();
                 self.add_to_scores(&dropped, &moved, &steps);
                 continue;
             }
             self.iterate.iterations += 1;
-            let t = std::time::Instant::now();
-            self.finishing = self.newton_step(run, active, target)?;
+            self.finishing = self.newton_step(run, &survey, target)?;
             if !self.finishing {
-                self.working_set_step(run.dual, active, (high, low), target);
-            }
-            if knob("TRACE", 0.0) > 0.0 {
-                let free = active.iter().filter(|&&i| run.dual.is_free(i, self.iterate.beta[i])).count();
-                eprintln!(
-                    "{} active {} free {free} viol {violation:.1e} newton {} {:?}",
-                    self.iterate.iterations,
-                    active.len(),
-                    self.finishing,
-                    t.elapsed()
-                );
+                self.working_set_step(run.dual, &survey, target);
             }
         }
     }
 
-    fn working_set_step(&mut self, dual: &Dual, active: &[usize], (high, low): (f64, f64), target: f64) {
-        self.select(dual, active);
+    fn working_set_step(&mut self, dual: &Dual, survey: &Survey, target: f64) {
+        let Survey { rows: active, high, low, .. } = *survey;
+        self.select(dual, survey);
         let Self { iterate, matrix, working, subproblem, .. } = self;
         let bias = high.midpoint(low);
         let variables = working.iter().map(|&i| {
@@ -130,43 +136,31 @@ impl<'a> Decomposition<'a> {
         });
         subproblem.load(variables, |out| matrix.block(working, working, out));
         let size = working.len();
-        let steps =
-            subproblem.solve((0.5 * target).max(knob("INNER", 0.1) * (high - low)), knob("STEPS", 8.0) as usize * size);
+        let steps = subproblem.solve((0.5 * target).max(INNER_SHARE * (high - low)), STEPS_PER_ROW * size);
         let values = Vec::from_iter(working.iter().copied().zip(subproblem.coefficients().iter().copied()));
         let moved = self.move_to(dual, active, values);
         let entries = size * size + moved * active.len();
         self.credit += self.matrix.entry_cost() * entries as f64 + (steps * (size + 100) + 30 * active.len()) as f64;
     }
 
-    /// Fills the working set with the steepest rows of both directions, and the newest rows of the last set:
+    /// Fills the working set with the steepest rows of both directions, and rows of the last set, free ones first:
     /// without those, two sets would undo each other's work.
-    fn select(&mut self, dual: &Dual, active: &[usize]) {
-        let size = knob("WS", 256.0) as usize;
+    fn select(&mut self, dual: &Dual, survey: &Survey) {
+        let active = survey.rows;
+        let size = WORKING_SET;
         if active.len() <= size {
             return active.clone_into(&mut self.working);
         }
-        let (mut rising, mut falling) = (Vec::with_capacity(active.len()), Vec::with_capacity(active.len()));
-        for &i in active {
-            let (right, left) = dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i]);
-            rising.extend(right.is_finite().then_some((-right, i)));
-            falling.extend(left.is_finite().then_some((left, i)));
-        }
         let earlier = std::mem::take(&mut self.working);
-        let quota = if earlier.is_empty() { size / 2 } else { (size as f64 * knob("NEW", 0.25)) as usize };
-        for mut side in [rising, falling] {
-            if side.len() > quota {
-                side.select_nth_unstable_by(quota, |a, b| a.0.total_cmp(&b.0));
-            }
-            self.working.extend(side.iter().take(quota).map(|row| row.1));
-        }
+        let quota = if earlier.is_empty() { size / 2 } else { size / 4 };
+        self.working.extend(largest(quota, survey.iter().map(|(i, right, _)| (right, i))));
+        self.working.extend(largest(quota, survey.iter().map(|(i, _, left)| (-left, i))));
         self.working.sort_unstable();
         self.working.dedup();
         let fresh = &self.working;
         let stays = |i: &usize| fresh.binary_search(i).is_err() && active.binary_search(i).is_ok();
         let mut staying = Vec::from_iter(earlier.into_iter().filter(stays));
-        if knob("FREEFIRST", 1.0) > 0.0 {
-            staying.sort_by_key(|&i| !dual.is_free(i, self.iterate.beta[i]));
-        }
+        staying.sort_by_key(|&i| !dual.is_free(i, self.iterate.beta[i]));
         staying.truncate(size - fresh.len());
         self.working.extend(staying);
     }
@@ -197,4 +191,26 @@ impl<'a> Decomposition<'a> {
         let rows = if run.control.watcher.is_some() { active } else { &[] };
         self.iterate.progress(run.dual, rows, bias, self.value)
     }
+}
+
+/// The rows with the `count` largest keys above −∞, in one pass that mostly only compares.
+fn largest(count: usize, keyed: impl Iterator<Item = (f64, usize)>) -> impl Iterator<Item = usize> {
+    let (mut best, mut threshold) = (Vec::with_capacity(4 * count + 1), f64::NEG_INFINITY);
+    let cut = |best: &mut Vec<(f64, usize)>| {
+        let dropped = best.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0)).1.0;
+        best.truncate(count);
+        dropped
+    };
+    for row in keyed {
+        if row.0 > threshold {
+            best.push(row);
+            if best.len() > 4 * count {
+                threshold = cut(&mut best);
+            }
+        }
+    }
+    if best.len() > count {
+        cut(&mut best);
+    }
+    best.into_iter().map(|row| row.1)
 }

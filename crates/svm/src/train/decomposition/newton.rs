@@ -6,7 +6,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{Decomposition, Run, knob};
+use super::{Decomposition, Run, Survey, largest};
 use crate::dual::{Dual, Piece};
 use crate::{Progress, StopReason, vector};
 
@@ -16,6 +16,15 @@ const FACTOR_SPEED: f64 = 8.0;
 /// Cycles for each entry of the square that a row's removal and the next solve sweep.
 const SWEEP_COST: f64 = 0.3;
 
+/// Newton's method starts once working sets have taken this many times its own cost, so neither can waste much.
+const PRICE: f64 = 2.0;
+
+/// The same while there are too many violators for one round, when working sets are usually far better.
+const EARLY_PRICE: f64 = 30.0;
+
+/// A round frees at most one row for so many that are free: most of a larger batch would meet a bound again.
+const FREE_PER_ENTRANT: usize = 10;
+
 /// Rows that a round may free however few are free already.
 const FEWEST_ENTRANTS: usize = 16;
 
@@ -24,29 +33,24 @@ struct Face {
     /// In rising order.
     rows: Vec<usize>,
     bias: f64,
-    /// Whether there were few enough violators to take them all.
-    complete: bool,
 }
 
 impl Decomposition<'_> {
     /// Takes one round if that promises more than a working set would, and says whether it did.
-    pub(super) fn newton_step(&mut self, run: &Run, active: &[usize], target: f64) -> ControlFlow<StopReason, bool> {
-        let Some(face) = self.face(run.dual, active, target) else { return ControlFlow::Continue(false) };
+    pub(super) fn newton_step(&mut self, run: &Run, survey: &Survey, target: f64) -> ControlFlow<StopReason, bool> {
+        let Some(face) = self.face(survey, target) else { return ControlFlow::Continue(false) };
+        let active = survey.rows;
         let slots = self.factor.slots();
         let is_stale = |&k: &usize| slots[k].is_some_and(|i| face.rows.binary_search(&i).is_err());
         let leaving = Vec::from_iter((0..slots.len()).rev().filter(is_stale));
         let staying = slots.iter().flatten().count() - leaving.len();
-        let (size, entering) = (face.rows.len() as f64, face.rows.len() - staying);
-        let rebuild_cost = size * size * (size / 6.0 / FACTOR_SPEED + 0.5 * self.matrix.entry_cost() + 1.0);
+        let entering = face.rows.len() - staying;
+        let rebuild_cost = self.rebuild_cost(face.rows.len());
         let update_cost =
             (slots.len() as f64).powi(2) * (0.5 * SWEEP_COST * leaving.len() as f64 + entering as f64 / FACTOR_SPEED);
         let update = staying > 0 && entering <= self.factor.room() && update_cost < rebuild_cost;
         let cost = if update { update_cost } else { rebuild_cost };
-        let due = match face.complete {
-            true => self.finishing || self.credit >= knob("PRICE", 1.0) * cost,
-            false => self.credit >= knob("LATE", 30.0) * (cost + size * active.len() as f64 * self.matrix.entry_cost()),
-        };
-        if !due {
+        if !self.finishing && self.credit < PRICE * cost {
             return ControlFlow::Continue(false);
         }
         self.credit = 0.0;
@@ -61,27 +65,36 @@ impl Decomposition<'_> {
         ControlFlow::Continue(moved > 0 && self.value >= before)
     }
 
-    fn face(&self, dual: &Dual, active: &[usize], target: f64) -> Option<Face> {
-        let slopes = |i: usize| dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i]);
-        let is_free = |i: usize| dual.is_free(i, self.iterate.beta[i]);
-        let mut rows = Vec::from_iter(active.iter().copied().filter(|&i| is_free(i)));
+    fn face(&self, survey: &Survey, target: f64) -> Option<Face> {
+        // Only a free row has one slope on both sides.
+        let free = survey.iter().filter(|(_, right, left)| right == left);
+        let (mut rows, slopes): (Vec<_>, Vec<_>) = free.map(|(i, slope, _)| (i, slope)).unzip();
         if rows.is_empty() || rows.len() >= self.factor.max_size() {
             return None;
         }
-        let bias = rows.iter().map(|&i| slopes(i).0).sum::<f64>() / rows.len() as f64;
-        let excess = |i: usize| ((slopes(i).0 - bias).max(bias - slopes(i).1), i);
-        let bounded = active.iter().copied().filter(|&i| !is_free(i));
-        let mut violators = Vec::from_iter(bounded.map(excess).filter(|row| row.0 > 0.25 * target));
-        let most = ((rows.len() as f64 * knob("ENT", 0.1)) as usize)
-            .max(FEWEST_ENTRANTS)
-            .min(self.factor.max_size() - rows.len());
-        let complete = violators.len() <= most;
-        if !complete {
-            violators.select_nth_unstable_by(most, |a, b| b.0.total_cmp(&a.0));
+        let bias = slopes.iter().sum::<f64>() / rows.len() as f64;
+        let excesses = survey
+            .iter()
+            .filter(|(_, right, left)| right != left)
+            .map(|(i, right, left)| ((right - bias).max(bias - left), i));
+        let violators = excesses.filter(|row| row.0 > 0.25 * target);
+        let most = (rows.len() / FREE_PER_ENTRANT).max(FEWEST_ENTRANTS).min(self.factor.max_size() - rows.len());
+        let complete = violators.clone().nth(most).is_none();
+        if !complete
+            && self.credit
+                < EARLY_PRICE
+                    * (self.rebuild_cost(rows.len())
+                        + (rows.len() * survey.rows.len()) as f64 * self.matrix.entry_cost())
+        {
+            return None;
         }
-        rows.extend(violators.iter().take(most).map(|row| row.1));
+        rows.extend(largest(most, violators));
         rows.sort_unstable();
-        Some(Face { rows, bias, complete })
+        Some(Face { rows, bias })
+    }
+
+    fn rebuild_cost(&self, rows: usize) -> f64 {
+        (rows as f64).powi(2) * (rows as f64 / 6.0 / FACTOR_SPEED + 0.5 * self.matrix.entry_cost() + 1.0)
     }
 
     fn update_factor(&mut self, face: &Face, leaving: &[usize]) -> bool {
@@ -121,7 +134,6 @@ impl Decomposition<'_> {
 
         let (mut step, mut flow) = (vec![0.0; rows.len()], ControlFlow::Continue(()));
         let mut free = Vec::from_iter((0..rows.len()).filter(|&k| rows[k].is_some()));
-        let mut pins = 0;
         while free.len() > 1 && flow.is_continue() {
             vector::add_scaled(-vector::dot(&slopes, &ones) / vector::dot(&ones, &ones), &ones, &mut slopes);
             step.copy_from_slice(&slopes);
@@ -146,11 +158,7 @@ impl Decomposition<'_> {
             if length == 1.0 {
                 break;
             }
-            pins += 1;
             flow = run.control.report(progress);
-        }
-        if knob("TRACE", 0.0) > 0.0 {
-            eprintln!("   size {} pins {pins}", rows.len());
         }
         (rows.into_iter().zip(beta).filter_map(|(row, beta)| Some((row?, beta))).collect(), flow)
     }
