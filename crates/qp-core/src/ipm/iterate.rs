@@ -14,6 +14,8 @@ pub(crate) struct Sizes {
     /// The size of the values, and that of the multipliers and the gradient.
     pub primal: f64,
     pub dual: f64,
+    /// The same two by a mean that a few huge entries do not rule.
+    pub typical: [f64; 2],
     /// sᵀz, and its mean term μ.
     pub complementarity: f64,
     pub mu: f64,
@@ -142,6 +144,7 @@ impl<T: Scalar> Iterate<T> {
             dual_residual: largest_weighted(stationarity, &scaling.units),
             primal: largest_weighted(&at.values, &scaling.inverses),
             dual: largest_weighted(multipliers, &scaling.units).max(largest_weighted(&at.gradient, &scaling.units)),
+            typical: [typical(&at.values, &scaling.inverses), typical(multipliers, &scaling.units).max(typical(&at.gradient, &scaling.units))],
             complementarity,
             mu: complementarity / sides.len().max(1) as f64,
             objective: at.objective.to_f64(),
@@ -149,5 +152,14 @@ impl<T: Scalar> Iterate<T> {
             penalty: penalty.to_f64(),
         };
         Ok(())
+    }
+}
+
+pub(super) fn typical<T: Scalar>(entries: &[T], weights: &[T]) -> f64 {
+    let count = entries.len().max(1) as f64;
+    match super::knob!("NORM", 1.0) as u8 {
+        0 => largest_weighted(entries, weights),
+        1 => sum([entries, weights], |[entry, weight]| (entry * weight).abs()).to_f64() / count,
+        _ => (sum([entries, weights], |[entry, weight]| T::of((entry * weight).size().sqrt())).to_f64() / count).powi(2),
     }
 }

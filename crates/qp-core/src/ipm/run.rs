@@ -143,9 +143,7 @@ impl<T: Scalar> Engine<T> {
             self.polisher.multipliers.copy_from_slice(&best.multipliers);
             self.stepper.start_warm(&mut self.iterate, model, &self.scaling)?;
             let Scaling { units, inverses, .. } = &self.scaling;
-            self.iterate.sizes.primal = largest_weighted(&self.iterate.at.values, inverses);
-            self.iterate.sizes.dual =
-                largest_weighted(&best.multipliers, units).max(largest_weighted(&self.iterate.at.gradient, units));
+            self.iterate.sizes.typical = [super::iterate::typical(&self.iterate.at.values, inverses), super::iterate::typical(&best.multipliers, units).max(super::iterate::typical(&self.iterate.at.gradient, units))];
             let extents = self.stepper.extents(&self.iterate.sizes);
             self.polisher.at.values.copy_from_slice(&self.iterate.at.values);
             self.polisher.guess_from_point(model.sides(), &self.scaling, extents);

@@ -36,7 +36,7 @@ impl<T: Scalar> Stepper<T> {
         iterate.multipliers.fill(T::zero());
 
         let shift = knob!("STARTSHIFT", 1e-8);
-        if self.newton.factor(model.system(), scaling, [shift * stiffness, shift / stiffness]) {
+        if self.newton.factor(model.system(), scaling, [shift * stiffness, shift / stiffness], None) {
             self.newton.solve(model.system(), &self.rhs, &mut iterate.at.values);
             model.evaluate(&iterate.multipliers[n..], &mut iterate.at)?;
             update(&mut self.rhs[..n], [&iterate.at.gradient], |_, [gradient]| -gradient);
@@ -99,7 +99,7 @@ impl<T: Scalar> Stepper<T> {
         let (shift_s, shift_z) = (half / sum([z], |[z]| z + lift_z), half / sum([s], |[s]| near(s)));
         update(z, [s, side_scales], |z, [s, scale]| (z + lift_z + shift_z) * near(s) / (s + lift_s) * scale);
         update(s, [side_scales], |s, [scale]| (s + lift_s + shift_s) / scale);
-        self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-3));
+        self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-6));
     }
 
     /// Takes x and the multipliers as they stand in `iterate`, and moves each pair just far enough inside that a
@@ -126,7 +126,7 @@ impl<T: Scalar> Stepper<T> {
             let (slack, multiplier) = (s.larger(mu / z.larger(least_z)), z.larger(mu / s.larger(least_s)));
             (*s, *z) = (slack / scale, multiplier * scale);
         }
-        self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-3));
+        self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-6));
         Ok(())
     }
 }

@@ -69,7 +69,7 @@ impl<T: Scalar> Stepper<T> {
 
     /// The sizes of the values and of the multipliers, kept from zero.
     pub fn extents(&self, sizes: &Sizes) -> [f64; 2] {
-        [sizes.primal.max(self.floors[0]), sizes.dual.max(self.floors[1])]
+        [sizes.typical[0].max(self.floors[0]), sizes.typical[1].max(self.floors[1])]
     }
 
     /// [ρ, δ]. They follow the balance of multipliers to values, so no scale of the objective or the sides matters.
@@ -109,6 +109,11 @@ impl<T: Scalar> Stepper<T> {
         if curved {
             self.lengths = [model.cut_back(iterate, &self.direction, self.lengths[0].min(self.lengths[1]))?; 2];
         }
+        if self.report[1] > knob!("BOOSTAT", 1e3) {
+            self.boost *= knob!("BOOST", 1.0);
+        } else if self.boost > 1.0 {
+            self.boost /= knob!("BOOST", 1.0).sqrt();
+        }
         if self.report[0] > 0.0 && self.report[0] < knob!("RELAX", 0.1) {
             self.careful = false;
         }
@@ -144,7 +149,7 @@ impl<T: Scalar> Stepper<T> {
             (share * sizes.primal_residual).max(eta * sizes.mu / dual).max(rounding * primal),
         ];
         let shifts = self.shifts([primal, dual]);
-        self.newton.factor(system, scaling, shifts)
+        self.newton.factor(system, scaling, shifts, Some((iterate.x(), iterate.y(), [primal, dual])))
     }
 
     /// Sets `trial` to the Newton direction that removes the residuals and takes the products to their goals.
@@ -195,6 +200,9 @@ impl<T: Scalar> Stepper<T> {
         let lengths = self.direction.reach.map(|reach| reach.min(1.0));
         let fall = (self.mu_after(iterate, lengths) / iterate.sizes.mu).clamp(0.0, 1.0);
         let target = fall.powf(knob!("POWER", 3.0)).min(knob!("SIGMAX", 1.0)) * iterate.sizes.mu;
+        let sizes = &iterate.sizes;
+        let lag = (sizes.gap - sizes.complementarity).abs() / iterate.sides.len() as f64;
+        let target = target.max((knob!("LAG", 0.0) * lag).min(0.5 * sizes.mu)).max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
         // After a short predictor, the full step's products say little about the step that will be taken.
         let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 1e9)).min(1.0));
         let goal = T::of(target);

@@ -54,7 +54,7 @@ impl<T: Scalar> Pivots<T> {
         let floor = self.floors[j];
         if pivot * floor < T::of(LOST_PIVOT) * floor * floor {
             self.repaired = true;
-            pivot = T::of(REPAIR) * floor * (pivot / floor).abs().larger(T::one());
+            pivot = T::of(crate::ipm::knob!("REPAIR", REPAIR)) * floor * (pivot / floor).abs().larger(T::one());
         }
         let inverse = pivot.recip();
         (self.values[j], self.inverses[j]) = (pivot, inverse);

@@ -67,7 +67,7 @@ impl<T: Scalar> Sparse<T> {
         let upper = Compressed::new(n, &Entries::Upper(qp))?;
         let jacobian = Compressed::new(n, &Entries::Jacobian(qp))?;
         let edges: Vec<_> = upper.edges(0).chain(jacobian.edges(n)).collect();
-        let tree = ordering::best(n + qp.row_count(), &edges);
+        let tree = ordering::best(n, qp.row_count(), &edges, upper.values.len());
         super::check_room::<T>(symbolic::room(&tree), settings)?;
         let symbolic = Symbolic::new(&tree, &edges);
         let mut system = Self {
