@@ -41,6 +41,7 @@ pub struct Conflict {
 pub struct Infeasibility<T: Scalar = f64> {
     /// The bounds', then the rows'.
     pub(crate) multipliers: Vec<T>,
+    pub(crate) point: Option<Vec<T>>,
     pub(crate) margin: f64,
     pub(crate) error: f64,
     pub(crate) tolerance: f64,
@@ -70,6 +71,7 @@ impl<T: Scalar> Infeasibility<T> {
         let (multipliers, sums) = (zeros(layout.variables + layout.rows()), zeros(2 * layout.variables));
         Self {
             multipliers,
+            point: None,
             margin: 0.0,
             error: f64::INFINITY,
             tolerance: tolerance.for_proofs(),
@@ -122,6 +124,12 @@ impl<T: Scalar> Infeasibility<T> {
     /// z, one number a variable.
     pub fn bound_multipliers(&self) -> &[T] {
         &self.multipliers[..self.layout.variables]
+    }
+
+    /// Where the curved rows of a [`ConvexProblem`](crate::ConvexProblem) were replaced by their tangents; `None` if
+    /// the proof needs only linear constraints.
+    pub fn point(&self) -> Option<&[T]> {
+        self.point.as_deref()
     }
 
     /// By how much the weighted constraints contradict each other.

@@ -7,12 +7,30 @@ use super::newton::HUGE;
 use crate::problem::{Operator, Place};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{dot, largest, largest_weighted, update, zeros};
-use crate::{Error, Factored, NewtonSystem, Qp};
+use crate::{Error, Factored, Matrix, NewtonSystem, Qp, Settings, kkt};
 
 /// Negative eigenvalues within this many roundoffs of ‖P‖∞ come from the factorisation, not from the data.
 const ROUNDOFFS: f64 = 1e5;
 /// Steps of inverse iteration. The shift is within a factor of 2 of the eigenvalue, so each doubles its lead.
 const INVERSE_STEPS: usize = 100;
+
+impl<T: Scalar> Qp<'_, T> {
+    /// Checks that P is convex, as every solve does first. [`certify`](Self::certify) takes that for granted.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotConvex`], with a direction of negative curvature; or if P's factor is too large.
+    pub fn check_convexity(&self, settings: &Settings) -> Result<(), Error> {
+        settings.validate()?;
+        let alone = Qp::builder(self.variable_count()).quadratic(Matrix::from(&self.quadratic)).build()?;
+        let mut system = kkt::built_in(&alone, settings)?;
+        // The rows play no part, but the refusal names this problem's variables.
+        let alone = Qp { layout: self.layout.clone(), ..alone };
+        Convexity::new(&alone)
+            .check(&alone, &mut *system, &Scaling::new(&alone), settings.convexity_tolerance)
+            .map(drop)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Convexity<T> {

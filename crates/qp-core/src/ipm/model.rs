@@ -69,9 +69,15 @@ pub(crate) trait Model<T: Scalar> {
         false
     }
 
-    /// Sets x, the slacks and the multipliers of a first iterate, or leaves that to the loop by answering `false`.
-    fn start(&mut self, _iterate: &mut Iterate<T>, _scaling: &Scaling<T>) -> Result<bool, Error> {
-        Ok(false)
+    /// Sets x, the slacks and the multipliers of a first iterate and answers with the typical sizes of the values and
+    /// of the multipliers, or leaves all that to the loop.
+    fn start(&mut self, _iterate: &mut Iterate<T>, _scaling: &Scaling<T>) -> Result<Option<[f64; 2]>, Error> {
+        Ok(None)
+    }
+
+    /// The least μ that the next step should aim at.
+    fn least_target(&self) -> f64 {
+        0.0
     }
 
     /// The part of `step` along `direction` that may be taken; slacks and multipliers are positive all the way.

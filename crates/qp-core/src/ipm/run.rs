@@ -143,15 +143,19 @@ impl<T: Scalar> Engine<T> {
             self.polisher.multipliers.copy_from_slice(&best.multipliers);
             self.stepper.start_warm(&mut self.iterate, model, &self.scaling)?;
             let Scaling { units, inverses, .. } = &self.scaling;
-            self.iterate.sizes.typical = [super::iterate::typical(&self.iterate.at.values, inverses), super::iterate::typical(&best.multipliers, units).max(super::iterate::typical(&self.iterate.at.gradient, units))];
+            self.iterate.sizes.typical = [
+                super::iterate::typical(&self.iterate.at.values, inverses),
+                super::iterate::typical(&best.multipliers, units)
+                    .max(super::iterate::typical(&self.iterate.at.gradient, units)),
+            ];
             let extents = self.stepper.extents(&self.iterate.sizes);
             self.polisher.at.values.copy_from_slice(&self.iterate.at.values);
             self.polisher.guess_from_point(model.sides(), &self.scaling, extents);
             if watch.settings.polish && self.polish(model, watch, best, extents, knob!("WARMROUNDS", 5.0) as usize)? {
                 return Ok(true);
             }
-        } else if model.start(&mut self.iterate, &self.scaling)? {
-            self.stepper.floors = [knob!("FLOORS", 1e-3); 2];
+        } else if let Some(sizes) = model.start(&mut self.iterate, &self.scaling)? {
+            self.stepper.floors = sizes.map(|size| size * knob!("FLOORS", 1e-3));
         } else {
             self.stepper.start_cold(&mut self.iterate, model, &self.scaling)?;
         }

@@ -86,7 +86,7 @@ impl<T: Scalar> Stepper<T> {
         model: &mut dyn Model<T>,
         scaling: &Scaling<T>,
     ) -> Result<bool, Error> {
-        let curved = model.is_curved();
+        let (curved, least_target) = (model.is_curved(), model.least_target());
         let system = model.system();
         if !self.factor(iterate, system, scaling) {
             return Ok(false);
@@ -98,7 +98,7 @@ impl<T: Scalar> Stepper<T> {
         self.solve(iterate, system, scaling);
         std::mem::swap(&mut self.direction, &mut self.trial);
         if iterate.sides.len() > 0 {
-            self.centre_and_correct(iterate, system, scaling);
+            self.centre_and_correct(iterate, system, scaling, least_target);
             self.lengthen(iterate, system, scaling);
         }
         if !sum([&self.direction.xy], |[entry]| entry).is_finite() {
@@ -196,13 +196,22 @@ impl<T: Scalar> Stepper<T> {
     }
 
     /// The further the predictor got, the less centring is needed; its products tell the second-order term.
-    fn centre_and_correct(&mut self, iterate: &Iterate<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) {
+    fn centre_and_correct(
+        &mut self,
+        iterate: &Iterate<T>,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        least_target: f64,
+    ) {
         let lengths = self.direction.reach.map(|reach| reach.min(1.0));
         let fall = (self.mu_after(iterate, lengths) / iterate.sizes.mu).clamp(0.0, 1.0);
         let target = fall.powf(knob!("POWER", 3.0)).min(knob!("SIGMAX", 1.0)) * iterate.sizes.mu;
+        let target = target.max(least_target);
         let sizes = &iterate.sizes;
         let lag = (sizes.gap - sizes.complementarity).abs() / iterate.sides.len() as f64;
-        let target = target.max((knob!("LAG", 0.0) * lag).min(0.5 * sizes.mu)).max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
+        let target = target
+            .max((knob!("LAG", 0.0) * lag).min(0.5 * sizes.mu))
+            .max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
         // After a short predictor, the full step's products say little about the step that will be taken.
         let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 1e9)).min(1.0));
         let goal = T::of(target);

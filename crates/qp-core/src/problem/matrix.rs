@@ -153,6 +153,12 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Some((starts, rows, values))
     }
 
+    /// [`as_sparse`](Self::as_sparse), with the values to change. Borrowed ones are copied first.
+    pub(crate) fn as_sparse_mut(&mut self) -> Option<(&[usize], &[usize], &mut [T])> {
+        let Storage::Sparse { starts, rows, values } = &mut self.storage else { return None };
+        Some((starts, rows, values.to_mut()))
+    }
+
     pub(crate) fn as_structured(&self) -> Option<&dyn Operator<T>> {
         match &self.storage {
             Storage::Structured(operator) if !self.mirrored => Some(operator.as_ref()),

@@ -100,6 +100,20 @@ impl<'a, T: Scalar> Qp<'a, T> {
     pub fn name(&self, place: Place) -> Option<&str> {
         self.layout.name(place)
     }
+
+    /// A copy that borrows this problem's matrices.
+    pub(crate) fn borrowed(&self) -> Qp<'_, T> {
+        let blocks = self.blocks().map(|(span, block)| (span, block.into())).collect();
+        Qp {
+            quadratic: (&self.quadratic).into(),
+            linear: self.linear.clone(),
+            rows: Rows { blocks, ..self.rows },
+            lower: self.lower.clone(),
+            upper: self.upper.clone(),
+            layout: self.layout.clone(),
+            ..*self
+        }
+    }
 }
 
 /// Blocks of rows, one above the other.
