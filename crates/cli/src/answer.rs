@@ -20,9 +20,26 @@ pub struct Answer<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Evidence<'a> {
-    Point { objective: f64, certificate: Value, x: &'a [f64], row_duals: &'a [f64], bound_duals: &'a [f64] },
-    Farkas { certificate: Value, conflict: Vec<Value>, row_duals: &'a [f64], bound_duals: &'a [f64] },
-    Ray { certificate: Value, x: &'a [f64], ray: &'a [f64] },
+    Point {
+        objective: f64,
+        certificate: Value,
+        x: &'a [f64],
+        row_duals: &'a [f64],
+        bound_duals: &'a [f64],
+    },
+    Farkas {
+        certificate: Value,
+        conflict: Vec<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        x: Option<&'a [f64]>,
+        row_duals: &'a [f64],
+        bound_duals: &'a [f64],
+    },
+    Ray {
+        certificate: Value,
+        x: &'a [f64],
+        ray: &'a [f64],
+    },
 }
 
 impl<'a> Answer<'a> {
@@ -40,6 +57,7 @@ impl<'a> Answer<'a> {
             Outcome::Infeasible(proof) => Evidence::Farkas {
                 certificate: infeasibility(proof),
                 conflict: conflict(proof, model),
+                x: proof.point(),
                 row_duals: proof.row_multipliers(),
                 bound_duals: proof.bound_multipliers(),
             },

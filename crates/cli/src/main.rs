@@ -2,7 +2,9 @@
 #![allow(unused)] // Until the first commands are in.
 
 mod answer;
+mod check;
 mod dataset;
+mod dual;
 mod exit;
 mod learner;
 mod options;
@@ -40,6 +42,10 @@ enum Command {
     Tune(tune::Tune),
     /// Solve a convex problem from an MPS or QPS file, and prove the outcome
     Solve(solve::Args),
+    /// Write the dual of a QP as a QPS file with the same optimal objective
+    Dual(dual::Args),
+    /// Certify an answer to an MPS or QPS file from any solver, without solving
+    Check(check::Args),
 }
 
 impl Command {
@@ -49,6 +55,8 @@ impl Command {
             Self::Predict(command) => command.run(),
             Self::Tune(command) => command.run(),
             Self::Solve(args) => args.run(),
+            Self::Dual(args) => args.run(),
+            Self::Check(args) => args.run(),
         }
     }
 }

@@ -65,7 +65,7 @@ impl Args {
     }
 
     fn solve(&self, model: &Model, settings: &Settings) -> Result<Outcome, qp_core::Error> {
-        let problem = model.qp()?;
+        let problem = model.problem()?;
         if !self.run.verbose {
             return problem.solve(settings);
         }

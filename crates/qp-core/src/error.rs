@@ -36,6 +36,15 @@ pub enum Error {
     #[error("the objective is not convex: its curvature is {curvature:.3e} along a direction led by {variable}")]
     NotConvex { direction: Vec<f64>, curvature: f64, variable: String },
 
+    /// A function of a [`ConvexProblem`](crate::ConvexProblem) has a flaw: in itself, or at the point x = `point`, whose
+    /// entries for that function `at` puts in words.
+    #[error("{function} {flaw}{at}")]
+    Function { function: String, flaw: crate::function::Flaw, point: Option<Vec<f64>>, at: String },
+
+    /// Strong duality could not be confirmed: these bounds on the optimum do not meet.
+    #[error("the duality gap is not zero: the dual function gives {lower}, and the point gives {upper}")]
+    DualityGap { lower: f64, upper: f64 },
+
     /// A QP was asked for, but a constraint is curved.
     #[error("{place} is not linear, so the problem is no QP")]
     NotLinear { place: String },

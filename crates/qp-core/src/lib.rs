@@ -5,7 +5,10 @@
 #![allow(dead_code, unused_imports)] // Until the loop is in.
 
 mod certificate;
+mod convex;
+pub mod duality;
 mod error;
+pub mod function;
 mod ipm;
 mod kkt;
 #[cfg(feature = "files")]
@@ -19,6 +22,7 @@ mod solver;
 mod vector;
 
 pub use certificate::{Certificate, Condition, Conflict, Infeasibility, Residual, Side, Tolerance, Unboundedness};
+pub use convex::{ConvexProblem, ConvexProblemBuilder};
 pub use error::Error;
 pub use faer;
 pub use kkt::{Factored, NewtonSystem};

@@ -144,7 +144,10 @@ impl<T: Scalar> Iterate<T> {
             dual_residual: largest_weighted(stationarity, &scaling.units),
             primal: largest_weighted(&at.values, &scaling.inverses),
             dual: largest_weighted(multipliers, &scaling.units).max(largest_weighted(&at.gradient, &scaling.units)),
-            typical: [typical(&at.values, &scaling.inverses), typical(multipliers, &scaling.units).max(typical(&at.gradient, &scaling.units))],
+            typical: [
+                typical(&at.values, &scaling.inverses),
+                typical(multipliers, &scaling.units).max(typical(&at.gradient, &scaling.units)),
+            ],
             complementarity,
             mu: complementarity / sides.len().max(1) as f64,
             objective: at.objective.to_f64(),
@@ -160,6 +163,8 @@ pub(super) fn typical<T: Scalar>(entries: &[T], weights: &[T]) -> f64 {
     match super::knob!("NORM", 1.0) as u8 {
         0 => largest_weighted(entries, weights),
         1 => sum([entries, weights], |[entry, weight]| (entry * weight).abs()).to_f64() / count,
-        _ => (sum([entries, weights], |[entry, weight]| T::of((entry * weight).size().sqrt())).to_f64() / count).powi(2),
+        _ => {
+            (sum([entries, weights], |[entry, weight]| T::of((entry * weight).size().sqrt())).to_f64() / count).powi(2)
+        }
     }
 }

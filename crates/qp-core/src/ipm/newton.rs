@@ -55,7 +55,13 @@ impl<T: Scalar> Newton<T> {
     }
 
     /// Factors the system with [ρ, δ] added to its diagonals, and says whether there is a factor.
-    pub fn factor(&mut self, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, mut shifts: Blocks, point: Option<(&[T], &[T], Blocks)>) -> bool {
+    pub fn factor(
+        &mut self,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        mut shifts: Blocks,
+        point: Option<(&[T], &[T], Blocks)>,
+    ) -> bool {
         let n = self.variables;
         for _ in 0..=RETRIES {
             self.factors += 1;
@@ -66,8 +72,12 @@ impl<T: Scalar> Newton<T> {
                 let [primal, dual] = extents.map(|e| T::of(e.recip()));
                 let square = knob!("ADAPT", 1.0) > 1.0;
                 let shrink = |ratio: T| if square { T::one() + ratio * ratio } else { T::one() + ratio.abs() };
-                update(dx, [&self.diagonal, &scaling.inverses, x], |_, [d, scale, x]| d + rho * scale * scale / shrink(x * scale * primal));
-                update(dz, [&self.diagonal[n..], &scaling.units[n..], y], |_, [d, unit, y]| d + delta * unit * unit / shrink(y * unit * dual));
+                update(dx, [&self.diagonal, &scaling.inverses, x], |_, [d, scale, x]| {
+                    d + rho * scale * scale / shrink(x * scale * primal)
+                });
+                update(dz, [&self.diagonal[n..], &scaling.units[n..], y], |_, [d, unit, y]| {
+                    d + delta * unit * unit / shrink(y * unit * dual)
+                });
             }
             match system.factor(dx, dz) {
                 Factored::Failed => shifts = shifts.map(|shift| shift * RETRY_GROWTH),

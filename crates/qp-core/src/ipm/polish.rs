@@ -107,7 +107,8 @@ impl<T: Scalar> Polisher<T> {
             return false;
         }
         let shifts = stepper.shifts(extents).map(|shift| shift * knob!("PSHIFT", 100.0));
-        if !stepper.newton.factor(model.system(), scaling, shifts, Some((self.at.x(), &self.multipliers[n..], extents))) {
+        if !stepper.newton.factor(model.system(), scaling, shifts, Some((self.at.x(), &self.multipliers[n..], extents)))
+        {
             return false;
         }
         for (k, rhs) in stepper.rhs.iter_mut().enumerate() {

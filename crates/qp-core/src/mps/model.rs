@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::error::Warning;
+use crate::function::{Affine, Convex, Flaw, form};
 use crate::problem::Layout;
-use crate::{Error, Matrix, Place, Qp};
+use crate::{ConvexProblem, Error, Matrix, Place, Qp};
 
 pub(super) type Triplet = (usize, usize, f64);
 
@@ -80,7 +81,7 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If a constraint is quadratic, or repeated coefficients add up to more than `f64` holds.
+    /// If a constraint is quadratic (see [`problem`](Self::problem)), or repeated coefficients add up to more than `f64` holds.
     pub fn qp(&self) -> Result<Qp<'_>, Error> {
         if let Some(first) = self.quadratic_rows.first() {
             return Err(Error::NotLinear { place: self.layout.describe(Place::Row(first.row)) });
@@ -96,8 +97,50 @@ impl Model {
         Ok(Qp { layout: self.layout.clone(), ..qp })
     }
 
+    /// The problem, whether or not it has quadratic constraints. Without them it is [`qp`](Self::qp), and solved as that.
+    ///
+    /// # Errors
+    ///
+    /// As [`qp`](Self::qp); and [`Error::Function`] if the objective or a quadratic row is not convex. A row with a
+    /// lower side must be concave.
+    pub fn problem(&self) -> Result<ConvexProblem<'_>, Error> {
+        if self.quadratic_rows.is_empty() {
+            return Ok(self.qp()?.into());
+        }
+        let n = self.linear.len();
+        let mut p = Vec::new();
+        self.quadratic.visit(|i, j, value| p.push((i, j, value)));
+        let costs = self.linear.iter().copied().enumerate().filter(|&(_, cost)| cost != 0.0);
+        let mut builder = ConvexProblem::builder(n)
+            .minimise(half_form(&p, 1.0) + Affine::from_indices(costs, self.constant))
+            .bounds(&self.lower[..n], &self.upper[..n])
+            .variable_names(self.variable_names());
+
+        let mut linear_parts = vec![Affine::default(); self.layout.rows()];
+        self.rows.visit(|i, j, value| linear_parts[i].terms.push((j, value)));
+        let mut quadratic_rows = self.quadratic_rows.iter().peekable();
+        for (i, linear) in linear_parts.into_iter().enumerate() {
+            let (lower, upper) = (self.lower[n + i], self.upper[n + i]);
+            let quadratic = quadratic_rows.next_if(|quadratic| quadratic.row == i);
+            builder = match (quadratic, lower.is_finite(), upper.is_finite()) {
+                (None, ..) | (_, false, false) => builder.between(linear, lower, upper),
+                (Some(q), false, true) => builder.row(half_form(&q.upper, 1.0) + linear, 1.0, lower, upper),
+                (Some(q), true, false) => builder.row(half_form(&q.upper, -1.0) - linear, -1.0, lower, upper),
+                (Some(_), true, true) => builder.row(Convex::flawed(Flaw::TwoSided), 1.0, lower, upper),
+            }
+            .named(&self.row_names()[i]);
+        }
+        builder.build()
+    }
+
     /// Where the file was read by a convention that other readers may not share.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
+}
+
+/// `sign` · ½xᵀQx, from Q's upper triangle.
+fn half_form(upper: &[Triplet], sign: f64) -> Convex {
+    let halved: Vec<_> = upper.iter().map(|&(i, j, value)| (i, j, 0.5 * sign * value)).collect();
+    form(&halved, |j| Affine::from_indices([(j, 1.0)], 0.0))
 }

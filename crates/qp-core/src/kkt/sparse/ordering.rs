@@ -16,7 +16,10 @@ const WORTH_DISSECTION: f64 = 10_000.0;
 pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian: usize) -> Tree {
     let graph = Graph::new(variables, rows, edges, in_hessian);
     let tree = |order: Vec<u32>| {
-        Tree::new(graph.first.iter().copied().chain(order.iter().map(|&node| graph.nodes[node as usize])).collect(), edges)
+        Tree::new(
+            graph.first.iter().copied().chain(order.iter().map(|&node| graph.nodes[node as usize])).collect(),
+            edges,
+        )
     };
     let mut best = tree(graph.minimum_degree().unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
     let graph_size = (graph.nodes.len() + graph.upper.items.len()) as f64;
@@ -60,7 +63,8 @@ impl Graph {
         let (hessian, jacobian) = edges.split_at(in_hessian);
         let mut starts = vec![0u32; variables + 1];
         jacobian.iter().for_each(|&[_, j]| starts[j as usize + 1] += 1);
-        let longest = (knob!("LONGROW", 2.0) * jacobian.len() as f64 / rows.max(1) as f64).max(knob!("LONG", 20.0)) as u32;
+        let longest =
+            (knob!("LONGROW", 2.0) * jacobian.len() as f64 / rows.max(1) as f64).max(knob!("LONG", 20.0)) as u32;
         let mut simple: Vec<_> = starts[1..].iter().map(|&count| count <= longest).collect();
         hessian.iter().flatten().for_each(|&j| simple[j as usize] = false);
         simple.resize(variables + rows, false);
@@ -70,7 +74,10 @@ impl Graph {
         nodes.iter().enumerate().for_each(|(number, &k)| numbers[k as usize] = number as u32);
 
         // Each unknown's edges to earlier ones; for a row, its entries of J.
-        let earlier = Groups::new(simple.len(), edges.iter().enumerate().map(|(edge, &[a, b])| (a.max(b), [a.min(b), edge as u32])));
+        let earlier = Groups::new(
+            simple.len(),
+            edges.iter().enumerate().map(|(edge, &[a, b])| (a.max(b), [a.min(b), edge as u32])),
+        );
         let mut upper = Groups { starts: Vec::with_capacity(nodes.len() + 1), items: Vec::with_capacity(edges.len()) };
         let mut marks = vec![NONE; nodes.len()];
         for (number, &k) in nodes.iter().enumerate() {
@@ -105,7 +112,8 @@ impl Graph {
 
     fn both_triangles(&self) -> (Vec<i32>, Vec<i32>) {
         let edges = (0..self.nodes.len() as u32).flat_map(|a| self.upper.get(a as usize).iter().map(move |&b| (a, b)));
-        let Groups { starts, items } = Groups::new(self.nodes.len(), edges.flat_map(|(a, b)| [(a, b as i32), (b, a as i32)]));
+        let Groups { starts, items } =
+            Groups::new(self.nodes.len(), edges.flat_map(|(a, b)| [(a, b as i32), (b, a as i32)]));
         (starts.into_iter().map(|start| start as i32).collect(), items)
     }
 }

@@ -1,0 +1,164 @@
+//! `zerogap check`: the certificate of an answer from any solver.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use qp_core::mps::{Model, Sense};
+use qp_core::{ConvexProblem, Settings, Tolerance};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::answer::{self, in_sense};
+use crate::exit::Exit;
+use crate::output;
+use crate::problem_file::{self, ToleranceOptions};
+
+/// An answer may take this many bytes, and this many more for each row and column: far above any real one.
+const ANSWER_BYTES: [u64; 2] = [1 << 24, 1 << 12];
+/// A stated objective may have been printed to seven digits.
+const OBJECTIVE_DIGITS: f64 = 1e-6;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// An MPS or QPS file, plain or gzip
+    file: PathBuf,
+
+    /// JSON as `solve --json` prints it: x, row_duals and bound_duals, and optionally status, objective and ray
+    answer: PathBuf,
+
+    #[command(flatten)]
+    tolerance: ToleranceOptions,
+
+    /// The answer's duals have the opposite sign: negative where an upper side acts
+    #[arg(long)]
+    negate_duals: bool,
+
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Deserialize)]
+struct Claim {
+    status: Option<String>,
+    objective: Option<f64>,
+    x: Option<Vec<f64>>,
+    row_duals: Option<Vec<f64>>,
+    bound_duals: Option<Vec<f64>>,
+    ray: Option<Vec<f64>>,
+}
+
+struct Verdict {
+    claim: &'static str,
+    holds: bool,
+    text: String,
+    certificate: Value,
+    remarks: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let model = problem_file::read(&self.file)?;
+        let context = || format!("cannot check an answer to {}", self.file.display());
+        let problem = model.problem().with_context(context)?;
+        // The KKT conditions prove nothing about a saddle.
+        problem.as_qp().map(|qp| qp.check_convexity(&Settings::default())).transpose().with_context(context)?;
+        let claim =
+            Claim::read(&self.answer, &model).with_context(|| format!("cannot read {}", self.answer.display()))?;
+
+        let sign = if self.negate_duals { -1.0 } else { 1.0 };
+        let judge = |sign| {
+            let verdict = claim.judge(&problem, model.sense(), sign, self.tolerance.tolerance());
+            verdict.with_context(|| format!("{} does not fit {}", self.answer.display(), self.file.display()))
+        };
+        let mut verdict = judge(sign)?;
+        if !verdict.holds && judge(-sign)?.holds {
+            let with = if self.negate_duals { "without" } else { "with" };
+            verdict.remarks.push(format!("it would hold with the duals' signs changed: try {with} --negate-duals"));
+        }
+        verdict.print(self.json)?;
+        Ok(if verdict.holds { Exit::Done } else { Exit::Disproved })
+    }
+}
+
+impl Claim {
+    fn read(path: &Path, model: &Model) -> Result<Self> {
+        let limit = ANSWER_BYTES[0] + ANSWER_BYTES[1] * (model.variable_names().len() + model.row_names().len()) as u64;
+        let mut bytes = File::open(path)?.take(limit);
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(&mut bytes);
+        let claim = serde_json::from_reader(BufReader::new(text));
+        if bytes.limit() == 0 {
+            bail!("it is over the limit of {limit} bytes for an answer to this problem");
+        }
+        Ok(claim?)
+    }
+
+    fn judge(&self, problem: &ConvexProblem<'_>, sense: Sense, sign: f64, tolerance: Tolerance) -> Result<Verdict> {
+        let (n, m) = (problem.variable_count(), problem.row_count());
+        let mut remarks = Vec::new();
+        let mut duals = |key, given: &Option<Vec<f64>>, count| match given {
+            Some(_) => Ok(needed(key, given, count)?.iter().map(|dual| sign * dual).collect()),
+            None => {
+                remarks.extend((count > 0).then(|| format!("the answer has no {key}; they are taken as zero")));
+                anyhow::Ok(vec![0.0; count])
+            }
+        };
+        let mut both =
+            || anyhow::Ok((duals("row_duals", &self.row_duals, m)?, duals("bound_duals", &self.bound_duals, n)?));
+
+        let (claim, holds, text, certificate) = match self.status.as_deref().map(str::to_ascii_lowercase).as_deref() {
+            Some("infeasible") => {
+                let (y, z) = both()?;
+                // Only a proof that leans on a quadratic row needs a point, and the library says so if it is missing.
+                let x = self.x.as_deref().unwrap_or_default();
+                let proof = problem.certify_infeasible(x, &y, &z, tolerance)?;
+                ("infeasible", proof.holds(), proof.to_string(), answer::infeasibility(&proof))
+            }
+            Some("unbounded") => {
+                let proof =
+                    problem.certify_unbounded(needed("x", &self.x, n)?, needed("ray", &self.ray, n)?, tolerance)?;
+                ("unbounded", proof.holds(), proof.to_string(), answer::unboundedness(&proof))
+            }
+            _ => {
+                let (y, z) = both()?;
+                let certificate = problem.certify(needed("x", &self.x, n)?, &y, &z, tolerance)?;
+                let value = in_sense(sense, certificate.primal_value());
+                let wrong =
+                    self.objective.filter(|stated| (stated - value).abs() > OBJECTIVE_DIGITS * value.abs().max(1.0));
+                remarks.extend(wrong.map(|stated| format!("the stated objective {stated:?} is not the one at x")));
+                let text = format!("objective at x: {value:?}\n{certificate}");
+                ("optimal", certificate.holds() && wrong.is_none(), text, answer::optimality(&certificate, sense))
+            }
+        };
+        Ok(Verdict { claim, holds, text, certificate, remarks })
+    }
+}
+
+fn needed<'v>(key: &str, given: &'v Option<Vec<f64>>, count: usize) -> Result<&'v [f64]> {
+    match given {
+        None => bail!("it has no \"{key}\""),
+        Some(entries) if entries.len() != count => {
+            bail!("\"{key}\" should have {count} entries, but has {}", entries.len())
+        }
+        Some(entries) => Ok(entries),
+    }
+}
+
+impl Verdict {
+    fn print(&self, as_json: bool) -> Result<()> {
+        let Self { claim, holds, text, certificate, remarks } = self;
+        if as_json {
+            return output::print_json(
+                &json!({ "claim": claim, "holds": holds, "certificate": certificate, "remarks": remarks }),
+            );
+        }
+        output::to_stdout(|out| {
+            writeln!(out, "{text}")?;
+            remarks.iter().try_for_each(|remark| writeln!(out, "note: {remark}"))?;
+            writeln!(out, "the claim \"{claim}\" {}", if *holds { "holds" } else { "does not hold" })
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! Stating a convex problem piece by piece.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{ConvexProblem, Culprit, CurvedRow, Curves};
+use crate::function::{Affine, Convex, Function};
+use crate::problem::{Layout, validate};
+use crate::{Error, Matrix, Operator, Qp, QpBuilder};
+
+/// Builds a [`ConvexProblem`]. Nothing is checked until [`build`](Self::build).
+///
+/// Each call that adds rows makes one block for [`Solution::block_multipliers`](crate::Solution::block_multipliers).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ConvexProblemBuilder<'a> {
+    layout: Layout,
+    objective: Convex,
+    pieces: Vec<Piece<'a>>,
+    bounds: Option<(Vec<f64>, Vec<f64>)>,
+    start: Option<Vec<f64>>,
+}
+
+#[derive(Clone, Debug)]
+enum Piece<'a> {
+    /// Rows that were given one by one. Together they make one sparse matrix.
+    Rows(Vec<Row>),
+    Matrix(Matrix<'a>, Vec<f64>, Vec<f64>),
+}
+
+/// lower ≤ sign · function ≤ upper.
+#[derive(Clone, Debug)]
+struct Row {
+    function: Convex,
+    sign: f64,
+    lower: f64,
+    upper: f64,
+}
+
+impl<'a> ConvexProblemBuilder<'a> {
+    pub(super) fn new(variables: usize) -> Self {
+        let layout = Layout { variables, ..Layout::default() };
+        Self { layout, objective: Convex::default(), pieces: Vec::new(), bounds: None, start: None }
+    }
+
+    /// Sets the objective.
+    pub fn minimise(self, objective: impl Function + 'static) -> Self {
+        Self { objective: objective.into_convex(), ..self }
+    }
+
+    /// Adds the row f(x) ≤ side. Its multiplier is not negative.
+    pub fn at_most(self, f: impl Function + 'static, side: f64) -> Self {
+        self.row(f.into_convex(), 1.0, f64::NEG_INFINITY, side)
+    }
+
+    /// Adds the row h(x) ≥ side. Its multiplier is not positive.
+    pub fn at_least(self, h: impl Into<Affine>, side: f64) -> Self {
+        self.between(h, side, f64::INFINITY)
+    }
+
+    /// Adds the row h(x) = side.
+    pub fn equal_to(self, h: impl Into<Affine>, side: f64) -> Self {
+        self.between(h, side, side)
+    }
+
+    /// Adds the row lower ≤ h(x) ≤ upper.
+    pub fn between(self, h: impl Into<Affine>, lower: f64, upper: f64) -> Self {
+        self.row(h.into().into_convex(), 1.0, lower, upper)
+    }
+
+    /// Adds lower ≤ sign · function ≤ upper. A curved function must be bounded on its convex side only.
+    pub(crate) fn row(mut self, function: Convex, sign: f64, lower: f64, upper: f64) -> Self {
+        let row = Row { function, sign, lower, upper };
+        match self.pieces.last_mut() {
+            Some(Piece::Rows(rows)) => rows.push(row),
+            _ => self.pieces.push(Piece::Rows(vec![row])),
+        }
+        self.with_block(1)
+    }
+
+    /// Adds the block of rows Ax = b.
+    pub fn equalities(self, a: impl Into<Matrix<'a>>, b: impl Into<Vec<f64>>) -> Self {
+        let b = b.into();
+        self.ranges(a, b.clone(), b)
+    }
+
+    /// Adds the block of rows Gx ≤ h.
+    pub fn inequalities(self, g: impl Into<Matrix<'a>>, h: impl Into<Vec<f64>>) -> Self {
+        let h = h.into();
+        self.ranges(g, vec![f64::NEG_INFINITY; h.len()], h)
+    }
+
+    /// Adds the block of rows lower ≤ Ax ≤ upper.
+    pub fn ranges(mut self, a: impl Into<Matrix<'a>>, lower: impl Into<Vec<f64>>, upper: impl Into<Vec<f64>>) -> Self {
+        let a = a.into();
+        let height = a.shape().0;
+        self.pieces.push(Piece::Matrix(a, lower.into(), upper.into()));
+        self.with_block(height)
+    }
+
+    fn with_block(mut self, height: usize) -> Self {
+        let first = self.layout.rows();
+        self.layout.blocks.push(first..first + height);
+        self
+    }
+
+    /// Names the rows that were added last, for reports: one row gets `name`, and a block `name[0]`, `name[1]` and so on.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        let (name, rows): (String, Range<usize>) =
+            (name.into(), self.layout.blocks.last().cloned().unwrap_or_default());
+        self.layout.row_names.resize(rows.start, String::new());
+        let single = rows.len() == 1;
+        self.layout
+            .row_names
+            .extend((0..rows.len()).map(|k| if single { name.clone() } else { format!("{name}[{k}]") }));
+        self
+    }
+
+    /// Sets lower ≤ x ≤ upper.
+    pub fn bounds(self, lower: impl Into<Vec<f64>>, upper: impl Into<Vec<f64>>) -> Self {
+        Self { bounds: Some((lower.into(), upper.into())), ..self }
+    }
+
+    /// Names the variables, for reports.
+    pub fn variable_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.layout.variable_names = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets the point from which a solve starts. It need not be feasible, but must be inside every function's domain.
+    ///
+    /// Ready functions need none. Without one, your own functions are first evaluated near the origin, within the bounds.
+    pub fn start(self, x: impl Into<Vec<f64>>) -> Self {
+        Self { start: Some(x.into()), ..self }
+    }
+
+    /// Checks the pieces and joins them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Function`] for a function that is not convex or not finite, or that depends on a variable which the
+    /// problem lacks; and the errors of [`QpBuilder::build`].
+    pub fn build(mut self) -> Result<ConvexProblem<'a>, Error> {
+        let n = self.layout.variables;
+        self.validate()?;
+        let free = || (vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
+        let (mut lower, mut upper) = self.bounds.take().unwrap_or_else(free);
+        let stated_rows = self.layout.rows();
+        for (name, argument) in self.domains(&mut lower, &mut upper) {
+            self.layout.row_names.resize(self.layout.rows(), String::new());
+            self = self.at_least(argument, 0.0).named(name);
+        }
+
+        let Self { mut layout, objective, pieces, start, .. } = self;
+        let (mut builder, mut curved) = (Qp::builder(n).bounds(lower, upper), Vec::new());
+        let mut first = 0;
+        for piece in pieces {
+            let (matrix, lower, upper) = match piece {
+                Piece::Matrix(matrix, lower, upper) => (matrix, lower, upper),
+                Piece::Rows(rows) => stack(rows, first, n, &mut curved)?,
+            };
+            first += matrix.shape().0;
+            builder = builder.ranges(matrix, lower, upper);
+        }
+        let is_qp = curved.is_empty() && objective.is_quadratic();
+        if is_qp {
+            builder = with_objective(builder, &objective, n)?;
+        }
+        if !layout.row_names.is_empty() {
+            layout.row_names.resize(first, String::new());
+        }
+        let qp = builder.variable_names(layout.variable_names).row_names(layout.row_names).build()?;
+        let layout = Arc::new(Layout { blocks: layout.blocks, ..Layout::clone(&qp.layout) });
+        let curves = (!is_qp).then(|| Curves { objective, rows: curved, start, domain_rows: first - stated_rows });
+        Ok(ConvexProblem { linear: Qp { layout, ..qp }, curves })
+    }
+
+    /// The objective, then the function of each row that was given as one.
+    fn functions(&self) -> impl Iterator<Item = Culprit<'_>> {
+        let rows = self.pieces.iter().scan(0, |next, piece| {
+            let (rows, height) = match piece {
+                Piece::Rows(rows) => (&rows[..], rows.len()),
+                Piece::Matrix(matrix, ..) => (&[][..], matrix.shape().0),
+            };
+            *next += height;
+            Some((*next - height..).map(Some).zip(rows.iter().map(|row| &row.function)))
+        });
+        let functions = std::iter::once((None, &self.objective)).chain(rows.flatten());
+        functions.map(|(row, function)| Culprit { layout: &self.layout, row, function })
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        let n = self.layout.variables;
+        validate::dimension(n)?;
+        self.functions().try_for_each(|culprit| culprit.function.validate(n).map_err(|flaw| culprit.blame(flaw)))?;
+        if let Some((lower, upper)) = &self.bounds {
+            Error::check_size("the number of lower bounds", n, lower.len())?;
+            Error::check_size("the number of upper bounds", n, upper.len())?;
+            validate::sides(&self.layout, 0, lower, upper)?;
+        }
+        self.start.iter().try_for_each(|start| validate::vector("the start", start, n))
+    }
+
+    /// Tightens the bounds to the ready functions' domains, and returns the named arguments that need a row instead.
+    fn domains(&self, lower: &mut [f64], upper: &mut [f64]) -> Vec<(String, Affine)> {
+        let mut rows = Vec::new();
+        for culprit in self.functions() {
+            for argument in culprit.function.positive_arguments() {
+                let end = |a: f64| -argument.constant / a + 0.0;
+                match *argument.terms {
+                    [] if argument.constant >= 0.0 => {}
+                    [(j, a)] if a > 0.0 && end(a) < upper[j] => lower[j] = lower[j].max(end(a)),
+                    [(j, a)] if a < 0.0 && end(a) > lower[j] => upper[j] = upper[j].min(end(a)),
+                    _ => rows.push((format!("(domain of {})", culprit.name()), argument.to_affine())),
+                }
+            }
+        }
+        rows
+    }
+}
+
+/// The matrix and the sides of rows that start at row `first`. A curved row gets zeros, and joins `curved`.
+fn stack(
+    rows: Vec<Row>,
+    first: usize,
+    n: usize,
+    curved: &mut Vec<CurvedRow>,
+) -> Result<(Matrix<'static>, Vec<f64>, Vec<f64>), Error> {
+    let (mut entries, mut lowers, mut uppers) = (Vec::new(), Vec::new(), Vec::new());
+    for (i, Row { function, sign, lower, upper }) in rows.into_iter().enumerate() {
+        let mut constant = 0.0;
+        if function.is_affine() {
+            entries.extend(function.affine.terms.iter().map(|&(j, a)| (i, j, sign * a)));
+            constant = sign * function.affine.constant;
+        } else {
+            entries.extend(function.variables().into_iter().map(|j| (i, j, 0.0)));
+            curved.push(CurvedRow { row: first + i, sign, function });
+        }
+        lowers.push(lower - constant);
+        uppers.push(upper - constant);
+    }
+    Ok((Matrix::from_triplets(lowers.len(), n, &entries)?, lowers, uppers))
+}
+
+/// A quadratic is its own Taylor series at the origin.
+fn with_objective<'a>(builder: QpBuilder<'a>, objective: &Convex, n: usize) -> Result<QpBuilder<'a>, Error> {
+    let (origin, mut q, mut p) = (vec![0.0; n], vec![0.0; n], Vec::new());
+    objective.gradient(&origin, &mut |j, slope| q[j] += slope);
+    objective.ready_hessian(&origin, &mut |i, j, value| p.push((i, j, value)));
+    Ok(builder.quadratic_upper(Matrix::from_triplets(n, n, &p)?).linear(q).constant(objective.value(&origin)))
+}

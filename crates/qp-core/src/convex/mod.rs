@@ -1,0 +1,18 @@
+//! General convex problems: how they are stated, certified and put to the interior-point loop.
+
+mod builder;
+mod certify;
+mod damping;
+mod disprove;
+mod model;
+mod problem;
+mod relax;
+mod solve;
+mod start;
+mod tangent;
+
+pub use builder::ConvexProblemBuilder;
+pub use problem::ConvexProblem;
+pub(crate) use problem::{Culprit, CurvedRow, Curves};
+pub(crate) use relax::Moved;
+use tangent::Tangent;

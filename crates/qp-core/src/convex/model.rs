@@ -1,0 +1,145 @@
+//! A curved problem as the interior-point loop's model: the tangent is laid anew at every iterate.
+
+use super::certify::CurvedAudit;
+use super::damping::Damping;
+use super::disprove::refute;
+use super::tangent::{Refusal, Tangent};
+use crate::certificate::Measures;
+use crate::function::Function;
+use crate::ipm::{Direction, Evaluation, Iterate, Model, Scaling};
+use crate::vector::{largest_weighted, update};
+use crate::{Certificate, Error, Infeasibility, NewtonSystem, Operator, Settings, Tolerance, kkt};
+
+pub(super) struct Curved<'p> {
+    tangent: Tangent<'p>,
+    /// The point of the tangent; NaN while it has none.
+    x: Vec<f64>,
+    system: Box<dyn NewtonSystem>,
+    audit: CurvedAudit,
+    damping: Damping,
+    tolerance: Tolerance,
+    pub infeasibility: Option<Infeasibility>,
+}
+
+impl<'p> Curved<'p> {
+    /// The model at its start, and the units that suit it there.
+    pub fn new(mut tangent: Tangent<'p>, start: Vec<f64>, settings: &Settings) -> Result<(Self, Scaling<f64>), Error> {
+        let verdict = tangent.linearise(&start).and_then(|()| tangent.bend(&start, &vec![0.0; tangent.qp.row_count()]));
+        verdict.map_err(|refusal| tangent.explain(refusal, &start))?;
+        let scaling = Scaling::new(&tangent.typical(&start));
+        let model = Self {
+            system: kkt::built_in(&tangent.qp, settings)?,
+            audit: CurvedAudit::new(&tangent),
+            damping: Damping::new(&tangent),
+            tangent,
+            x: start,
+            tolerance: settings.tolerance,
+            infeasibility: None,
+        };
+        Ok((model, scaling))
+    }
+
+    fn move_to(&mut self, x: &[f64]) -> Result<(), Refusal> {
+        if self.x != x {
+            self.x.fill(f64::NAN);
+            self.tangent.linearise(x)?;
+            self.x.copy_from_slice(x);
+        }
+        Ok(())
+    }
+
+    /// Sets `values` to x and the rows' values at the tangent's point.
+    fn read_values(&self, values: &mut [f64]) {
+        let (x, rows) = values.split_at_mut(self.x.len());
+        x.copy_from_slice(&self.x);
+        self.tangent.row_values(x, rows);
+    }
+}
+
+impl Model<f64> for Curved<'_> {
+    fn sides(&self) -> (&[f64], &[f64]) {
+        (&self.tangent.qp.lower, &self.tangent.qp.upper)
+    }
+
+    fn constant(&self) -> f64 {
+        self.tangent.curves.objective.affine.constant
+    }
+
+    fn system(&mut self) -> &mut dyn NewtonSystem {
+        &mut *self.system
+    }
+
+    fn evaluate(&mut self, y: &[f64], at: &mut Evaluation<f64>) -> Result<(), Error> {
+        let verdict = self.move_to(at.x()).and_then(|()| self.tangent.bend(at.x(), y));
+        verdict.map_err(|refusal| self.tangent.explain(refusal, at.x()))?;
+        self.system.reload(&self.tangent.qp)?;
+        self.read_values(&mut at.values);
+        at.objective = self.tangent.values.objective - self.constant();
+        at.gradient.copy_from_slice(&self.tangent.qp.linear);
+        at.pull.fill(0.0);
+        self.tangent.qp.rows.apply_transpose(y, &mut at.pull);
+        Ok(())
+    }
+
+    fn certify(&mut self, x: &[f64], multipliers: &[f64]) -> Result<Certificate, Error> {
+        if self.x != x {
+            match self.move_to(x).and_then(|()| self.tangent.bend(x, &multipliers[x.len()..])) {
+                Ok(()) => {}
+                Err(Refusal::Fault(error)) => return Err(error),
+                Err(Refusal::Outside(_)) => {
+                    return Ok(Certificate::void(self.tangent.qp.layout.clone(), self.tolerance));
+                }
+            }
+        }
+        Ok(self.audit.certify(&self.tangent, x, multipliers, self.tolerance))
+    }
+
+    fn measures(&self) -> &Measures<f64> {
+        &self.audit.measures
+    }
+
+    fn refute(&mut self, x: &[f64], y: &[f64], scaling: &Scaling<f64>) -> bool {
+        self.infeasibility = refute(&self.tangent, x, y, &scaling.units[x.len()..], self.tolerance);
+        self.infeasibility.is_some()
+    }
+
+    fn is_curved(&self) -> bool {
+        true
+    }
+
+    /// x is the start. A bound or a domain that it is inside gets its true slack, so that no iterate leaves it; any
+    /// other slack is as large as the violations, so that the first steps are long.
+    fn start(&mut self, iterate: &mut Iterate<f64>, scaling: &Scaling<f64>) -> Result<Option<[f64; 2]>, Error> {
+        let Iterate { sides, at, multipliers, s, z, side_scales, .. } = iterate;
+        let (n, qp) = (self.x.len(), &self.tangent.qp);
+        self.read_values(&mut at.values);
+        multipliers.fill(0.0);
+        sides.gather(&at.values, s);
+        update(s, [&sides.signs, &sides.limits, side_scales], |value, [sign, limit, scale]| {
+            (limit - sign * value) * scale
+        });
+
+        let misses = sides.equalities.iter().map(|&(k, side)| (at.values[k] - side).abs() * scaling.inverses[k]);
+        let violation = s.iter().map(|slack| -slack).chain(misses).fold(0.0, f64::max);
+        let size = largest_weighted(&self.x, &scaling.inverses[..n]);
+        let primal = if size > 0.0 { size } else { violation.max(1.0) };
+        let slope = largest_weighted(&self.tangent.gradient_sizes, &scaling.units[..n]);
+        let dual = if slope > 0.0 { slope } else { primal * scaling.curvature };
+
+        let first_domain_row = qp.lower.len() - self.tangent.curves.domain_rows;
+        for (side, &k) in sides.constraints.iter().enumerate() {
+            let guards = (k as usize) < n || k as usize >= first_domain_row;
+            let slack = if guards && s[side] > 0.0 { s[side] } else { s[side].abs().max(primal) };
+            (s[side], z[side]) = (slack / side_scales[side], dual * (primal / slack).min(1.0) * side_scales[side]);
+        }
+        Ok(Some([primal, dual]))
+    }
+
+    fn least_target(&self) -> f64 {
+        self.damping.least_target()
+    }
+
+    fn cut_back(&mut self, iterate: &Iterate<f64>, direction: &Direction<f64>, step: f64) -> Result<f64, Error> {
+        self.damping.cut_back(&self.tangent, iterate, direction, step)
+    }
+}

@@ -1,0 +1,146 @@
+//! The general convex problem.
+
+use super::ConvexProblemBuilder;
+use crate::function::{Convex, Flaw, Function};
+use crate::{Error, Place, Qp};
+
+/// How many of a point's entries an error message shows.
+const SHOWN: usize = 8;
+
+/// A smooth convex problem: minimise f₀(x) with each fᵢ(x) at most its side, with linear rows and with bounds.
+///
+/// Equalities are affine by type: a curved equality does not describe a convex set. Rows count from 0 in the order
+/// given, curved or not, and their multipliers follow the rule of [`Solution`](crate::Solution).
+///
+/// The domains of ready functions become constraints, so that proofs can use them. Where the argument that must be
+/// positive has one variable, that variable's bound is tightened; otherwise a row is added after all of yours.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::function::{neg_ln, variables};
+/// use qp_core::{ConvexProblem, Settings};
+///
+/// let [x, y] = variables();
+/// let problem = ConvexProblem::builder(2).minimise(neg_ln(x) + 2.0 * neg_ln(y)).at_most(x + y, 3.0).build()?;
+/// let solution = problem.solve(&Settings::default())?.optimal()?;
+/// approx::assert_abs_diff_eq!(solution.x()[y], 2.0, epsilon = 1e-7);
+/// approx::assert_abs_diff_eq!(solution.row_multipliers()[0], 1.0, epsilon = 1e-7);
+/// # Ok::<(), qp_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ConvexProblem<'a> {
+    /// The whole problem if it is a QP. If not, all sides and linear rows, with no objective and with zeros in the
+    /// places of the curved rows' gradients.
+    pub(crate) linear: Qp<'a>,
+    pub(crate) curves: Option<Curves>,
+}
+
+/// What keeps a problem from being a QP.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Curves {
+    pub objective: Convex,
+    /// In the order of their rows.
+    pub rows: Vec<CurvedRow>,
+    pub start: Option<Vec<f64>>,
+    /// How many of the last rows state domains.
+    pub domain_rows: usize,
+}
+
+/// A row whose value is `sign` times a convex function. Files may bound a concave row from below.
+#[derive(Clone, Debug)]
+pub(crate) struct CurvedRow {
+    pub row: usize,
+    pub sign: f64,
+    pub function: Convex,
+}
+
+impl Curves {
+    /// The objective, then each curved row's function with its row.
+    pub fn functions(&self) -> impl Iterator<Item = (Option<usize>, &Convex)> + Clone {
+        std::iter::once((None, &self.objective))
+            .chain(self.rows.iter().map(|curved| (Some(curved.row), &curved.function)))
+    }
+}
+
+impl<'a> ConvexProblem<'a> {
+    /// Starts a problem in this many variables: free, with a zero objective and no constraints.
+    pub fn builder(variables: usize) -> ConvexProblemBuilder<'a> {
+        ConvexProblemBuilder::new(variables)
+    }
+
+    /// The problem as a QP, if its objective is a ready quadratic and its constraints are linear. It is then solved as
+    /// one.
+    pub fn as_qp(&self) -> Option<&Qp<'a>> {
+        self.curves.is_none().then_some(&self.linear)
+    }
+
+    /// The number of variables.
+    pub fn variable_count(&self) -> usize {
+        self.linear.variable_count()
+    }
+
+    /// The number of rows, with those that state domains.
+    pub fn row_count(&self) -> usize {
+        self.linear.row_count()
+    }
+
+    /// The name that was given to a variable or a row.
+    pub fn name(&self, place: Place) -> Option<&str> {
+        self.linear.name(place)
+    }
+
+    pub(crate) fn curved_rows(&self) -> &[CurvedRow] {
+        self.curves.as_ref().map_or(&[], |curves| &curves.rows)
+    }
+
+    /// The bounds and the linear rows of a curved problem, with no objective. The curved rows are there, with no sides.
+    pub(crate) fn linear_constraints(&self) -> Qp<'_> {
+        let mut qp = self.linear.borrowed();
+        for k in self.curved_rows().iter().map(|curved| self.variable_count() + curved.row) {
+            (qp.lower[k], qp.upper[k]) = (f64::NEG_INFINITY, f64::INFINITY);
+        }
+        qp
+    }
+
+    /// The bounds' multipliers, then the rows'. Those of the domains' rows may be left out, and are then zero.
+    pub(crate) fn join_multipliers(&self, y: &[f64], z: &[f64]) -> Result<Vec<f64>, Error> {
+        let left_out =
+            self.curves.as_ref().map(|curves| curves.domain_rows).filter(|k| y.len() + k == self.row_count());
+        self.linear.join_multipliers(&[y, &vec![0.0; left_out.unwrap_or(0)]].concat(), z)
+    }
+}
+
+impl<'a> From<Qp<'a>> for ConvexProblem<'a> {
+    fn from(qp: Qp<'a>) -> Self {
+        Self { linear: qp, curves: None }
+    }
+}
+
+/// A function of a problem, as an error names it.
+#[derive(Clone, Copy)]
+pub(crate) struct Culprit<'c> {
+    pub layout: &'c crate::problem::Layout,
+    /// `None` for the objective.
+    pub row: Option<usize>,
+    pub function: &'c Convex,
+}
+
+impl Culprit<'_> {
+    pub fn name(self) -> String {
+        self.row.map_or("the objective".to_owned(), |row| self.layout.describe(Place::Row(row)))
+    }
+
+    pub fn blame(self, flaw: Flaw) -> Error {
+        Error::Function { function: self.name(), flaw, point: None, at: String::new() }
+    }
+
+    pub fn blame_at(self, flaw: Flaw, x: &[f64]) -> Error {
+        let variables = self.function.variables();
+        let entry = |&j: &usize| format!("{} = {:?}", self.layout.describe(Place::Variable(j)), x[j]);
+        let entries: Vec<_> = variables.iter().take(SHOWN).map(entry).collect();
+        let at = format!(", at {}{}", entries.join(", "), if variables.len() > SHOWN { ", …" } else { "" });
+        let at = if entries.is_empty() { String::new() } else { at };
+        Error::Function { function: self.name(), flaw, point: Some(x.to_vec()), at }
+    }
+}

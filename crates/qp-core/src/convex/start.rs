@@ -1,0 +1,78 @@
+//! A first point: inside every function's domain, and inside the bounds if it can be.
+
+use super::{ConvexProblem, Culprit, Curves};
+use crate::function::{Affine, Flaw, Function, Variable, squared_norm};
+use crate::{Error, Outcome, Settings};
+
+/// Newton's method lowers an exponent by about 1 a step, so one above this is worth a solve to bring down.
+const LARGE_EXPONENT: f64 = 10.0;
+/// The weight of staying near the origin, beside that of keeping the exponents small.
+const ANCHOR: f64 = 1e-6;
+
+impl ConvexProblem<'_> {
+    /// Where a solve of a curved problem starts. Only a user's start is known to be in the users' functions' domains.
+    pub(crate) fn starting_point(&self, curves: &Curves, settings: &Settings) -> Result<Vec<f64>, Error> {
+        let outside = |x: &[f64]| curves.functions().find(|(_, function)| !function.in_domain(x));
+        if let Some(start) = &curves.start {
+            if let Some((row, function)) = outside(start) {
+                return Err(Culprit { layout: &self.linear.layout, row, function }.blame_at(Flaw::OutsideDomain, start));
+            }
+            let inside = self.inside_bounds(start);
+            return Ok(if outside(&inside).is_none() { inside } else { start.clone() });
+        }
+        let x = self.inside_bounds(&vec![0.0; self.variable_count()]);
+        let suits = curves.functions().all(|(_, function)| {
+            function.positive_arguments().all(|argument| argument.at(&x) > 0.0)
+                && function.exponents().all(|exponent| exponent.at(&x) <= LARGE_EXPONENT)
+        });
+        Ok(if suits { x } else { self.search(curves, &x, settings)?.unwrap_or(x) })
+    }
+
+    /// How far inside its bounds a variable should start.
+    fn room(&self, j: usize, side: f64) -> f64 {
+        (0.01 * side.abs()).max(1.0).min(0.5 * (self.linear.upper[j] - self.linear.lower[j]))
+    }
+
+    /// `x`, with each entry that is not strictly inside its bounds moved well inside them.
+    fn inside_bounds(&self, x: &[f64]) -> Vec<f64> {
+        let entry = |j: usize| match (self.linear.lower[j], self.linear.upper[j]) {
+            (lower, _) if x[j] <= lower => lower + self.room(j, lower),
+            (_, upper) if x[j] >= upper => upper - self.room(j, upper),
+            _ => x[j],
+        };
+        (0..x.len()).map(entry).collect()
+    }
+
+    /// Finds how deep a point can lie in the ready functions' domains and the bounds. Among the points half as deep,
+    /// returns one with small exponents near `anchor`.
+    fn search(&self, curves: &Curves, anchor: &[f64], settings: &Settings) -> Result<Option<Vec<f64>>, Error> {
+        let (n, qp) = (anchor.len(), &self.linear);
+        let arguments = curves.functions().flat_map(|(_, function)| function.positive_arguments());
+        let mut distances: Vec<Affine> =
+            arguments.filter(|row| !row.terms.is_empty()).map(|row| row.to_affine() / row.largest()).collect();
+        for (j, x) in Variable::list(0..n).into_iter().enumerate().filter(|&(j, _)| qp.lower[j] < qp.upper[j]) {
+            let sides = [(qp.lower[j], 1.0), (qp.upper[j], -1.0)].into_iter().filter(|(side, _)| side.is_finite());
+            distances.extend(sides.map(|(side, sign)| sign * (x - side) / self.room(j, side)));
+        }
+        let settings = settings.clone().tolerance(Default::default()).irreducible_conflict(false);
+        let point = |outcome| match outcome {
+            Outcome::Optimal(solution) => Some(solution.x().to_vec()),
+            _ => None,
+        };
+
+        let depth = Variable::new(n);
+        let deepest = ConvexProblem::builder(n + 1)
+            .minimise(-depth)
+            .bounds([qp.lower(), &[f64::NEG_INFINITY]].concat(), [qp.upper(), &[1.0]].concat());
+        let deepest = distances.iter().fold(deepest, |problem, distance| problem.at_least(-depth + distance, 0.0));
+        let Some(mut x) = point(deepest.build()?.solve(&settings)?).filter(|x| x[n] > 0.0) else { return Ok(None) };
+
+        let exponents = curves.functions().flat_map(|(_, function)| function.exponents()).map(|row| row.to_affine());
+        let drift = squared_norm(anchor.iter().enumerate().map(|(j, &entry)| Variable::new(j) - entry));
+        let calmest =
+            ConvexProblem::builder(n).minimise(squared_norm(exponents) + ANCHOR * drift).bounds(qp.lower(), qp.upper());
+        let calmest = distances.iter().fold(calmest, |problem, distance| problem.at_least(distance, 0.5 * x[n]));
+        x.truncate(n);
+        Ok(point(calmest.build()?.solve(&settings)?).or(Some(x)))
+    }
+}

@@ -1,0 +1,217 @@
+//! A curved problem near one point: its functions' values, and their derivatives in the matrices of a QP.
+
+use super::{Culprit, Curves};
+use crate::function::{Convex, Flaw, Function};
+use crate::{Error, Matrix, Operator, Qp};
+
+/// The values of the objective and of the curved rows, in their order.
+#[derive(Clone, Debug)]
+pub(crate) struct Values {
+    pub objective: f64,
+    pub rows: Vec<f64>,
+}
+
+/// Why a point has no values or derivatives.
+pub(crate) enum Refusal {
+    /// The function of this row, or else the objective, is not defined or not finite there. A step can be shortened.
+    Outside(Option<usize>),
+    Fault(Error),
+}
+
+pub(crate) struct Tangent<'p> {
+    pub curves: &'p Curves,
+    /// P is the Lagrangian's Hessian, q the objective's gradient and A the Jacobian. The sides are the problem's own.
+    pub qp: Qp<'p>,
+    pub values: Values,
+    /// The size of what was summed to get each entry of q.
+    pub gradient_sizes: Vec<f64>,
+    /// The largest term of the objective's own Hessian.
+    pub objective_curvature: f64,
+    is_curved: Vec<bool>,
+}
+
+impl<'p> Tangent<'p> {
+    /// Lays out the matrices, which have no values until [`linearise`](Self::linearise) and [`bend`](Self::bend).
+    pub fn new(linear: &'p Qp<'_>, curves: &'p Curves) -> Result<Self, Error> {
+        let n = linear.variable_count();
+        let mut is_curved = vec![false; linear.row_count()];
+        curves.rows.iter().for_each(|curved| is_curved[curved.row] = true);
+        let mut qp = linear.borrowed();
+        qp.quadratic = hessian_pattern(curves, n)?.mirrored();
+        qp.quadratic_part = crate::problem::validate::Part::Upper;
+        let values = Values { objective: 0.0, rows: vec![0.0; curves.rows.len()] };
+        Ok(Self { curves, qp, values, gradient_sizes: vec![0.0; n], objective_curvature: 0.0, is_curved })
+    }
+
+    /// A refusal as an error, for a point that cannot be moved.
+    pub fn explain(&self, refusal: Refusal, x: &[f64]) -> Error {
+        match refusal {
+            Refusal::Fault(error) => error,
+            Refusal::Outside(row) => self.culprit(row).blame_at(Flaw::OutsideDomain, x),
+        }
+    }
+
+    fn culprit(&self, row: Option<usize>) -> Culprit<'_> {
+        let function =
+            self.curves.functions().find(|named| named.0 == row).map_or(&self.curves.objective, |named| named.1);
+        Culprit { layout: &self.qp.layout, row, function }
+    }
+
+    fn fault(&self, row: Option<usize>, flaw: Flaw, x: &[f64]) -> Refusal {
+        Refusal::Fault(self.culprit(row).blame_at(flaw, x))
+    }
+
+    /// Evaluates the functions, and changes nothing here.
+    pub fn evaluate(&self, x: &[f64], out: &mut Values) -> Result<(), Refusal> {
+        if let Some((row, _)) = self.curves.functions().find(|(_, function)| !function.in_domain(x)) {
+            return Err(Refusal::Outside(row));
+        }
+        let value = |row, function: &Convex| match function.checked_value(x) {
+            Ok(value) if value.is_finite() => Ok(value),
+            Ok(_) => Err(Refusal::Outside(row)),
+            Err(flaw) => Err(self.fault(row, flaw, x)),
+        };
+        out.objective = value(None, &self.curves.objective)?;
+        for (curved, out) in self.curves.rows.iter().zip(&mut out.rows) {
+            *out = curved.sign * value(Some(curved.row), &curved.function)?;
+        }
+        Ok(())
+    }
+
+    /// Sets the values, q and A to those at x.
+    pub fn linearise(&mut self, x: &[f64]) -> Result<(), Refusal> {
+        let mut values = Values { objective: 0.0, rows: std::mem::take(&mut self.values.rows) };
+        let verdict = self.evaluate(x, &mut values);
+        self.values = values;
+        verdict?;
+
+        let (gradient, sizes) = (&mut self.qp.linear, &mut self.gradient_sizes);
+        gradient.fill(0.0);
+        sizes.fill(0.0);
+        let verdict = self.curves.objective.checked_gradient(x, &mut |j, slope, size| {
+            gradient[j] += slope;
+            sizes[j] += size;
+        });
+        self.judge(None, verdict, self.gradient_sizes.iter().sum(), x)?;
+
+        let mut curved_rows = self.curves.rows.iter().peekable();
+        for block in 0..self.qp.rows.blocks.len() {
+            let span = self.qp.rows.blocks[block].0.clone();
+            if curved_rows.peek().is_some_and(|curved| span.contains(&curved.row)) {
+                Entries::of(&mut self.qp.rows.blocks[block].1).clear(|i| self.is_curved[span.start + i]);
+            }
+            while let Some(curved) = curved_rows.next_if(|curved| span.contains(&curved.row)) {
+                let (mut entries, mut total) = (Entries::of(&mut self.qp.rows.blocks[block].1), 0.0);
+                let verdict = curved.function.checked_gradient(x, &mut |j, slope, size| {
+                    entries.add(curved.row - span.start, j, curved.sign * slope);
+                    total += size;
+                });
+                self.judge(Some(curved.row), verdict, total, x)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets P to the Hessian of the Lagrangian at x, for the rows' multipliers y. One of the wrong sign counts as zero.
+    pub fn bend(&mut self, x: &[f64], y: &[f64]) -> Result<(), Refusal> {
+        Entries::of(&mut self.qp.quadratic).clear(|_| true);
+        let weights = std::iter::once(1.0).chain(self.curves.rows.iter().map(|c| (c.sign * y[c.row]).max(0.0)));
+        for ((row, function), weight) in self.curves.functions().zip(weights) {
+            // A user's function is looked at whatever its weight, since that is where its convexity is checked.
+            if weight == 0.0 && function.is_ready() {
+                continue;
+            }
+            let (mut entries, mut largest, mut total) = (Entries::of(&mut self.qp.quadratic), 0.0, 0.0);
+            let verdict = function.checked_hessian(x, &mut |i, j, value| {
+                entries.add(i, j, weight * value);
+                (largest, total) = (value.abs().max(largest), total + value.abs());
+            });
+            let verdict = verdict.and(entries.stray.map_or(Ok(()), |(i, j)| Err(Flaw::UnlistedEntry(i, j))));
+            self.judge(row, verdict, total, x)?;
+            if row.is_none() {
+                self.objective_curvature = largest;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets `out` to every row's value at the tangent's point x.
+    pub fn row_values(&self, x: &[f64], out: &mut [f64]) {
+        out.fill(0.0);
+        self.qp.rows.apply(x, out);
+        self.curves.rows.iter().zip(&self.values.rows).for_each(|(curved, &value)| out[curved.row] = value);
+    }
+
+    /// The tangent at x with each curved row as steep as it is one unit away. At its bottom a row has no slope, which
+    /// says nothing about its scale.
+    pub fn typical(&self, x: &[f64]) -> Qp<'_> {
+        let mut qp = self.qp.borrowed();
+        for curved in &self.curves.rows {
+            let block = qp.rows.blocks.partition_point(|(span, _)| span.end <= curved.row);
+            let (span, matrix) = &mut qp.rows.blocks[block];
+            let mut entries = Entries::of(matrix);
+            curved.function.hessian(x, &mut |i, j, curvature| {
+                if let Some(slope) = entries.get(curved.row - span.start, j).filter(|_| i == j) {
+                    *slope = slope.abs() + curvature;
+                }
+            });
+        }
+        qp
+    }
+
+    /// `total` is the sum of a derivative's sizes, which is finite only if all of them are.
+    fn judge(&self, row: Option<usize>, verdict: Result<(), Flaw>, total: f64, x: &[f64]) -> Result<(), Refusal> {
+        verdict.map_err(|flaw| self.fault(row, flaw, x))?;
+        if total.is_finite() { Ok(()) } else { Err(Refusal::Outside(row)) }
+    }
+}
+
+/// The upper triangle that holds every function's Hessian, with zeros in it.
+fn hessian_pattern(curves: &Curves, n: usize) -> Result<Matrix<'static>, Error> {
+    // Terms share most of their entries, so repeats are dropped whenever the list has doubled.
+    let (mut places, mut distinct) = (Vec::<(usize, usize)>::new(), n);
+    let mut add = |i: usize, j: usize| {
+        places.push((i.max(j), i.min(j)));
+        if places.len() > 2 * distinct {
+            places.sort();
+            places.dedup();
+            distinct = distinct.max(places.len());
+        }
+    };
+    curves.functions().for_each(|(_, function)| function.hessian_pattern(&mut add));
+    Matrix::from_triplets(n, n, &places.into_iter().map(|(j, i)| (i, j, 0.0)).collect::<Vec<_>>())
+}
+
+/// The stored entries of a sparse matrix, to be written by their place.
+struct Entries<'m> {
+    starts: &'m [usize],
+    rows: &'m [usize],
+    values: &'m mut [f64],
+    /// A place that was written to and is not stored.
+    stray: Option<(usize, usize)>,
+}
+
+impl<'m> Entries<'m> {
+    fn of(matrix: &'m mut Matrix<'_>) -> Self {
+        let (starts, rows, values) = matrix.as_sparse_mut().expect("Hessians and curved rows are laid out sparse");
+        Self { starts, rows, values, stray: None }
+    }
+
+    fn clear(&mut self, in_row: impl Fn(usize) -> bool) {
+        self.values.iter_mut().zip(self.rows).filter(|(_, i)| in_row(**i)).for_each(|(value, _)| *value = 0.0);
+    }
+
+    #[inline]
+    fn get(&mut self, i: usize, j: usize) -> Option<&mut f64> {
+        let start = self.starts[j];
+        self.rows[start..self.starts[j + 1]].binary_search(&i).ok().map(|at| &mut self.values[start + at])
+    }
+
+    #[inline]
+    fn add(&mut self, i: usize, j: usize, value: f64) {
+        match self.get(i, j) {
+            Some(entry) => *entry += value,
+            None => self.stray = Some((i, j)),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The interval that weak duality puts around the optimum.
+
+use std::fmt;
+
+use super::{DualValue, lagrangian};
+use crate::function::Flaw;
+use crate::{Condition, ConvexProblem, Error, Tolerance};
+
+/// g(y, z) ≤ p* ≤ f₀(x), from [`Duality::bracket`](super::Duality::bracket).
+#[derive(Clone, Debug)]
+pub struct Bracket {
+    dual: DualValue,
+    upper: f64,
+    /// The gap that the tolerance allows.
+    allowance: f64,
+}
+
+impl Bracket {
+    pub(super) fn new(
+        problem: &ConvexProblem<'_>,
+        x: &[f64],
+        dual: DualValue,
+        tolerance: Tolerance,
+    ) -> Result<Self, Error> {
+        let upper = match lagrangian::evaluate(problem, x)? {
+            Some((objective, values)) if is_feasible(problem, x, &values, tolerance)? => objective,
+            _ => f64::INFINITY,
+        };
+        let constant =
+            problem.curves.as_ref().map_or(problem.linear.constant, |curves| curves.objective.affine.constant);
+        let scale = match tolerance {
+            Tolerance::Relative(_) => (upper - constant).abs().max(1.0),
+            Tolerance::Absolute(_) => 1.0,
+        };
+        // Each end is known to the tolerance.
+        Ok(Self { dual, upper, allowance: 2.0 * tolerance.value() * scale })
+    }
+
+    /// g(y, z), or −∞ if the multipliers prove no bound.
+    pub fn lower(&self) -> f64 {
+        self.dual.lower_bound()
+    }
+
+    /// f₀(x), or +∞ if x is not feasible to the tolerance.
+    pub fn upper(&self) -> f64 {
+        self.upper
+    }
+
+    /// The upper end less the lower: x is within this of the optimum. Rounding can make it slightly negative.
+    pub fn gap(&self) -> f64 {
+        self.upper - self.lower()
+    }
+
+    /// Whether the ends agree to twice the tolerance, which proves both x and the multipliers optimal.
+    pub fn is_closed(&self) -> bool {
+        self.gap().is_finite() && self.gap().abs() <= self.allowance
+    }
+
+    /// The dual function's value, with its evidence.
+    pub fn dual(&self) -> &DualValue {
+        &self.dual
+    }
+}
+
+fn is_feasible(problem: &ConvexProblem<'_>, x: &[f64], values: &[f64], tolerance: Tolerance) -> Result<bool, Error> {
+    let qp = &problem.linear;
+    let (y, z) = (vec![0.0; qp.row_count()], vec![0.0; x.len()]);
+    let certificate = match problem.certify(x, &y, &z, tolerance) {
+        // At the end of a domain there are no gradients to give a curved row its tolerance, so it must hold exactly.
+        Err(Error::Function { flaw: Flaw::OutsideDomain, .. }) => {
+            let mut curved = problem.curved_rows().iter().map(|curved| x.len() + curved.row);
+            if !curved.all(|k| (qp.lower[k]..=qp.upper[k]).contains(&values[k])) {
+                return Ok(false);
+            }
+            problem.linear_constraints().certify(x, &y, &z, tolerance)?
+        }
+        other => other?,
+    };
+    Ok(certificate.judged(Condition::PrimalFeasibility) <= tolerance.value())
+}
+
+impl fmt::Display for Bracket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lower().fmt(f)?;
+        f.write_str(" <= p* <= ")?;
+        self.upper.fmt(f)?;
+        write!(f, " (gap {:.1e})", self.gap())
+    }
+}

@@ -1,0 +1,246 @@
+//! The dual function: the infimum of the Lagrangian.
+
+use std::fmt;
+
+use super::{flat, lagrangian};
+use crate::certificate::{Audit, signed};
+use crate::convex::Curves;
+use crate::function::{Convex, Function};
+use crate::vector::{dot, largest};
+use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings, StopReason, Tolerance};
+
+/// As in the certificate: beside the data alone, a slope may be this many times the tolerance.
+const GUARD: f64 = 1e3;
+/// L is minimised this much more finely than the tolerance, so that g's own error leaves room for a gap.
+const FINER: f64 = 1e-2;
+/// The curvature along a ray, beside its terms, that rounding alone explains.
+const FLAT: f64 = 1e-13;
+
+/// The value of the dual function, with its evidence.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum DualValue {
+    /// g is finite, and the multipliers are dual feasible.
+    Finite(Minimum),
+    /// g is −∞: L falls without end from `point` along `ray`.
+    MinusInfinity {
+        /// A point of the functions' domain.
+        point: Vec<f64>,
+        /// The direction.
+        ray: Vec<f64>,
+    },
+    /// This constraint's multiplier acts on a side that does not exist, so the multipliers bound nothing.
+    WrongSign(Place),
+    /// Neither a minimum nor a ray was proved. Far away, nothing can be proved of a function that is not ready.
+    Undecided {
+        /// The least value of L that was reached: g is no more than this.
+        at_most: f64,
+        /// Why the search ended, if it was a solve.
+        reason: Option<StopReason>,
+    },
+}
+
+/// Where the Lagrangian is least.
+#[derive(Clone, Debug)]
+pub struct Minimum {
+    value: f64,
+    x: Vec<f64>,
+    slope: Vec<f64>,
+}
+
+impl Minimum {
+    /// g.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// A minimiser of L. If the infimum is only approached, a point that is within the tolerance of it.
+    pub fn x(&self) -> &[f64] {
+        &self.x
+    }
+
+    /// The slope of L along its flat directions, which was counted as zero. Then L(x) ≥ g + slopeᵀ(x − minimiser).
+    pub fn slope(&self) -> &[f64] {
+        &self.slope
+    }
+}
+
+impl DualValue {
+    /// The lower bound on the optimum that the multipliers prove: g if it is finite, and otherwise −∞.
+    pub fn lower_bound(&self) -> f64 {
+        self.minimum().map_or(f64::NEG_INFINITY, Minimum::value)
+    }
+
+    /// The minimum, if g is finite.
+    pub fn minimum(&self) -> Option<&Minimum> {
+        if let Self::Finite(minimum) = self { Some(minimum) } else { None }
+    }
+
+    /// Whether the multipliers have the right signs and a finite g; `None` if that is undecided.
+    pub fn is_dual_feasible(&self) -> Option<bool> {
+        (!matches!(self, Self::Undecided { .. })).then(|| self.minimum().is_some())
+    }
+}
+
+impl fmt::Display for DualValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finite(minimum) => minimum.value.fmt(f),
+            Self::MinusInfinity { .. } => f.pad("-inf"),
+            Self::WrongSign(_) => f.pad("no bound: a multiplier has the wrong sign"),
+            Self::Undecided { at_most, .. } => f.pad(&format!("undecided, at most {at_most}")),
+        }
+    }
+}
+
+pub(super) fn evaluate(
+    problem: &ConvexProblem<'_>,
+    multipliers: &[f64],
+    settings: &Settings,
+) -> Result<DualValue, Error> {
+    settings.validate()?;
+    let qp = &problem.linear;
+    if let Some(k) =
+        (0..multipliers.len()).find(|&k| signed(multipliers[k], qp.lower[k], qp.upper[k]) != multipliers[k])
+    {
+        return Ok(DualValue::WrongSign(qp.layout.constraint(k)));
+    }
+    let search = Search { problem, multipliers, settings };
+    match &problem.curves {
+        None => search.of_qp(qp),
+        Some(curves) => search.of_curves(curves),
+    }
+}
+
+struct Search<'s> {
+    problem: &'s ConvexProblem<'s>,
+    multipliers: &'s [f64],
+    settings: &'s Settings,
+}
+
+/// L's gradient at a point.
+struct Gradient {
+    entries: Vec<f64>,
+    /// The size of what was summed to get each entry.
+    sizes: Vec<f64>,
+    /// The size of the objective's data, capped at 1.
+    unit: f64,
+}
+
+impl Gradient {
+    /// The slope that counts as zero, for each variable.
+    fn allowance(&self, tolerance: Tolerance) -> impl Fn(usize) -> f64 {
+        let cap = GUARD * (self.unit + largest(&self.sizes));
+        move |j| match tolerance {
+            Tolerance::Relative(share) => share * cap.min(1.0 + self.sizes[j]),
+            Tolerance::Absolute(slope) => slope,
+        }
+    }
+}
+
+impl Search<'_> {
+    fn of_qp(&self, qp: &Qp<'_>) -> Result<DualValue, Error> {
+        qp.check_convexity(self.settings)?;
+        let mut audit = Audit::new(qp);
+        audit.measure(qp, &vec![0.0; qp.variable_count()], self.multipliers);
+        let at = audit.measures;
+        let sizes = at.gradient_sizes.iter().zip(&at.multiplier_sizes).map(|(a, b)| a + b).collect();
+        self.of_quadratic(&qp.quadratic, Gradient { entries: at.stationarity, sizes, unit: at.unit })
+    }
+
+    /// For an L with this Hessian everywhere, and this gradient at the origin.
+    fn of_quadratic(&self, hessian: &Matrix<'_>, mut gradient: Gradient) -> Result<DualValue, Error> {
+        let flat::Split { x, flat_slope, downhill } = flat::split(hessian, &gradient.entries, self.settings)?;
+        let n = x.len();
+        hessian.apply(&x, &mut gradient.entries);
+        hessian.apply_abs(&x, &mut gradient.sizes);
+        let allowed = gradient.allowance(self.settings.tolerance);
+        if (0..n).all(|j| gradient.entries[j].abs() <= allowed(j)) {
+            return self.finite(x, flat_slope);
+        }
+        let (mut bends, mut sizes) = (vec![0.0; n], vec![0.0; n]);
+        hessian.apply(&downhill, &mut bends);
+        hessian.apply_abs(&downhill, &mut sizes);
+        let descent = -dot(&gradient.entries, &downhill);
+        let straight = |j: usize| {
+            bends[j].abs() <= (FLAT * sizes[j]).max(self.settings.tolerance.for_proofs() * sizes[j].min(descent))
+        };
+        if descent > 0.0 && (0..n).any(|j| flat_slope[j].abs() > 0.5 * allowed(j)) && (0..n).all(straight) {
+            return Ok(DualValue::MinusInfinity { point: x, ray: downhill });
+        }
+        Ok(DualValue::Undecided { at_most: lagrangian::value(self.problem, &x, self.multipliers)?, reason: None })
+    }
+
+    fn of_curves(&self, curves: &Curves) -> Result<DualValue, Error> {
+        let n = self.problem.variable_count();
+        let mut l = lagrangian::function(&self.problem.linear, curves, self.multipliers);
+        let unit = Some(curves.objective.largest_coefficient()).filter(|&entry| entry > 0.0).unwrap_or(1.0).min(1.0);
+        if l.is_quadratic() {
+            let (hessian, gradient) = expand(&l, &vec![0.0; n], unit)?;
+            return self.of_quadratic(&hessian, gradient);
+        }
+
+        let unconstrained = |l: Convex, start: Option<Vec<f64>>| {
+            let builder = ConvexProblem::builder(n).minimise(l);
+            start.into_iter().fold(builder, |builder, start| builder.start(start)).build()
+        };
+        // The problem's own start lies in L's domain, and within the bounds on which a user's function may rely.
+        let start = self.problem.starting_point(curves, self.settings)?;
+        self.problem.tangent_at(&start, self.multipliers)?;
+        let (hessian, gradient) = expand(&l, &start, unit)?;
+        let mut slope = flat::split(&hessian, &gradient.entries, self.settings)?.flat_slope;
+        let allowed = gradient.allowance(self.settings.tolerance);
+        slope.iter_mut().enumerate().filter(|(j, entry)| entry.abs() > allowed(*j)).for_each(|(_, entry)| *entry = 0.0);
+        l.affine
+            .terms
+            .extend(slope.iter().enumerate().filter(|(_, entry)| **entry != 0.0).map(|(j, entry)| (j, -entry)));
+
+        let tolerance = self.settings.tolerance;
+        let finer = match tolerance {
+            Tolerance::Relative(share) => Tolerance::Relative(FINER * share),
+            Tolerance::Absolute(size) => Tolerance::Absolute(FINER * size),
+        };
+        let outcome = unconstrained(l, Some(start))?.solve(&self.settings.clone().tolerance(finer));
+        match outcome.map_err(|error| self.name_the_culprit(error))? {
+            Outcome::Optimal(solution) => self.finite(solution.x().to_vec(), slope),
+            Outcome::Stopped(stop) if stop.best().certificate().error() <= tolerance.value() => {
+                self.finite(stop.best().x().to_vec(), slope)
+            }
+            Outcome::Stopped(stop) => {
+                Ok(DualValue::Undecided { at_most: stop.best().objective(), reason: Some(stop.reason()) })
+            }
+            Outcome::Unbounded(proof) => {
+                Ok(DualValue::MinusInfinity { point: proof.point().to_vec(), ray: proof.ray().to_vec() })
+            }
+            Outcome::Infeasible(_) => Ok(DualValue::Undecided { at_most: f64::INFINITY, reason: None }),
+        }
+    }
+
+    fn finite(&self, x: Vec<f64>, slope: Vec<f64>) -> Result<DualValue, Error> {
+        Ok(DualValue::Finite(Minimum { value: lagrangian::value(self.problem, &x, self.multipliers)?, x, slope }))
+    }
+
+    /// To its own solve all of L is "the objective". The problem knows which function failed.
+    fn name_the_culprit(&self, error: Error) -> Error {
+        match &error {
+            Error::Function { point: Some(x), .. } => {
+                self.problem.tangent_at(x, self.multipliers).err().unwrap_or(error)
+            }
+            _ => error,
+        }
+    }
+}
+
+/// L's gradient at x, and a Hessian that is flat only where L is linear all the way. A user's function may curve
+/// elsewhere, so none of its variables counts as flat.
+fn expand(l: &Convex, x: &[f64], unit: f64) -> Result<(Matrix<'static>, Gradient), Error> {
+    let n = x.len();
+    let mut gradient = Gradient { entries: vec![0.0; n], sizes: vec![0.0; n], unit };
+    l.gradient(x, &mut |j, slope| {
+        gradient.entries[j] += slope;
+        gradient.sizes[j] += slope.abs();
+    });
+    let mut upper: Vec<_> = l.custom_variables().map(|j| (j, j, 1.0)).collect();
+    l.ready_hessian(x, &mut |i, j, value| upper.push((i, j, value)));
+    Ok((Matrix::from_triplets(n, n, &upper)?.mirrored(), gradient))
+}

@@ -1,0 +1,72 @@
+//! Minimising ½xᵀHx + rᵀx as far as it has a minimum, by linear algebra alone.
+//!
+//! Let D be H's diagonal and K = H + ρD. The map ρDK⁻¹ keeps the part of r along which H is flat, and shrinks the part
+//! along an eigenvalue λ by ρ/(λ + ρ). So a few applications leave the flat slope, and K then solves for the rest.
+
+use crate::kkt::{self, Factored, NewtonSystem};
+use crate::vector::{add_scaled, largest, largest_weighted};
+use crate::{Error, Matrix, Operator, Qp, Settings};
+
+/// Curvature below this share of the diagonal counts as none. Smaller shifts drown in the factor's rounding.
+const SHIFTS: [f64; 4] = [1e-11, 1e-9, 1e-7, 1e-4];
+/// Applications of the map, which leave 1e-18 of the part along an eigenvalue of 1,000ρ.
+const PROJECTIONS: usize = 6;
+/// Each round gains the digits of λ/ρ, so only eigenvalues near ρ use them all.
+const ROUNDS: usize = 30;
+/// Beside its largest entry, an entry of a flat direction this small is what the projections left.
+const NOISE: f64 = 1e-13;
+
+pub(super) struct Split {
+    /// Minimises the quadratic with its flat slope taken out.
+    pub x: Vec<f64>,
+    /// The part of r that no x cancels.
+    pub flat_slope: Vec<f64>,
+    /// The flat direction that this slope leads down, with a largest entry of 1.
+    pub downhill: Vec<f64>,
+}
+
+/// `hessian` is a whole symmetric matrix, or a mirrored triangle.
+pub(super) fn split(hessian: &Matrix<'_>, r: &[f64], settings: &Settings) -> Result<Split, Error> {
+    let mut diagonal = vec![0.0; r.len()];
+    hessian.visit(|i, j, value| diagonal[j] += if i == j { value } else { 0.0 });
+    diagonal.iter_mut().filter(|entry| **entry <= 0.0).for_each(|entry| *entry = 1.0);
+    let mut system = kkt::built_in(&Qp::builder(r.len()).quadratic(hessian).build()?, settings)?;
+    let mut shift = Vec::new();
+    for share in SHIFTS {
+        shift = diagonal.iter().map(|entry| share * entry).collect();
+        if system.factor(&shift, &[]) != Factored::Failed {
+            break;
+        }
+    }
+    let project = |system: &mut dyn NewtonSystem, v: &[f64]| {
+        let mut flat = v.to_vec();
+        for _ in 0..PROJECTIONS {
+            system.solve(&mut flat);
+            flat.iter_mut().zip(&shift).for_each(|(entry, shift)| *entry *= shift);
+        }
+        flat
+    };
+
+    let units: Vec<_> = diagonal.iter().map(|entry| entry.sqrt().recip()).collect();
+    let (mut x, mut flat_slope, mut left) = (vec![0.0; r.len()], r.to_vec(), f64::INFINITY);
+    for _ in 0..ROUNDS {
+        let mut step = r.to_vec();
+        hessian.apply(&x, &mut step);
+        flat_slope = project(&mut *system, &step);
+        add_scaled(&mut step, -1.0, &flat_slope);
+        let size = largest_weighted(&step, &units);
+        if size == 0.0 || size > 0.9 * left {
+            break;
+        }
+        left = size;
+        system.solve(&mut step);
+        add_scaled(&mut x, -1.0, &step);
+    }
+
+    let floor = NOISE * largest_weighted(&flat_slope, &units);
+    let entry = |j: usize| if (flat_slope[j] * units[j]).abs() > floor { -flat_slope[j] / diagonal[j] } else { 0.0 };
+    let mut downhill: Vec<_> = (0..r.len()).map(entry).collect();
+    let length = largest(&downhill).max(f64::MIN_POSITIVE);
+    downhill.iter_mut().for_each(|entry| *entry /= length);
+    Ok(Split { x, flat_slope, downhill })
+}

@@ -1,0 +1,121 @@
+//! Lagrangian duality, to compute with: for a [`Qp`] and for a [`ConvexProblem`] alike.
+//!
+//! With y the rows' multipliers and z the bounds', each acting on the side that its sign picks,
+//!
+//! ```text
+//! L(x, y, z) = f₀(x) + Σ yᵢ·(fᵢ(x) − sideᵢ) + Σ zⱼ·(xⱼ − boundⱼ),      g(y, z) = inf L over x.
+//! ```
+//!
+//! For rows fᵢ(x) ≤ 0 and hᵢ(x) = 0, y is the textbook's (λ, ν).
+//!
+//! ```
+//! use qp_core::duality::Duality;
+//! use qp_core::{Qp, Settings};
+//!
+//! // Minimise ½‖x‖² with 2 − x₁ − x₂ ≤ 0, whose dual function is 2λ − λ².
+//! let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
+//! let bracket = qp.bracket(&[2.0, 0.0], &[0.5], &[0.0, 0.0], &Settings::default())?;
+//! approx::assert_abs_diff_eq!(bracket.lower(), 0.75, epsilon = 1e-12);
+//! assert_eq!(bracket.upper(), 2.0);
+//! # Ok::<(), qp_core::Error>(())
+//! ```
+
+mod bracket;
+mod dual_function;
+mod dual_qp;
+mod flat;
+mod lagrangian;
+mod slater;
+
+use std::borrow::Cow;
+
+pub use bracket::Bracket;
+pub use dual_function::{DualValue, Minimum};
+pub use dual_qp::{DualQp, PrimalPoint};
+pub use slater::{InteriorPoint, Slater};
+
+use crate::{ConvexProblem, Error, Qp, Settings, Solution};
+
+/// The questions that duality answers about a problem.
+///
+/// Multipliers are given as a [`Solution`] returns them: `y` has one for each row, `z` one for each variable.
+pub trait Duality: sealed::Problem {
+    /// L(x, y, z). It is +∞ outside the functions' domain. A multiplier of the wrong sign acts on the side that exists.
+    ///
+    /// # Errors
+    ///
+    /// If a vector has the wrong length or is not finite, or a function returns NaN.
+    fn lagrangian(&self, x: &[f64], y: &[f64], z: &[f64]) -> Result<f64, Error> {
+        let problem = self.as_convex();
+        lagrangian::value(&problem, x, &lagrangian::multipliers(&problem, y, z)?)
+    }
+
+    /// g(y, z), with the point that attains it or the ray that shows it to be −∞.
+    ///
+    /// No multipliers in doubles cancel a slope exactly. So along a direction in which L is flat, a slope counts as zero
+    /// if it is within the stationarity tolerance of `settings`; [`Minimum::slope`] reports it.
+    ///
+    /// # Errors
+    ///
+    /// As [`lagrangian`](Self::lagrangian); and if a function is found not to be convex.
+    fn dual_function(&self, y: &[f64], z: &[f64], settings: &Settings) -> Result<DualValue, Error> {
+        let problem = self.as_convex();
+        dual_function::evaluate(&problem, &lagrangian::multipliers(&problem, y, z)?, settings)
+    }
+
+    /// Weak duality: g(y, z) ≤ p* ≤ f₀(x), for any multipliers and any feasible x.
+    ///
+    /// # Errors
+    ///
+    /// As [`dual_function`](Self::dual_function).
+    fn bracket(&self, x: &[f64], y: &[f64], z: &[f64], settings: &Settings) -> Result<Bracket, Error> {
+        Bracket::new(&self.as_convex(), x, self.dual_function(y, z, settings)?, settings.tolerance)
+    }
+
+    /// Strong duality at a solution: its [`bracket`](Self::bracket) is closed. Only x, y and z are read from the
+    /// solution, and g is minimised afresh, from a start that owes nothing to x.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::DualityGap`] if the bracket is not [closed](Bracket::is_closed); and as [`bracket`](Self::bracket).
+    fn check_strong_duality(&self, solution: &Solution, settings: &Settings) -> Result<Bracket, Error> {
+        let bracket = self.bracket(solution.x(), solution.row_multipliers(), solution.bound_multipliers(), settings)?;
+        if bracket.is_closed() {
+            Ok(bracket)
+        } else {
+            Err(Error::DualityGap { lower: bracket.lower(), upper: bracket.upper() })
+        }
+    }
+
+    /// Looks for a strictly feasible point. If there is one, strong duality holds and optimal multipliers exist.
+    ///
+    /// # Errors
+    ///
+    /// As a solve.
+    fn slater(&self, settings: &Settings) -> Result<Slater, Error> {
+        slater::search(&self.as_convex(), settings)
+    }
+}
+
+impl Duality for Qp<'_> {}
+impl Duality for ConvexProblem<'_> {}
+
+mod sealed {
+    use super::{ConvexProblem, Cow, Qp};
+
+    pub trait Problem {
+        fn as_convex(&self) -> Cow<'_, ConvexProblem<'_>>;
+    }
+
+    impl Problem for Qp<'_> {
+        fn as_convex(&self) -> Cow<'_, ConvexProblem<'_>> {
+            Cow::Owned(self.borrowed().into())
+        }
+    }
+
+    impl Problem for ConvexProblem<'_> {
+        fn as_convex(&self) -> Cow<'_, ConvexProblem<'_>> {
+            Cow::Borrowed(self)
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Slater's condition: a feasible point at which the inequalities hold strictly.
+
+use super::lagrangian;
+use crate::convex::Moved;
+use crate::{Condition, ConvexProblem, Error, Outcome, Settings};
+
+/// A depth counts only this far above the tolerance: equalities hold to that, and could lend as much.
+const DEPTH_IN_TOLERANCES: f64 = 100.0;
+
+/// What the search for a strictly feasible point found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Slater {
+    /// Every inequality and bound holds strictly at this point, and the equalities hold.
+    Strict(InteriorPoint),
+    /// No such point was found, but this one is feasible and every curved row holds strictly at it. That is enough for
+    /// strong duality, since linear constraints need no room. Any feasible QP gets this far.
+    CurvedRowsStrict(InteriorPoint),
+    /// Neither kind of point was found. That proves nothing: there may be too little room to see at this tolerance.
+    NotFound,
+}
+
+/// A feasible point with room around it.
+#[derive(Clone, Debug)]
+pub struct InteriorPoint {
+    x: Vec<f64>,
+    slack: f64,
+}
+
+impl InteriorPoint {
+    /// The point.
+    pub fn x(&self) -> &[f64] {
+        &self.x
+    }
+
+    /// The least slack among the constraints that hold strictly; +∞ if there are none.
+    pub fn slack(&self) -> f64 {
+        self.slack
+    }
+}
+
+impl Slater {
+    /// The point, of either kind, that shows Slater's condition to hold.
+    pub fn point(&self) -> Option<&InteriorPoint> {
+        match self {
+            Self::Strict(point) | Self::CurvedRowsStrict(point) => Some(point),
+            Self::NotFound => None,
+        }
+    }
+}
+
+pub(super) fn search(problem: &ConvexProblem<'_>, settings: &Settings) -> Result<Slater, Error> {
+    if let Some(point) = deepest(problem, Moved::Inequalities, settings)? {
+        return Ok(Slater::Strict(point));
+    }
+    Ok(deepest(problem, Moved::CurvedRows, settings)?.map_or(Slater::NotFound, Slater::CurvedRowsStrict))
+}
+
+/// Solves for the deepest point, and then judges it on the problem itself.
+fn deepest(problem: &ConvexProblem<'_>, moved: Moved, settings: &Settings) -> Result<Option<InteriorPoint>, Error> {
+    let (qp, n, tolerance) = (&problem.linear, problem.variable_count(), settings.tolerance);
+    let mut x = match problem.relaxed(moved)?.solve(&settings.clone().irreducible_conflict(false))? {
+        Outcome::Optimal(solution) => solution.x().to_vec(),
+        Outcome::Stopped(stop) => stop.best().x().to_vec(),
+        Outcome::Infeasible(_) | Outcome::Unbounded(_) => return Ok(None),
+    };
+    if !x.pop().is_some_and(|t| t < -DEPTH_IN_TOLERANCES * tolerance.value()) {
+        return Ok(None);
+    }
+    let Some((_, values)) = lagrangian::evaluate(problem, &x)? else { return Ok(None) };
+    let strict: Vec<usize> = match moved {
+        Moved::Inequalities => (0..values.len()).filter(|&k| qp.lower[k] < qp.upper[k]).collect(),
+        Moved::CurvedRows => problem.curved_rows().iter().map(|curved| n + curved.row).collect(),
+    };
+    let slacks = strict.into_iter().map(|k| (values[k] - qp.lower[k]).min(qp.upper[k] - values[k]));
+    let slack = slacks.fold(f64::INFINITY, f64::min);
+    let certificate = problem.linear_constraints().certify(&x, &vec![0.0; qp.row_count()], &vec![0.0; n], tolerance)?;
+    let feasible = certificate.judged(Condition::PrimalFeasibility) <= tolerance.value();
+    Ok((feasible && slack > 0.0).then_some(InteriorPoint { x, slack }))
+}

@@ -1,0 +1,159 @@
+//! Variables and affine expressions of them.
+
+use std::ops::Index;
+
+use super::{Convex, Function, distinct};
+
+/// One entry of x. It also indexes slices: `solution.x()[variable]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Variable(usize);
+
+/// The first `N` variables, to be given names: `let [x, y] = variables();`.
+pub fn variables<const N: usize>() -> [Variable; N] {
+    std::array::from_fn(Variable)
+}
+
+impl Variable {
+    /// The variable at this place in x, from 0.
+    pub fn new(index: usize) -> Self {
+        Self(index)
+    }
+
+    /// The variables at these places: `Variable::list(0..n)`.
+    pub fn list(indices: impl IntoIterator<Item = usize>) -> Vec<Self> {
+        indices.into_iter().map(Self).collect()
+    }
+
+    /// Its place in x.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+impl Index<Variable> for [f64] {
+    type Output = f64;
+
+    fn index(&self, variable: Variable) -> &f64 {
+        &self[variable.0]
+    }
+}
+
+/// aᵀx + b, made from [`Variable`]s and numbers with `+`, `-`, `*`, `/`, `sum` and [`dot`].
+#[derive(Clone, Debug, Default)]
+pub struct Affine {
+    /// In any order, and a variable may repeat, so that a long sum takes linear time.
+    pub(crate) terms: Vec<(usize, f64)>,
+    pub(crate) constant: f64,
+    /// The lengths of two lists that [`dot`] could not pair. Operators cannot fail, so building the problem does.
+    pub(crate) unpaired: Option<(usize, usize)>,
+}
+
+/// Σ aⱼxⱼ. Lists of different lengths are an error when the problem is built.
+pub fn dot(coefficients: &[f64], variables: &[Variable]) -> Affine {
+    let lengths = (coefficients.len(), variables.len());
+    let terms = variables.iter().copied().zip(coefficients.iter().copied());
+    Affine { unpaired: (lengths.0 != lengths.1).then_some(lengths), ..Affine::new(terms, 0.0) }
+}
+
+impl Affine {
+    /// The sum of `constant` and of each variable times its coefficient.
+    pub fn new(terms: impl IntoIterator<Item = (Variable, f64)>, constant: f64) -> Self {
+        Self::from_indices(terms.into_iter().map(|(variable, a)| (variable.0, a)), constant)
+    }
+
+    pub(crate) fn from_indices(terms: impl IntoIterator<Item = (usize, f64)>, constant: f64) -> Self {
+        Self { terms: terms.into_iter().collect(), constant, unpaired: None }
+    }
+
+    pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.terms.extend(other.terms.iter().map(|&(j, a)| (j, factor * a)));
+        self.constant += factor * other.constant;
+        self.unpaired = self.unpaired.or(other.unpaired);
+    }
+
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.terms.iter_mut().for_each(|(_, a)| *a *= factor);
+        self.constant *= factor;
+    }
+
+    /// Leaves each variable once, in order, and none with a coefficient of zero.
+    pub(crate) fn merge(&mut self) {
+        self.terms.sort_by_key(|&(j, _)| j);
+        self.terms.dedup_by(|later, first| {
+            let same = later.0 == first.0;
+            if same {
+                first.1 += later.1;
+            }
+            same
+        });
+        self.terms.retain(|&(_, a)| a != 0.0);
+    }
+}
+
+impl From<Variable> for Affine {
+    fn from(variable: Variable) -> Self {
+        Self::new([(variable, 1.0)], 0.0)
+    }
+}
+
+impl From<&Variable> for Affine {
+    fn from(variable: &Variable) -> Self {
+        Self::from(*variable)
+    }
+}
+
+impl From<&Affine> for Affine {
+    fn from(affine: &Affine) -> Self {
+        affine.clone()
+    }
+}
+
+impl From<f64> for Affine {
+    fn from(constant: f64) -> Self {
+        Self { constant, ..Self::default() }
+    }
+}
+
+impl Function for Affine {
+    fn variables(&self) -> Vec<usize> {
+        distinct(self.terms.iter().map(|&(j, _)| j).collect())
+    }
+
+    fn value(&self, x: &[f64]) -> f64 {
+        self.terms.iter().map(|&(j, a)| a * x[j]).sum::<f64>() + self.constant
+    }
+
+    fn gradient(&self, _: &[f64], add: &mut dyn FnMut(usize, f64)) {
+        self.terms.iter().for_each(|&(j, a)| add(j, a));
+    }
+
+    fn hessian(&self, _: &[f64], _: &mut dyn FnMut(usize, usize, f64)) {}
+
+    fn hessian_pattern(&self, _: &mut dyn FnMut(usize, usize)) {}
+
+    fn into_convex(self) -> Convex {
+        Convex { affine: self, ..Convex::default() }
+    }
+}
+
+impl Function for Variable {
+    fn variables(&self) -> Vec<usize> {
+        vec![self.0]
+    }
+
+    fn value(&self, x: &[f64]) -> f64 {
+        x[self.0]
+    }
+
+    fn gradient(&self, _: &[f64], add: &mut dyn FnMut(usize, f64)) {
+        add(self.0, 1.0);
+    }
+
+    fn hessian(&self, _: &[f64], _: &mut dyn FnMut(usize, usize, f64)) {}
+
+    fn hessian_pattern(&self, _: &mut dyn FnMut(usize, usize)) {}
+
+    fn into_convex(self) -> Convex {
+        Affine::from(self).into_convex()
+    }
+}

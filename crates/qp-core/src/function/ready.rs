@@ -1,0 +1,151 @@
+//! The ready functions. Each takes affine arguments, and is convex by construction.
+
+use super::arguments::Arguments;
+use super::atom::Atom;
+use super::curvature::is_semidefinite;
+use super::joint::Joint;
+use super::{Affine, Convex, Flaw, Function};
+use crate::problem::validate::{self, Part};
+use crate::{Error, Matrix, Settings};
+
+fn of_each(atom: Atom, arguments: impl IntoIterator<Item = impl Into<Affine>>) -> Convex {
+    let mut sum = Convex::default();
+    arguments.into_iter().for_each(|argument| sum.separable.push(atom, argument.into()));
+    sum
+}
+
+fn joint(term: Joint) -> Convex {
+    Convex { joints: vec![(1.0, term)], ..Convex::default() }
+}
+
+/// t².
+pub fn square(t: impl Into<Affine>) -> Convex {
+    of_each(Atom::Square, [t])
+}
+
+/// Σ tₖ².
+pub fn squared_norm(t: impl IntoIterator<Item = impl Into<Affine>>) -> Convex {
+    of_each(Atom::Square, t)
+}
+
+/// eᵗ.
+pub fn exp(t: impl Into<Affine>) -> Convex {
+    of_each(Atom::Exp, [t])
+}
+
+/// −ln t, where t > 0.
+pub fn neg_ln(t: impl Into<Affine>) -> Convex {
+    of_each(Atom::NegLn, [t])
+}
+
+/// t ln t, where t ≥ 0. It is 0 at 0.
+pub fn x_ln_x(t: impl Into<Affine>) -> Convex {
+    of_each(Atom::XLnX, [t])
+}
+
+/// ln(1 + e⁻ᵗ): the loss of a classifier whose margin is t. It does not overflow.
+pub fn logistic_loss(t: impl Into<Affine>) -> Convex {
+    of_each(Atom::Logistic, [t])
+}
+
+/// ln Σ exp(tₖ). It does not overflow. Its Hessian is dense over all its variables.
+pub fn log_sum_exp(t: impl IntoIterator<Item = impl Into<Affine>>) -> Convex {
+    let arguments: Arguments = t.into_iter().collect();
+    if arguments.iter().next().is_none() { Convex::flawed(Flaw::EmptySum) } else { joint(Joint::LogSumExp(arguments)) }
+}
+
+/// |t|ᵖ for p > 1; tᵖ where t > 0 for p < 0; and t for p = 1, 1 for p = 0.
+///
+/// An exponent between 0 and 1 is concave, and an error when the problem is built: see [`neg_power`].
+pub fn power(t: impl Into<Affine>, p: f64) -> Convex {
+    match p {
+        _ if !p.is_finite() => Convex::flawed(Flaw::NotFinite),
+        0.0 => Affine::from(1.0).into_convex(),
+        1.0 => t.into().into_convex(),
+        2.0 => square(t),
+        ..0.0 => of_each(Atom::InversePower(p), [t]),
+        1.0.. => of_each(Atom::AbsPower(p), [t]),
+        _ => Convex::flawed(Flaw::ConcavePower(p)),
+    }
+}
+
+/// −tᵖ where t ≥ 0, for p between 0 and 1; and −t for p = 1, −1 for p = 0.
+///
+/// Any other exponent is concave, and an error when the problem is built.
+pub fn neg_power(t: impl Into<Affine>, p: f64) -> Convex {
+    match p {
+        0.0 => Affine::from(-1.0).into_convex(),
+        1.0 => (-t.into()).into_convex(),
+        0.0..1.0 => of_each(Atom::NegRoot(p), [t]),
+        _ => Convex::flawed(Flaw::ConcaveNegPower(p)),
+    }
+}
+
+/// tᵀPt, with no ½, for a whole symmetric P.
+///
+/// P must be positive semidefinite to the default [`Settings::convexity_tolerance`]; if not, that is an error when the
+/// problem is built.
+///
+/// # Errors
+///
+/// If P is not symmetric, is not finite, or does not have one row and one column for each argument.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::function::{Function, quadratic_form, variables};
+///
+/// let [x, y] = variables();
+/// let f = quadratic_form([[2.0, 1.0], [1.0, 2.0]], [x - 1.0, x + y])?;
+/// assert_eq!(f.value(&[2.0, 0.0]), 14.0);
+/// # Ok::<(), qp_core::Error>(())
+/// ```
+pub fn quadratic_form<'a>(
+    whole: impl Into<Matrix<'a>>,
+    t: impl IntoIterator<Item = impl Into<Affine>>,
+) -> Result<Convex, Error> {
+    checked_form(&whole.into(), Part::Whole, t.into_iter().map(Into::into).collect())
+}
+
+/// As [`quadratic_form`], with P given by its diagonal and the entries above it.
+///
+/// # Errors
+///
+/// If P has an entry below its diagonal, is not finite, or does not have one row and one column for each argument.
+pub fn quadratic_form_upper<'a>(
+    triangle: impl Into<Matrix<'a>>,
+    t: impl IntoIterator<Item = impl Into<Affine>>,
+) -> Result<Convex, Error> {
+    checked_form(&triangle.into(), Part::Upper, t.into_iter().map(Into::into).collect())
+}
+
+fn checked_form(p: &Matrix<'_>, part: Part, t: Vec<Affine>) -> Result<Convex, Error> {
+    validate::matrix("the quadratic form's matrix", p, (t.len(), t.len()))?;
+    validate::part(p, part)?;
+    let mut upper = Vec::new();
+    p.visit_upper(|i, j, value| upper.push((i, j, value)));
+    Ok(form(&upper, |k| t[k].clone()))
+}
+
+/// tᵀPt from P's upper triangle. Only the arguments that P touches are asked for, so the cost is that of its entries.
+pub(crate) fn form(upper: &[(usize, usize, f64)], argument: impl Fn(usize) -> Affine) -> Convex {
+    let nonzeros = || upper.iter().copied().filter(|entry| entry.2 != 0.0);
+    let touched = super::distinct(nonzeros().flat_map(|(i, j, _)| [i, j]).collect());
+    if touched.is_empty() {
+        return Convex::default();
+    }
+    let place = |k| touched.partition_point(|&other| other < k);
+    let local: Vec<_> = nonzeros().map(|(i, j, value)| (place(i), place(j), value)).collect();
+    if !is_semidefinite(touched.len(), &local, Settings::default().convexity_tolerance, 0.0) {
+        return Convex::flawed(Flaw::NotConvex);
+    }
+    let u: Vec<Affine> = touched.iter().map(|&k| argument(k)).collect();
+    let mut v = vec![Affine::default(); u.len()];
+    for (i, j, value) in local {
+        v[i].add_scaled(value, &u[j]);
+        if i != j {
+            v[j].add_scaled(value, &u[i]);
+        }
+    }
+    joint(Joint::Quadratic { u: u.into_iter().collect(), v: v.into_iter().collect() })
+}

@@ -1,0 +1,134 @@
+//! Σ wₖ·φₖ(aₖᵀx + bₖ): all the terms of a sum that are functions of one number.
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, Mat, Par};
+
+use super::arguments::{Argument, Arguments};
+use super::atom::Atom;
+use super::{Affine, for_each_pair};
+
+/// A row shorter than this costs less entry by entry than as a column of a panel.
+const LONG_ROW: usize = 8;
+/// A matrix product does about 50 multiplications in the time of one scattered entry, so it wins from this density.
+const PANEL_DENSITY: f64 = 0.15;
+/// Rows in one matrix product: enough for its kernel, few enough for the cache.
+const PANEL_ROWS: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Separable {
+    atoms: Vec<(f64, Atom)>,
+    pub arguments: Arguments,
+}
+
+impl Separable {
+    pub fn push(&mut self, atom: Atom, argument: Affine) {
+        self.atoms.push((1.0, atom));
+        self.arguments.push(argument);
+    }
+
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.atoms.extend(other.atoms.iter().map(|&(weight, atom)| (factor * weight, atom)));
+        self.arguments.append(&other.arguments);
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.atoms.iter_mut().for_each(|(weight, _)| *weight *= factor);
+    }
+
+    /// Every term. One of weight zero still has its domain.
+    pub fn iter(&self) -> impl Iterator<Item = (f64, Atom, Argument<'_>)> + Clone {
+        self.atoms.iter().zip(self.arguments.iter()).map(|(&(weight, atom), argument)| (weight, atom, argument))
+    }
+
+    fn weighted(&self) -> impl Iterator<Item = (f64, Atom, Argument<'_>)> + Clone {
+        self.iter().filter(|&(weight, ..)| weight != 0.0)
+    }
+
+    pub fn in_domain(&self, x: &[f64]) -> bool {
+        self.iter().all(|(_, atom, argument)| !atom.needs_positive() || atom.in_domain(argument.at(x)))
+    }
+
+    pub fn value(&self, x: &[f64]) -> f64 {
+        self.weighted().map(|(weight, atom, argument)| weight * atom.value(argument.at(x))).sum()
+    }
+
+    /// Reports each term of the gradient with the size of what was summed to get it.
+    pub fn gradient(&self, x: &[f64], add: &mut impl FnMut(usize, f64, f64)) {
+        for (weight, atom, argument) in self.weighted() {
+            let slope = weight * atom.slope(argument.at(x));
+            let size = if atom == Atom::Square { 2.0 * weight * argument.size_at(x) } else { slope.abs() };
+            argument.terms.iter().for_each(|&(j, a)| add(j, slope * a, size * a.abs()));
+        }
+    }
+
+    pub fn hessian(&self, x: &[f64], add: &mut impl FnMut(usize, usize, f64)) {
+        let curvature = |(weight, atom, row): (f64, Atom, Argument)| weight * atom.curvature(row.at(x));
+        let block = self.dense_block();
+        let in_block = |row: Argument| block.is_some() && row.terms.len() >= LONG_ROW;
+        for term @ (_, _, row) in self.weighted().filter(|&(_, _, row)| !in_block(row)) {
+            row.outer(row, curvature(term), add);
+        }
+        if let Some(block) = &block {
+            block.gram(self.weighted().filter(|&(_, _, row)| in_block(row)).map(|term| (curvature(term), term.2)), add);
+        }
+    }
+
+    pub fn hessian_pattern(&self, add: &mut impl FnMut(usize, usize)) {
+        let block = self.dense_block();
+        for (_, _, row) in self.weighted().filter(|(_, _, row)| block.is_none() || row.terms.len() < LONG_ROW) {
+            row.outer(row, 1.0, &mut |i, j, _| add(i, j));
+        }
+        if let Some(block) = block {
+            for_each_pair(&block.variables, add);
+        }
+    }
+
+    /// The variables of the long rows, if those rows are dense enough over them to be multiplied as a matrix.
+    fn dense_block(&self) -> Option<Block> {
+        let long_rows = self.weighted().map(|(_, _, row)| row.terms).filter(|terms| terms.len() >= LONG_ROW);
+        let (first, last) = long_rows
+            .clone()
+            .map(|terms| (terms[0].0, terms[terms.len() - 1].0))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let (mut used, mut rows, mut entries) = (vec![false; last - first + 1], 0, 0);
+        for terms in long_rows {
+            terms.iter().for_each(|&(j, _)| used[j - first] = true);
+            (rows, entries) = (rows + 1, entries + terms.len());
+        }
+        let variables: Vec<usize> = (first..=last).filter(|j| used[j - first]).collect();
+        (rows >= LONG_ROW && entries as f64 >= PANEL_DENSITY * (rows * variables.len()) as f64)
+            .then_some(Block { variables })
+    }
+}
+
+/// Variables, in order, over which a Hessian is dense.
+struct Block {
+    variables: Vec<usize>,
+}
+
+impl Block {
+    /// Reports the upper triangle of Σ cₖaₖaₖᵀ, for rows over the block's variables and each cₖ ≥ 0.
+    fn gram<'a>(&self, rows: impl Iterator<Item = (f64, Argument<'a>)>, add: &mut impl FnMut(usize, usize, f64)) {
+        let (width, first) = (self.variables.len(), self.variables[0]);
+        let mut place = vec![0; self.variables[width - 1] - first + 1];
+        self.variables.iter().enumerate().for_each(|(k, j)| place[j - first] = k);
+
+        let (mut sum, mut panel) = (Mat::<f64>::zeros(width, width), Mat::<f64>::zeros(width, PANEL_ROWS));
+        let mut rows = rows.peekable();
+        while rows.peek().is_some() {
+            let mut count = 0;
+            for (curvature, row) in rows.by_ref().take(PANEL_ROWS) {
+                let (column, root) = (panel.col_as_slice_mut(count), curvature.sqrt());
+                column.fill(0.0);
+                row.terms.iter().for_each(|&(j, a)| column[place[j - first]] = root * a);
+                count += 1;
+            }
+            let (filled, whole) = (panel.subcols(0, count), BlockStructure::Rectangular);
+            let lower = BlockStructure::TriangularLower;
+            matmul(&mut sum, lower, Accum::Add, filled, whole, filled.transpose(), whole, 1.0, Par::Seq);
+        }
+        for (k, &j) in self.variables.iter().enumerate() {
+            self.variables[..=k].iter().enumerate().for_each(|(l, &i)| add(i, j, sum[(k, l)]));
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The sum of an affine part, ready functions and users' functions.
+
+use super::arguments::Argument;
+use super::atom::Atom;
+use super::custom::{Custom, Flaw};
+use super::joint::Joint;
+use super::separable::Separable;
+use super::{Affine, Function, distinct};
+
+/// The most variables that one ready term may couple: its Hessian then takes a few GiB to set up.
+const WIDEST_TERM: usize = 1 << 14;
+
+/// A sum of convex functions with weights that are not negative.
+///
+/// Ready functions return this type. `+` adds any [`Function`] or a number, `-` subtracts anything affine, `*` weighs,
+/// and `sum` adds up an iterator. A negative weight is an error when the problem is built.
+///
+/// # Example
+///
+/// ```
+/// use qp_core::function::{Convex, Function, Variable, squared_norm, x_ln_x};
+///
+/// let p = Variable::list(0..2);
+/// let f = p.iter().map(x_ln_x).sum::<Convex>() + 0.5 * squared_norm(&p);
+/// assert_eq!(f.value(&[1.0, 0.0]), 0.5);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Convex {
+    pub(crate) affine: Affine,
+    pub(super) separable: Separable,
+    pub(super) joints: Vec<(f64, Joint)>,
+    pub(super) customs: Vec<(f64, Custom)>,
+    /// Operators cannot fail, so the first mistake waits here until the problem is built.
+    pub(super) flaw: Option<Flaw>,
+}
+
+impl Convex {
+    pub(super) fn from_custom(function: impl Function + 'static) -> Self {
+        Self { customs: vec![(1.0, Custom::new(function))], ..Self::default() }
+    }
+
+    /// A function that no problem will take.
+    pub(crate) fn flawed(flaw: Flaw) -> Self {
+        Self { flaw: Some(flaw), ..Self::default() }
+    }
+
+    pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.affine.add_scaled(factor, &other.affine);
+        self.separable.add_scaled(factor, &other.separable);
+        self.joints.extend(other.joints.iter().map(|(weight, joint)| (factor * weight, joint.clone())));
+        self.customs.extend(other.customs.iter().map(|(weight, custom)| (factor * weight, custom.clone())));
+        if self.flaw.is_none() {
+            self.flaw.clone_from(&other.flaw);
+        }
+    }
+
+    pub(super) fn scale(&mut self, factor: f64) {
+        self.affine.scale(factor);
+        self.separable.scale(factor);
+        self.joints.iter_mut().for_each(|(weight, _)| *weight *= factor);
+        self.customs.iter_mut().for_each(|(weight, _)| *weight *= factor);
+    }
+
+    pub(super) fn weighted_joints(&self) -> impl Iterator<Item = (f64, &Joint)> {
+        self.joints.iter().filter(|(weight, _)| *weight != 0.0).map(|(weight, joint)| (*weight, joint))
+    }
+
+    fn weighted_customs(&self) -> impl Iterator<Item = (f64, &Custom)> {
+        self.customs.iter().filter(|(weight, _)| *weight != 0.0).map(|(weight, custom)| (*weight, custom))
+    }
+
+    fn appearances(&self) -> impl Iterator<Item = usize> {
+        let joints = self.joints.iter().flat_map(|(_, joint)| joint.arguments()).flat_map(|rows| rows.appearances());
+        let affine = self.affine.terms.iter().map(|&(j, _)| j);
+        affine.chain(self.separable.arguments.appearances()).chain(joints).chain(self.custom_variables())
+    }
+
+    /// The variables of the users' functions in the sum, with repeats.
+    pub(crate) fn custom_variables(&self) -> impl Iterator<Item = usize> {
+        self.customs.iter().flat_map(|(_, custom)| custom.variables()).copied()
+    }
+
+    /// Whether every term is a ready function.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.customs.is_empty()
+    }
+
+    pub(crate) fn is_affine(&self) -> bool {
+        self.is_ready() && self.joints.is_empty() && self.separable.iter().next().is_none()
+    }
+
+    /// Whether the function is a polynomial of degree two at most, defined everywhere.
+    pub(crate) fn is_quadratic(&self) -> bool {
+        self.is_ready()
+            && self
+                .separable
+                .iter()
+                .all(|(weight, atom, _)| atom == Atom::Square || (weight == 0.0 && !atom.needs_positive()))
+            && self.weighted_joints().all(|(_, joint)| matches!(joint, Joint::Quadratic { .. }))
+    }
+
+    /// The arguments that must be positive.
+    pub(crate) fn positive_arguments(&self) -> impl Iterator<Item = Argument<'_>> {
+        self.separable.iter().filter(|(_, atom, _)| atom.needs_positive()).map(|(_, _, argument)| argument)
+    }
+
+    /// The arguments of the exponentials.
+    pub(crate) fn exponents(&self) -> impl Iterator<Item = Argument<'_>> {
+        self.separable.iter().filter(|&(_, atom, _)| atom == Atom::Exp).map(|(_, _, argument)| argument)
+    }
+
+    /// The size of the function's own data, which unlike its slope does not grow near the end of a domain.
+    pub(crate) fn largest_coefficient(&self) -> f64 {
+        let atoms = self.separable.iter().map(|(weight, atom, row)| match atom {
+            Atom::Square => weight * row.largest().powi(2),
+            _ => weight,
+        });
+        let joints = self.joints.iter().map(|(weight, joint)| match joint {
+            Joint::Quadratic { v, .. } => weight * v.iter().map(Argument::largest).fold(0.0, f64::max),
+            Joint::LogSumExp(_) => *weight,
+        });
+        let affine = self.affine.terms.iter().map(|(_, a)| a.abs());
+        affine.chain(atoms).chain(joints).chain(self.customs.iter().map(|term| term.0)).fold(0.0, f64::max)
+    }
+
+    /// The largest ordinary slope among the terms that flatten out only where they vanish, as eᵗ and t⁴ do.
+    pub(crate) fn vanishing_slope(&self) -> f64 {
+        let vanishes = |atom| matches!(atom, Atom::Exp | Atom::Logistic | Atom::AbsPower(_));
+        let terms = self.separable.iter().filter(|&(_, atom, _)| vanishes(atom));
+        terms.map(|(weight, _, row)| weight * row.largest()).fold(0.0, f64::max)
+    }
+
+    /// Checks all that can be checked without a point, for a problem in `n` variables.
+    pub(crate) fn validate(&self, n: usize) -> Result<(), Flaw> {
+        if let Some(flaw) = &self.flaw {
+            return Err(flaw.clone());
+        }
+        let rows = || self.joints.iter().flat_map(|(_, joint)| joint.arguments()).chain([&self.separable.arguments]);
+        if let Some((coefficients, variables)) = self.affine.unpaired.or_else(|| rows().find_map(|rows| rows.unpaired))
+        {
+            return Err(Flaw::Unpaired { coefficients, variables });
+        }
+        if let Some(variable) = self.appearances().find(|&j| j >= n) {
+            return Err(Flaw::UnknownVariable { variable, variables: n });
+        }
+        let lengths = rows().flat_map(|rows| rows.iter().map(|row| row.terms.len()));
+        let spans =
+            self.joints.iter().map(|(_, joint)| if let Joint::LogSumExp(u) = joint { u.variables().len() } else { 0 });
+        if let Some(variables) = lengths.chain(spans).find(|&width| width > WIDEST_TERM) {
+            return Err(Flaw::TooDense { variables, limit: WIDEST_TERM });
+        }
+        let weights = || {
+            let others = self.joints.iter().map(|term| term.0).chain(self.customs.iter().map(|term| term.0));
+            self.separable.iter().map(|term| term.0).chain(others)
+        };
+        let mut numbers = self.affine.terms.iter().map(|&(_, a)| a).chain([self.affine.constant]).chain(weights());
+        if !numbers.all(f64::is_finite) || !rows().all(|rows| rows.is_finite()) {
+            return Err(Flaw::NotFinite);
+        }
+        weights().find(|&weight| weight < 0.0).map_or(Ok(()), |weight| Err(Flaw::NegativeWeight(weight)))?;
+        self.customs.iter().try_for_each(|(_, custom)| custom.validate())
+    }
+
+    fn ready_value(&self, x: &[f64]) -> f64 {
+        let joints: f64 = self.weighted_joints().map(|(weight, joint)| weight * joint.value(x)).sum();
+        self.affine.value(x) + self.separable.value(x) + joints
+    }
+
+    fn ready_gradient(&self, x: &[f64], add: &mut impl FnMut(usize, f64, f64)) {
+        self.affine.terms.iter().for_each(|&(j, a)| add(j, a, a.abs()));
+        self.separable.gradient(x, add);
+        self.weighted_joints().for_each(|(weight, joint)| joint.gradient(weight, x, add));
+    }
+
+    /// Reports entries of the upper triangle only.
+    pub(crate) fn ready_hessian(&self, x: &[f64], add: &mut impl FnMut(usize, usize, f64)) {
+        self.separable.hessian(x, add);
+        self.weighted_joints().for_each(|(weight, joint)| joint.hessian(weight, x, add));
+    }
+
+    /// The value at a point of the domain. It is not finite after an overflow.
+    pub(crate) fn checked_value(&self, x: &[f64]) -> Result<f64, Flaw> {
+        self.weighted_customs()
+            .try_fold(self.ready_value(x), |sum, (weight, custom)| Ok(sum + weight * custom.value(x)?))
+    }
+
+    /// Reports each term of the gradient with the size of what was summed to get it.
+    pub(crate) fn checked_gradient(&self, x: &[f64], add: &mut impl FnMut(usize, f64, f64)) -> Result<(), Flaw> {
+        self.ready_gradient(x, add);
+        self.weighted_customs().try_for_each(|(weight, custom)| {
+            custom.gradient(x, |j, slope| add(j, weight * slope, weight * slope.abs()))
+        })
+    }
+
+    /// Reports entries of the upper triangle only, and refuses negative curvature in a user's function.
+    pub(crate) fn checked_hessian(&self, x: &[f64], add: &mut impl FnMut(usize, usize, f64)) -> Result<(), Flaw> {
+        self.ready_hessian(x, add);
+        self.weighted_customs().try_for_each(|(weight, custom)| custom.hessian(x, |i, j, h| add(i, j, weight * h)))
+    }
+}
+
+impl Function for Convex {
+    fn variables(&self) -> Vec<usize> {
+        distinct(self.appearances().collect())
+    }
+
+    fn in_domain(&self, x: &[f64]) -> bool {
+        self.separable.in_domain(x) && self.customs.iter().all(|(_, custom)| custom.function.in_domain(x))
+    }
+
+    fn value(&self, x: &[f64]) -> f64 {
+        let customs: f64 = self.weighted_customs().map(|(weight, custom)| weight * custom.function.value(x)).sum();
+        self.ready_value(x) + customs
+    }
+
+    fn gradient(&self, x: &[f64], add: &mut dyn FnMut(usize, f64)) {
+        self.ready_gradient(x, &mut |j, slope, _| add(j, slope));
+        for (weight, custom) in self.weighted_customs() {
+            custom.function.gradient(x, &mut |j, slope| add(j, weight * slope));
+        }
+    }
+
+    fn hessian(&self, x: &[f64], mut add: &mut dyn FnMut(usize, usize, f64)) {
+        self.ready_hessian(x, &mut add);
+        for (weight, custom) in self.weighted_customs() {
+            custom.function.hessian(x, &mut |i, j, h| add(i, j, weight * h));
+        }
+    }
+
+    fn hessian_pattern(&self, mut add: &mut dyn FnMut(usize, usize)) {
+        self.separable.hessian_pattern(&mut add);
+        self.weighted_joints().for_each(|(_, joint)| joint.hessian_pattern(&mut add));
+        self.weighted_customs().for_each(|(_, custom)| custom.function.hessian_pattern(add));
+    }
+
+    fn into_convex(self) -> Convex {
+        self
+    }
+}

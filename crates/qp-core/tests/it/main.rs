@@ -1,0 +1,7 @@
+//! The crate through its public API, one module a topic.
+
+mod convex;
+mod duality;
+mod functions;
+mod hock_schittkowski;
+mod random_convex;
