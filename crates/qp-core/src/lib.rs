@@ -25,6 +25,7 @@ pub use certificate::{Certificate, Condition, Conflict, Infeasibility, Residual,
 pub use convex::{ConvexProblem, ConvexProblemBuilder};
 pub use error::Error;
 pub use faer;
+pub use kkt::low_rank;
 pub use kkt::{Factored, NewtonSystem};
 pub use observer::{Iteration, Observer};
 pub use outcome::{Outcome, Solution, Stop, StopReason};

@@ -2,6 +2,7 @@
 
 mod dense;
 mod panel;
+pub mod low_rank;
 mod seam;
 mod sparse;
 #[cfg(test)]

@@ -69,6 +69,16 @@ impl<'a> Row<'a> {
             None => vector::add_scaled(scale, self.values, sum),
         }
     }
+
+    /// `sum += scale * self` and `sizes += size * |self|`.
+    #[inline]
+    pub(crate) fn add_with_sizes(self, scale: f64, sum: &mut [f64], size: f64, sizes: &mut [f64]) {
+        self.add_to(scale, sum);
+        match self.columns {
+            Some(columns) => columns.iter().zip(self.values).for_each(|(&j, x)| sizes[j as usize] += size * x.abs()),
+            None => sizes.iter_mut().zip(self.values).for_each(|(sum, x)| *sum += size * x.abs()),
+        }
+    }
 }
 
 impl<'a, V: AsRef<[f64]> + ?Sized> From<&'a V> for Row<'a> {

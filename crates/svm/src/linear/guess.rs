@@ -1,0 +1,137 @@
+//! A cheap plane that is good enough to tell which rows lie near the margin.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+
+use super::smooth::Smoothed;
+use crate::control::Control;
+use crate::formulation::tall;
+use crate::two_class::TwoClass;
+use crate::{Progress, Result};
+
+/// At this width of the rounded corner, the plane 0 has every row in its band.
+const FIRST_WIDTH: f64 = 4.0;
+
+/// Below this width, Newton's method needs more steps than the smaller working set repays.
+const LAST_WIDTH: f64 = 1.0 / 64.0;
+
+/// The width falls by this factor from stage to stage. Each stage then takes two to four steps.
+const NARROWING: f64 = 4.0;
+
+/// A stage ends when a step moves the band's margins by less than this share of the width.
+const SETTLED: f64 = 0.1;
+
+/// The steps of one stage. An unsettled guess only makes the working set less apt.
+const MOST_STEPS: usize = 20;
+
+/// A band of this many rows for each feature is small enough: about one for each ends on the margin.
+const BAND_PER_FEATURE: usize = 5;
+
+/// So is a band of this share of the rows, since the interior-point solve then costs less than one more stage.
+const BAND_SHARE: usize = 128;
+
+/// The wide stages run on one row in this many, while that leaves [`SAMPLE_PER_FEATURE`] rows for each feature.
+const SAMPLING: usize = 8;
+const SAMPLE_PER_FEATURE: usize = 16;
+
+/// A sample of fewer rows saves too little to pay for its copy.
+const SMALLEST_SAMPLE: usize = 500;
+
+/// A hard margin starts at this stiffness over the mean squared length of a row, and rises by the factor after it.
+const FIRST_STIFFNESS: f64 = 300.0;
+const STIFFENING: f64 = 16.0;
+const HARD_STAGES: usize = 4;
+
+/// A guess at a hard margin is good enough when no row is further inside than this.
+const SMALL_SLACK: f64 = 0.03;
+
+pub(super) struct Guess {
+    /// yᵢf(xᵢ) for each row.
+    pub(super) margins: Vec<f64>,
+    /// Rows whose margin is within this of 1 may end on the other side of it.
+    pub(super) doubt: f64,
+}
+
+/// A guess for the price `c`, which is infinite for a hard margin.
+pub(super) fn guess(problem: &TwoClass, c: f64, control: &Control) -> Result<Guess> {
+    let (z, pulls) = (tall(problem.features, control.threads)?.with_ones(), pulls(problem));
+    if c.is_infinite() {
+        let newton = Smoothed::new(&z, &pulls, vec![0.0; problem.features.columns() + 1], control.threads)?;
+        return Ok(hard(problem, newton, control));
+    }
+    let (plane, width) = from_sample(problem, c, control)?;
+    let mut newton = Smoothed::new(&z, &pulls, plane, control.threads)?;
+    let enough = (BAND_PER_FEATURE * newton.plane().len()).max(problem.len() / BAND_SHARE);
+    let width = narrow(&mut newton, c, width, control, |width, band| width <= LAST_WIDTH || band <= enough);
+    Ok(Guess { margins: newton.into_margins(c / 2.0), doubt: width })
+}
+
+fn pulls<'a>(problem: &'a TwoClass) -> Cow<'a, [f64]> {
+    match problem.weights {
+        Some(weights) => weights.iter().zip(&problem.signs).map(|(weight, sign)| weight * sign).collect(),
+        None => Cow::Borrowed(&problem.signs),
+    }
+}
+
+/// A plane to start from, and the width that suits its error.
+fn from_sample(problem: &TwoClass, c: f64, control: &Control) -> Result<(Vec<f64>, f64)> {
+    let (size, k) = (problem.len() / SAMPLING, problem.features.columns() + 1);
+    if size < SMALLEST_SAMPLE.max(SAMPLE_PER_FEATURE * k) {
+        return Ok((vec![0.0; k], FIRST_WIDTH));
+    }
+    // One row of each run, at a place that follows no pattern of the file's.
+    let mut rng = fastrand::Rng::with_seed(0);
+    let rows = Vec::from_iter((0..size).map(|run| run * SAMPLING + rng.usize(..SAMPLING)));
+    let features = problem.features.select(&rows);
+    let weights = problem.weights.map(|weights| Vec::from_iter(rows.iter().map(|&i| weights[i])));
+    let signs = rows.iter().map(|&i| problem.signs[i]).collect();
+    let sample = TwoClass { features: &features, signs, weights: weights.as_deref() };
+
+    let c = c * SAMPLING as f64;
+    let (plane, width) = from_sample(&sample, c, control)?;
+    let (z, pulls) = (tall(&features, control.threads)?.with_ones(), pulls(&sample));
+    let mut newton = Smoothed::new(&z, &pulls, plane, control.threads)?;
+    let error = (k as f64 / size as f64).sqrt();
+    let width = narrow(&mut newton, c, width, control, |width, _| width <= 2.0 * NARROWING * error);
+    Ok((newton.plane().to_vec(), width))
+}
+
+/// Solves at ever smaller widths until `done(width, rows in the band)`, and returns the last.
+fn narrow(newton: &mut Smoothed, c: f64, mut width: f64, control: &Control, done: impl Fn(f64, usize) -> bool) -> f64 {
+    newton.restart(c, c / width, |_, _| c / 2.0);
+    while settle(newton, SETTLED * width, control).is_continue() && !done(width, newton.band()) {
+        newton.stiffen(NARROWING, c / 2.0);
+        width /= NARROWING;
+    }
+    width
+}
+
+/// Penalises the squares of the slacks, ever more.
+fn hard(problem: &TwoClass, mut newton: Smoothed, control: &Control) -> Guess {
+    let values = problem.features.values();
+    let mut stiffness = FIRST_STIFFNESS * problem.len() as f64 / crate::vector::dot(values, values);
+    newton.restart(f64::INFINITY, stiffness, |_, _| 0.0);
+    let mut deepest = 1.0;
+    for stage in 1..=HARD_STAGES {
+        let stopped = settle(&mut newton, SETTLED * SMALL_SLACK, control).is_break();
+        let counted = newton.levels().iter().enumerate().filter(|row| problem.weight(row.0) > 0.0);
+        deepest = counted.fold(0.0, |most: f64, row| most.max(*row.1)) / stiffness;
+        if stopped || deepest <= SMALL_SLACK || stage == HARD_STAGES {
+            break;
+        }
+        newton.stiffen(STIFFENING, 0.0);
+        stiffness *= STIFFENING;
+    }
+    Guess { margins: newton.into_margins(0.0), doubt: deepest.min(1.0) }
+}
+
+fn settle(newton: &mut Smoothed, accuracy: f64, control: &Control) -> ControlFlow<()> {
+    for _ in 0..MOST_STEPS {
+        control.report(Progress { iteration: 0, primal: f64::INFINITY, dual: 0.0 }).map_break(drop)?;
+        let Some(step) = newton.step() else { return ControlFlow::Break(()) };
+        if step.exact || step.movement <= accuracy {
+            break;
+        }
+    }
+    ControlFlow::Continue(())
+}
