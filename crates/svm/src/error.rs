@@ -83,6 +83,9 @@ pub enum Error {
     /// The input is past a stated limit, or the work would not fit in memory.
     #[error("too large: {0}")]
     TooLarge(String),
+    /// The solver refused a problem that was built from the data, whose numbers are then beyond its range.
+    #[error("the solver refused the problem: {0}")]
+    Solver(#[from] qp_core::Error),
     /// The input could not be read.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 /// Rows in a block: enough work to be worth a thread's waking.
 pub(crate) const BLOCK: usize = 1 << 14;
 
@@ -12,14 +10,12 @@ pub(crate) fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(BLOCK).map(move |first| first..rows.min(first + BLOCK))
 }
 
-/// The results of `task` in the order of the items, computed on at most `threads` threads.
+/// The results of `task`, in the order of the blocks. A single block wakes no thread.
 pub(crate) fn map<I: Send, T: Send>(
     threads: usize,
-    items: impl Iterator<Item = I>,
-    task: impl Fn(I) -> T + Sync,
+    blocks: impl Iterator<Item = I>,
+    task: impl Fn(I) -> T + Sync + Send,
 ) -> Vec<T> {
-    let mut items = Vec::from_iter(items.map(Some));
-    let share = items.len().div_ceil(threads.max(1));
-    let run = |items: &mut [Option<I>]| Vec::from_iter(items.iter_mut().filter_map(Option::take).map(&task));
-    if share < items.len() { items.par_chunks_mut(share).flat_map_iter(run).collect() } else { run(&mut items) }
+    let blocks = Vec::from_iter(blocks);
+    crate::threads::map(threads.min(blocks.len()), blocks, task)
 }

@@ -31,6 +31,11 @@ impl Margin {
             margin => Ok(margin),
         }
     }
+
+    /// C, or infinity for a form that fixes no price of slack.
+    pub(crate) fn price(self) -> f64 {
+        if let Self::Soft(c) = self { c } else { f64::INFINITY }
+    }
 }
 
 impl fmt::Display for Margin {

@@ -114,13 +114,7 @@ impl Features {
     /// There is no such row.
     #[inline]
     pub fn row(&self, i: usize) -> Row<'_> {
-        match &self.pattern {
-            Some(Pattern { starts, columns }) => {
-                let span = starts[i]..starts[i + 1];
-                Row { columns: Some(&columns[span.clone()]), values: &self.values[span] }
-            }
-            None => Row { columns: None, values: &self.values[i * self.columns..][..self.columns] },
-        }
+        Row::within(&self.values, self.pattern(), self.columns, i)
     }
 
     /// Every row, in order.
@@ -159,6 +153,12 @@ impl Features {
         let terms = rows.iter().zip(weights).filter(|term| *term.1 != 0.0);
         terms.for_each(|(&i, &weight)| self.row(i).add_to(weight, &mut sum));
         sum
+    }
+
+    /// The same matrix with `origin[j]` taken from every stored entry of feature `j`.
+    pub(crate) fn shifted(&self, origin: &[f64]) -> Self {
+        let values = self.iter().flat_map(Row::entries).map(|(j, value)| value - origin[j]).collect();
+        Self { values, pattern: self.pattern.clone(), ..*self }
     }
 
     /// The same matrix with every entry stored.

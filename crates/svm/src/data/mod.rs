@@ -14,7 +14,7 @@ pub(crate) mod text;
 #[cfg(feature = "files")]
 pub use self::csv::{Csv, Decimal};
 pub use features::Features;
-pub(crate) use features::SparseBuilder;
+pub(crate) use features::{Pattern, SparseBuilder};
 pub use labels::{Label, Labels};
 pub use row::Row;
 

@@ -1,5 +1,6 @@
 //! A view of one row.
 
+use super::Pattern;
 use crate::vector;
 
 /// One row of [`Features`](crate::Features). Features past its end are 0.
@@ -11,6 +12,18 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// Row `i` of a matrix of this width, whose `values` lie row after row.
+    #[inline]
+    pub(crate) fn within(values: &'a [f64], pattern: Option<&'a Pattern>, width: usize, i: usize) -> Self {
+        match pattern {
+            Some(Pattern { starts, columns }) => {
+                let span = starts[i]..starts[i + 1];
+                Self { columns: Some(&columns[span.clone()]), values: &values[span] }
+            }
+            None => Self { columns: None, values: &values[i * width..][..width] },
+        }
+    }
+
     /// The stored entries as `(feature, value)`, by rising feature. Some may be 0.
     pub fn entries(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
         self.values.iter().enumerate().map(move |(k, &value)| (self.columns.map_or(k, |at| at[k] as usize), value))

@@ -105,7 +105,7 @@ pub(crate) fn certify(
     let (biases, least_margin) = place(problem, margin, &mut weights, &mut scores);
     let (bias, norm_squared) = (biases.middle(), dot(&weights, &weights));
 
-    let limit = if let Margin::Soft(c) = margin { c } else { f64::INFINITY };
+    let limit = margin.price();
     let (mut repair, mut total) = make_feasible(problem, &mut alpha, limit, threads);
     let class = |i: usize| usize::from(problem.signs[i] > 0.0);
     let unit = if margin == Margin::Largest && total > 0.0 { 2.0 / total } else { 1.0 };

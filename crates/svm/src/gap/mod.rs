@@ -2,6 +2,8 @@
 
 mod bias;
 mod expansion;
+pub(crate) mod linear;
+pub(crate) mod proofs;
 
 use std::fmt;
 

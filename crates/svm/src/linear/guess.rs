@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-use super::smooth::Smoothed;
-use crate::control::Control;
+use super::run::Run;
+use super::smooth::{Smoothed, clip};
 use crate::formulation::tall;
 use crate::two_class::TwoClass;
-use crate::{Progress, Result};
+use crate::Result;
 
 /// At this width of the rounded corner, the plane 0 has every row in its band.
 const FIRST_WIDTH: f64 = 4.0;
@@ -46,24 +46,40 @@ const HARD_STAGES: usize = 4;
 const SMALL_SLACK: f64 = 0.03;
 
 pub(super) struct Guess {
+    pub(super) weights: Vec<f64>,
     /// yᵢf(xᵢ) for each row.
     pub(super) margins: Vec<f64>,
     /// Rows whose margin is within this of 1 may end on the other side of it.
     pub(super) doubt: f64,
+    centre: f64,
+    stiffness: f64,
+}
+
+impl Guess {
+    fn new(newton: Smoothed, doubt: f64, centre: f64, stiffness: f64) -> Self {
+        let (weights, margins) = newton.into_margins(centre);
+        Self { weights, margins, doubt, centre, stiffness }
+    }
+
+    /// The multipliers that go with the plane, at the price `c`.
+    pub(super) fn alpha(&self, problem: &TwoClass, c: f64) -> Vec<f64> {
+        let level = |margin: f64| self.centre + self.stiffness * (1.0 - margin);
+        self.margins.iter().enumerate().map(|(i, &margin)| problem.weight(i) * clip(level(margin), c)).collect()
+    }
 }
 
 /// A guess for the price `c`, which is infinite for a hard margin.
-pub(super) fn guess(problem: &TwoClass, c: f64, control: &Control) -> Result<Guess> {
-    let (z, pulls) = (tall(problem.features, control.threads)?.with_ones(), pulls(problem));
+pub(super) fn guess(problem: &TwoClass, c: f64, run: &mut Run) -> Result<Guess> {
+    let (z, pulls) = (tall(problem.features, run.threads())?.with_ones(), pulls(problem));
     if c.is_infinite() {
-        let newton = Smoothed::new(&z, &pulls, vec![0.0; problem.features.columns() + 1], control.threads)?;
-        return Ok(hard(problem, newton, control));
+        let newton = Smoothed::new(&z, &pulls, vec![0.0; problem.features.columns() + 1], run.threads())?;
+        return Ok(hard(problem, newton, run));
     }
-    let (plane, width) = from_sample(problem, c, control)?;
-    let mut newton = Smoothed::new(&z, &pulls, plane, control.threads)?;
+    let (plane, width) = from_sample(problem, c, run)?;
+    let mut newton = Smoothed::new(&z, &pulls, plane, run.threads())?;
     let enough = (BAND_PER_FEATURE * newton.plane().len()).max(problem.len() / BAND_SHARE);
-    let width = narrow(&mut newton, c, width, control, |width, band| width <= LAST_WIDTH || band <= enough);
-    Ok(Guess { margins: newton.into_margins(c / 2.0), doubt: width })
+    let width = narrow(&mut newton, c, width, run, |width, band| width <= LAST_WIDTH || band <= enough);
+    Ok(Guess::new(newton, width, c / 2.0, c / width))
 }
 
 fn pulls<'a>(problem: &'a TwoClass) -> Cow<'a, [f64]> {
@@ -74,7 +90,7 @@ fn pulls<'a>(problem: &'a TwoClass) -> Cow<'a, [f64]> {
 }
 
 /// A plane to start from, and the width that suits its error.
-fn from_sample(problem: &TwoClass, c: f64, control: &Control) -> Result<(Vec<f64>, f64)> {
+fn from_sample(problem: &TwoClass, c: f64, run: &mut Run) -> Result<(Vec<f64>, f64)> {
     let (size, k) = (problem.len() / SAMPLING, problem.features.columns() + 1);
     if size < SMALLEST_SAMPLE.max(SAMPLE_PER_FEATURE * k) {
         return Ok((vec![0.0; k], FIRST_WIDTH));
@@ -88,18 +104,18 @@ fn from_sample(problem: &TwoClass, c: f64, control: &Control) -> Result<(Vec<f64
     let sample = TwoClass { features: &features, signs, weights: weights.as_deref() };
 
     let c = c * SAMPLING as f64;
-    let (plane, width) = from_sample(&sample, c, control)?;
-    let (z, pulls) = (tall(&features, control.threads)?.with_ones(), pulls(&sample));
-    let mut newton = Smoothed::new(&z, &pulls, plane, control.threads)?;
+    let (plane, width) = from_sample(&sample, c, run)?;
+    let (z, pulls) = (tall(&features, run.threads())?.with_ones(), pulls(&sample));
+    let mut newton = Smoothed::new(&z, &pulls, plane, run.threads())?;
     let error = (k as f64 / size as f64).sqrt();
-    let width = narrow(&mut newton, c, width, control, |width, _| width <= 2.0 * NARROWING * error);
+    let width = narrow(&mut newton, c, width, run, |width, _| width <= 2.0 * NARROWING * error);
     Ok((newton.plane().to_vec(), width))
 }
 
 /// Solves at ever smaller widths until `done(width, rows in the band)`, and returns the last.
-fn narrow(newton: &mut Smoothed, c: f64, mut width: f64, control: &Control, done: impl Fn(f64, usize) -> bool) -> f64 {
+fn narrow(newton: &mut Smoothed, c: f64, mut width: f64, run: &mut Run, done: impl Fn(f64, usize) -> bool) -> f64 {
     newton.restart(c, c / width, |_, _| c / 2.0);
-    while settle(newton, SETTLED * width, control).is_continue() && !done(width, newton.band()) {
+    while settle(newton, SETTLED * width, run).is_continue() && !done(width, newton.band()) {
         newton.stiffen(NARROWING, c / 2.0);
         width /= NARROWING;
     }
@@ -107,13 +123,13 @@ fn narrow(newton: &mut Smoothed, c: f64, mut width: f64, control: &Control, done
 }
 
 /// Penalises the squares of the slacks, ever more.
-fn hard(problem: &TwoClass, mut newton: Smoothed, control: &Control) -> Guess {
+fn hard(problem: &TwoClass, mut newton: Smoothed, run: &mut Run) -> Guess {
     let values = problem.features.values();
     let mut stiffness = FIRST_STIFFNESS * problem.len() as f64 / crate::vector::dot(values, values);
     newton.restart(f64::INFINITY, stiffness, |_, _| 0.0);
     let mut deepest = 1.0;
     for stage in 1..=HARD_STAGES {
-        let stopped = settle(&mut newton, SETTLED * SMALL_SLACK, control).is_break();
+        let stopped = settle(&mut newton, SETTLED * SMALL_SLACK, run).is_break();
         let counted = newton.levels().iter().enumerate().filter(|row| problem.weight(row.0) > 0.0);
         deepest = counted.fold(0.0, |most: f64, row| most.max(*row.1)) / stiffness;
         if stopped || deepest <= SMALL_SLACK || stage == HARD_STAGES {
@@ -122,12 +138,12 @@ fn hard(problem: &TwoClass, mut newton: Smoothed, control: &Control) -> Guess {
         newton.stiffen(STIFFENING, 0.0);
         stiffness *= STIFFENING;
     }
-    Guess { margins: newton.into_margins(0.0), doubt: deepest.min(1.0) }
+    Guess::new(newton, deepest.min(1.0), 0.0, stiffness)
 }
 
-fn settle(newton: &mut Smoothed, accuracy: f64, control: &Control) -> ControlFlow<()> {
+fn settle(newton: &mut Smoothed, accuracy: f64, run: &mut Run) -> ControlFlow<()> {
     for _ in 0..MOST_STEPS {
-        control.report(Progress { iteration: 0, primal: f64::INFINITY, dual: 0.0 }).map_break(drop)?;
+        run.pulse()?;
         let Some(step) = newton.step() else { return ControlFlow::Break(()) };
         if step.exact || step.movement <= accuracy {
             break;

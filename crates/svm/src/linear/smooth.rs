@@ -42,7 +42,7 @@ pub(super) struct Smoothed<'a> {
     /// Over the band, but for the `pending` changes of weight.
     gram: Gram,
     pending: Vec<f64>,
-    /// How many rows are in the band, and how many entered or left it since `gram` was right.
+    /// How many rows are in the band, and how many crossed one of its edges since `gram` was right.
     band: f64,
     moved: f64,
     factored: bool,
@@ -80,11 +80,29 @@ impl<'a> Smoothed<'a> {
         self.band as usize
     }
 
-    /// Each row's margin.
+    /// w, and each row's margin, when every row has this one centre.
+    pub(super) fn into_margins(mut self, centre: f64) -> (Vec<f64>, Vec<f64>) {
+        let softness = self.stiffness.recip();
+        self.levels.iter_mut().for_each(|level| *level = 1.0 - (*level - centre) * softness);
+        self.plane.pop();
+        (self.plane, self.levels)
+    }
+
+    /// Each row's margin, computed afresh.
     pub(super) fn margins(&mut self) -> &[f64] {
         self.z.multiply(&self.plane, &mut self.rates);
         self.rates.iter_mut().zip(self.pulls).for_each(|(score, pull)| *score *= pull.signum());
         &self.rates
+    }
+
+    /// The farthest that a row is on a side of the margin which its α forbids.
+    pub(super) fn complementarity(&mut self) -> f64 {
+        self.margins();
+        self.levels.iter().zip(&self.rates).fold(0.0, |worst, (&level, margin)| {
+            let outside = if level > 0.0 { margin - 1.0 } else { 0.0 };
+            let inside = if level < self.cap { 1.0 - margin } else { 0.0 };
+            worst.max(outside).max(inside)
+        })
     }
 
     /// Computes every level afresh, around `centre(row, its level so far clipped)`.
@@ -198,7 +216,7 @@ impl<'a> Smoothed<'a> {
                         let change = (inside(*level, cap) - inside(old, old_cap)) * pull.abs();
                         *pending = kept * *pending + change;
                         band += u64::from(inside(*level, cap) * pull != 0.0);
-                        moved += u64::from(change != 0.0);
+                        moved += u64::from(((*level > 0.0) != (old > 0.0)) | ((*level < cap) != (old < old_cap)));
                     }
                     [band as f64, moved as f64]
                 },

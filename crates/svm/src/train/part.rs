@@ -19,11 +19,6 @@ const ALWAYS_FACTORED: f64 = 1000.0;
 /// The interior-point road takes about order³ / this many times as long as the products road takes for each entry.
 const ENTRIES_PER_CUBE: f64 = 10_000.0;
 
-// Stands in for `linear::train`.
-fn linear_train(_: &TwoClass, _: Margin, _: &Control) -> Result<Trained> {
-    Err(crate::Error::parameter("the road", "another until the interior-point road is in", Road::InteriorPoint))
-}
-
 /// A regression's rows, or those of one pair of classes. Every weight is above 0.
 pub(super) struct Part<'a> {
     pub gram: &'a Gram<'a>,
@@ -128,7 +123,7 @@ impl Part<'_> {
     }
 
     fn separate(&self, problem: &TwoClass, margin: Margin) -> Result<Answer> {
-        let (stop, separator) = match linear_train(problem, margin, &self.control)? {
+        let (stop, separator) = match crate::linear::train(problem, margin, &self.control)? {
             Trained::Optimal(separator) => (None, separator),
             Trained::Stopped(reason, separator) => (Some(reason), separator),
             Trained::NotSeparable(proof) => {

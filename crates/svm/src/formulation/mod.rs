@@ -1,0 +1,96 @@
+//! Each problem of the textbook as a problem of `qp-core`, and the way back from its solution to w, b and α.
+
+mod dual;
+mod primal;
+mod rows;
+
+use std::fmt;
+
+use qp_core::low_rank::{LowRank, Tall};
+use qp_core::{Observer, Outcome, Qp, Settings, Solver};
+
+pub(crate) use primal::least_slack;
+pub(crate) use rows::{SignedRows, tall};
+
+use crate::{Margin, Result};
+
+/// One side of a problem's duality.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Over the plane (w, b), with one constraint for each row.
+    Primal,
+    /// Over α, with w = Σαᵢyᵢxᵢ kept as variables and constraints, so that no n × n matrix is formed.
+    Dual,
+    /// Over α alone, with the n × n matrix of the products yᵢyⱼxᵢ·xⱼ as its Hessian.
+    GramDual,
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Primal => "primal",
+            Self::Dual => "dual",
+            Self::GramDual => "Gram dual",
+        })
+    }
+}
+
+/// A primal and a dual point together. A largest margin's is scaled to be the hard margin's.
+#[derive(Clone, Debug)]
+pub(crate) struct Point {
+    /// w, then b.
+    pub(crate) plane: Vec<f64>,
+    pub(crate) alpha: Vec<f64>,
+    /// The price of slack: C, a budget's multiplier, or infinity.
+    pub(crate) c: f64,
+}
+
+impl Point {
+    pub(crate) fn weights(&self) -> &[f64] {
+        &self.plane[..self.plane.len() - 1]
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.plane.iter().chain(&self.alpha).all(|entry| entry.is_finite())
+    }
+}
+
+/// A QP, with its structure if it has one.
+#[derive(Clone, Debug)]
+pub(crate) struct Stated<'a> {
+    pub(crate) qp: Qp<'a>,
+    structure: Option<LowRank<'a>>,
+}
+
+impl<'a> Stated<'a> {
+    /// `z` is the matrix of `rows`.
+    pub(crate) fn new(rows: &SignedRows, z: Tall<'a>, margin: Margin, form: Form) -> Result<Self> {
+        match form {
+            Form::Primal => primal::state(rows, z, margin),
+            Form::Dual => dual::lifted(rows, z, margin),
+            Form::GramDual => dual::gram(rows, z, margin),
+        }
+    }
+
+    pub(crate) fn solve(self, settings: Settings, observer: &mut impl Observer) -> Result<Outcome> {
+        let solver = match self.structure {
+            Some(structure) => Solver::with_system(self.qp, settings, structure.system()?)?,
+            None => Solver::new(self.qp, settings)?,
+        };
+        Ok(solver.finish_with(observer)?)
+    }
+}
+
+/// The point that a form's variables `x` and row multipliers `y` stand for.
+pub(crate) fn recover(rows: &SignedRows, margin: Margin, form: Form, x: &[f64], y: &[f64]) -> Point {
+    match form {
+        Form::Primal => primal::recover(rows, margin, x, y),
+        Form::Dual | Form::GramDual => dual::recover(rows, margin, form, x, y),
+    }
+}
+
+/// A vector made of runs of equal numbers, each given as `(number, count)`.
+fn runs<const N: usize>(runs: [(f64, usize); N]) -> Vec<f64> {
+    runs.into_iter().flat_map(|(number, count)| std::iter::repeat_n(number, count)).collect()
+}

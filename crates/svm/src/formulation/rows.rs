@@ -1,0 +1,96 @@
+//! The matrix Z that every form is built from: row i is zᵢ = yᵢ(xᵢ, 1), so that zᵢ·(w, b) is its margin.
+
+use qp_core::low_rank::Tall;
+
+use crate::data::Pattern;
+use crate::two_class::TwoClass;
+use crate::{Features, Result, Row};
+
+/// The rows of Z, dense or sparse as the features are, and their weights sᵢ.
+#[derive(Clone, Debug)]
+pub(crate) struct SignedRows {
+    pub(crate) features: usize,
+    pub(crate) weights: Vec<f64>,
+    values: Vec<f64>,
+    pattern: Option<Pattern>,
+    threads: usize,
+}
+
+impl SignedRows {
+    /// No rows yet, and room for so many of the problem's.
+    pub(crate) fn with_room(problem: &TwoClass, rows: usize, threads: usize) -> Self {
+        let room = rows * (problem.features.stored().div_ceil(problem.len()) + 1);
+        let pattern = problem.features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
+        let (weights, values) = (Vec::with_capacity(rows), Vec::with_capacity(room));
+        Self { features: problem.features.columns(), weights, values, pattern, threads }
+    }
+
+    /// Every row of the problem.
+    pub(crate) fn of(problem: &TwoClass, threads: usize) -> Self {
+        let mut rows = Self::with_room(problem, problem.len(), threads);
+        problem.features.iter().enumerate().for_each(|(i, x)| rows.push(x, problem.signs[i], problem.weight(i)));
+        rows
+    }
+
+    /// Adds sign·(x, 1), where x is one of the problem's rows.
+    pub(crate) fn push(&mut self, x: Row, sign: f64, weight: f64) {
+        self.values.extend(x.values.iter().map(|value| sign * value).chain([sign]));
+        if let (Some(pattern), Some(columns)) = (&mut self.pattern, x.columns) {
+            pattern.columns.extend(columns.iter().copied().chain([self.features as u32]));
+            pattern.starts.push(self.values.len());
+        }
+        self.weights.push(weight);
+    }
+
+    /// Adds a whole row of Z.
+    pub(crate) fn push_dense(&mut self, z: &[f64], weight: f64) {
+        self.values.extend_from_slice(z);
+        if let Some(pattern) = &mut self.pattern {
+            pattern.columns.extend(0..z.len() as u32);
+            pattern.starts.push(self.values.len());
+        }
+        self.weights.push(weight);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// zᵢ.
+    pub(crate) fn row(&self, i: usize) -> Row<'_> {
+        Row::within(&self.values, self.pattern.as_ref(), self.features + 1, i)
+    }
+
+    pub(crate) fn tall(&self) -> Result<Tall<'_>> {
+        view(self.len(), self.features + 1, &self.values, self.pattern.as_ref(), self.threads)
+    }
+
+    /// A copy that borrows nothing.
+    pub(crate) fn owned_tall(&self) -> Result<Tall<'static>> {
+        let (columns, values) = (self.features + 1, self.values.clone());
+        let z = match self.pattern.clone() {
+            Some(pattern) => Tall::sparse(columns, pattern.starts, pattern.columns, values)?,
+            None => Tall::dense(self.len(), columns, values)?,
+        };
+        Ok(z.with_threads(self.threads))
+    }
+}
+
+/// The features as the solver's matrix, without a copy.
+pub(crate) fn tall(features: &Features, threads: usize) -> Result<Tall<'_>> {
+    view(features.rows(), features.columns(), features.values(), features.pattern(), threads)
+}
+
+fn view<'a>(
+    rows: usize,
+    columns: usize,
+    values: &'a [f64],
+    pattern: Option<&'a Pattern>,
+    threads: usize,
+) -> Result<Tall<'a>> {
+    let z = match pattern {
+        Some(pattern) => Tall::sparse(columns, &pattern.starts, &pattern.columns, values)?,
+        None => Tall::dense(rows, columns, values)?,
+    };
+    Ok(z.with_threads(threads))
+}

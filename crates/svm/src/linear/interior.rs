@@ -1,0 +1,49 @@
+//! One interior-point solve of one form.
+
+use std::ops::ControlFlow;
+
+use qp_core::{Iteration, Settings, Tolerance};
+
+use super::run::Run;
+use crate::formulation::{self, Form, Point, SignedRows, Stated};
+use crate::outcome::Separator;
+use crate::{Margin, Result};
+
+/// The solver's own gap and residuals at which its iterate tells the rows on the margin from the others.
+const HANDOVER: f64 = 1e-8;
+
+/// The solver's certificate has a floor of 1 under the objective, which would end the solve of a tiny one too soon.
+const NEVER_CERTIFIED: Tolerance = Tolerance::Relative(1e-15);
+
+/// Far more than the few dozen that a solve takes.
+const MOST_ITERATIONS: usize = 200;
+
+/// For a solve that its observer ends.
+pub(super) fn settings(threads: usize) -> Settings {
+    Settings::default().tolerance(NEVER_CERTIFIED).polish(false).max_iterations(MOST_ITERATIONS).threads(threads)
+}
+
+/// The best iterate. `judge` gives an iterate's values on all the data, for whoever watches.
+pub(super) fn solve(
+    rows: &SignedRows,
+    (margin, form): (Margin, Form),
+    run: &mut Run,
+    judge: impl Fn(&Point) -> Separator,
+) -> Result<Option<Point>> {
+    let (mut best, mut least_error, settings) = (None, f64::INFINITY, settings(run.threads()));
+    let mut observer = |iteration: &Iteration| {
+        if std::env::var_os("ZT").is_some() { eprintln!("{iteration}"); }
+        let point = formulation::recover(rows, margin, form, iteration.x, iteration.row_multipliers);
+        let point = Some(point).filter(Point::is_finite);
+        let flow = if iteration.number > 0 { run.iterate(|| point.as_ref().map(&judge)) } else { run.pulse() };
+        let gap = (1.0 - iteration.dual_value / iteration.primal_value).abs();
+        let error = gap.max(iteration.primal_residual).max(iteration.dual_residual);
+        if point.is_some() && (best.is_none() || error <= least_error) {
+            (best, least_error) = (point, error);
+        }
+        if least_error <= HANDOVER { ControlFlow::Break(()) } else { flow }
+    };
+    // Whatever the solver concludes, only the gap on the data decides.
+    let _ = Stated::new(rows, rows.tall()?, margin, form)?.solve(settings, &mut observer)?;
+    Ok(best)
+}

@@ -1,0 +1,92 @@
+//! The state of a linear run that outlives its stages: the count of iterations, the best plane, and why it stopped.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use crate::control::Control;
+use crate::outcome::{Separator, Trained};
+use crate::{Progress, StopReason};
+
+/// A watcher gets fresh values this often. Each costs two passes over all rows.
+const REFRESH: Duration = Duration::from_millis(200);
+
+pub(super) struct Run<'a> {
+    control: Control<'a>,
+    /// Whether the watcher gets the true values of every iterate.
+    trace: bool,
+    refreshed: Instant,
+    progress: Progress,
+    stop: Option<StopReason>,
+    best: Option<Separator>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(control: &Control<'a>, trace: bool) -> Self {
+        let progress = Progress { iteration: 0, primal: f64::INFINITY, dual: 0.0 };
+        Self { control: *control, trace, refreshed: Instant::now(), progress, stop: None, best: None }
+    }
+
+    pub(super) fn control(&self) -> Control<'a> {
+        self.control
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.control.threads
+    }
+
+    pub(super) fn tolerance(&self) -> f64 {
+        self.control.tolerance
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    /// Says whether to go on, between iterations. A break is final.
+    pub(super) fn pulse(&mut self) -> ControlFlow<()> {
+        self.stop = self.stop.or_else(|| self.control.report(self.progress).break_value());
+        if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Counts an interior-point iteration, and says whether to go on. `judge` is called if its values are wanted.
+    pub(super) fn iterate(&mut self, judge: impl FnOnce() -> Option<Separator>) -> ControlFlow<()> {
+        self.progress.iteration += 1;
+        if self.control.watcher.is_some() && (self.trace || self.refreshed.elapsed() >= REFRESH) {
+            judge().inspect(|separator| self.note(separator));
+        }
+        self.pulse()
+    }
+
+    fn note(&mut self, separator: &Separator) {
+        (self.progress.primal, self.progress.dual) = (separator.gap.primal(), separator.gap.dual());
+        self.refreshed = Instant::now();
+    }
+
+    /// Keeps a plane if it is within the tolerance, or no worse than the best so far.
+    pub(super) fn offer(&mut self, separator: Separator) {
+        let to_beat = self.best.as_ref().map_or(f64::INFINITY, |best| best.gap.relative());
+        if separator.gap.relative() <= to_beat.max(self.tolerance()) {
+            self.note(&separator);
+            self.best = Some(separator);
+        }
+    }
+
+    pub(super) fn is_certified(&self) -> bool {
+        self.best.as_ref().is_some_and(|best| best.gap.is_within(self.tolerance()))
+    }
+
+    /// Hands the best plane, if any was offered, to `judge`. The gap of what comes back decides the outcome.
+    pub(super) fn end(self, judge: impl FnOnce(Option<Separator>) -> Separator) -> Trained {
+        let separator = Separator { iterations: self.progress.iteration, ..judge(self.best) };
+        let (gap, tolerance) = (separator.gap, self.control.tolerance);
+        match self.stop {
+            _ if gap.is_within(tolerance) => Trained::Optimal(separator),
+            Some(reason) => Trained::Stopped(reason, separator),
+            // Where rounding takes a good part of the tolerance, it also keeps the two values apart.
+            None if 16.0 * gap.rounding() > tolerance * gap.primal().abs() => {
+                Trained::Stopped(StopReason::Precision, separator)
+            }
+            None => Trained::Stopped(StopReason::Stalled, separator),
+        }
+    }
+}
