@@ -1,6 +1,7 @@
 //! The duality gap: a primal and a dual value, from the data and a model alone. It shares nothing with a solver.
 
 mod bias;
+mod conditions;
 mod expansion;
 pub(crate) mod linear;
 pub(crate) mod proofs;
@@ -8,6 +9,7 @@ pub(crate) mod proofs;
 use std::fmt;
 
 pub use bias::Interval;
+pub use conditions::Conditions;
 pub(crate) use bias::{best_bias, flat_bottom};
 pub(crate) use expansion::{Evidence, Verdict};
 

@@ -7,8 +7,9 @@ use qp_core::low_rank::Gram;
 use qp_core::Operator;
 
 use crate::formulation::tall;
+use crate::outcome::Separator;
 use crate::two_class::TwoClass;
-use crate::{Error, Features, Plane, Result};
+use crate::{Error, Features, Interval, Result};
 
 /// A feature is far from 0 when its values differ by less than this share of their size. Their differences are then
 /// exact.
@@ -27,7 +28,7 @@ const MOST_DIMENSIONS: usize = 8000;
 const MOST_SPELLED_OUT: usize = 1 << 27;
 
 /// A point among the data in the features that are far from 0, and 0 in the others. `None` if there are no such.
-pub(crate) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
+pub(super) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
     let mut rows = (0..problem.len()).filter(|&i| problem.weight(i) > 0.0).map(|i| problem.features.row(i));
     let mut far = Vec::from_iter(rows.next()?.entries().filter(|entry| entry.1 != 0.0));
     for row in rows {
@@ -39,15 +40,15 @@ pub(crate) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
     Some(origin)
 }
 
-/// Makes a plane that was found for x − `origin` a plane for x. Returns what is added to its bias.
-pub(crate) fn move_plane(plane: &mut Plane, origin: &[f64]) -> f64 {
-    let before = plane.offset;
+/// Makes a plane that was found for x − `origin` a plane for x.
+pub(super) fn move_back(Separator { plane, biases, .. }: &mut Separator, origin: &[f64]) {
+    let reach = (biases.high() - biases.low()) / 2.0;
     plane.origin = origin.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();
     let bias = plane.bias();
     if plane.origin.iter().map(|&(j, o)| (o * plane.weights[j]).abs()).sum::<f64>() <= HARMLESS_CANCELLATION {
         (plane.offset, plane.origin) = (bias, Vec::new());
     }
-    bias - before
+    *biases = Interval::new(bias - reach, bias + reach);
 }
 
 /// The rows in an orthonormal basis of their own span, which has no more dimensions than there are rows. Inner

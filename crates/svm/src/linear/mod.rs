@@ -17,7 +17,7 @@ mod working_set;
 use crate::control::Control;
 use crate::formulation::{Form, Point};
 use crate::gap::linear::{Certified, certify};
-use crate::gap::{Interval, proofs};
+use crate::gap::proofs;
 use crate::outcome::{Separator, Trained};
 use crate::two_class::TwoClass;
 use crate::vector::{add_scaled, dot};
@@ -57,14 +57,20 @@ pub(crate) fn solve(problem: &TwoClass, margin: Margin, plan: Plan, control: &Co
     let features = problem.features.shifted(&origin);
     let mut trained = solve_near_zero(&TwoClass { features: &features, ..problem.clone() }, margin, plan, control)?;
     match &mut trained {
-        Trained::Optimal(separator) | Trained::Stopped(_, separator) => {
-            let shift = frame::move_plane(&mut separator.plane, &origin);
-            separator.biases = Interval::new(separator.biases.low() + shift, separator.biases.high() + shift);
-        }
+        Trained::Optimal(separator) | Trained::Stopped(_, separator) => frame::move_back(separator, &origin),
         Trained::NotSeparable(overlap) => add_scaled(1.0, &origin, &mut overlap.point),
         Trained::BudgetTooSmall(_) => {}
     }
     Ok(trained)
+}
+
+/// The gap of a w and an α from anywhere.
+pub(crate) fn judge_given(problem: &TwoClass, margin: Margin, weights: Vec<f64>, alpha: Vec<f64>) -> Separator {
+    let Some(origin) = frame::origin(problem) else { return certify(problem, margin, weights, alpha, 1).separator };
+    let features = problem.features.shifted(&origin);
+    let mut separator = certify(&TwoClass { features: &features, ..problem.clone() }, margin, weights, alpha, 1).separator;
+    frame::move_back(&mut separator, &origin);
+    separator
 }
 
 fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Control) -> Result<Trained> {
