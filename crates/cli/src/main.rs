@@ -3,6 +3,7 @@
 
 mod answer;
 mod check;
+mod compare;
 mod dataset;
 mod dual;
 mod exit;
@@ -38,6 +39,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Train(train::Train),
+    Compare(compare::Compare),
     Predict(predict::Predict),
     Tune(tune::Tune),
     /// Solve a convex problem from an MPS or QPS file, and prove the outcome
@@ -52,6 +54,7 @@ impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Train(command) => command.run(),
+            Self::Compare(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Tune(command) => command.run(),
             Self::Solve(args) => args.run(),

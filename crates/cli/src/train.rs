@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use svm::{Machine, Model, Outcome, StopReason, Task};
+use svm::{Label, Machine, Model, Outcome, Overlap, Shortfall, StopReason, Task};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
@@ -86,16 +86,25 @@ pub fn status(stop: Option<StopReason>) -> Value {
 pub fn as_json(outcome: &Outcome, seconds: f64) -> Value {
     let mut answer = match outcome {
         Outcome::Optimal(model) | Outcome::Stopped(model) => model_json(model),
-        Outcome::NotSeparable { labels, proof, .. } => {
-            json!({"status": "not_separable", "labels": labels, "alpha": proof.alpha(), "point": proof.point(), "distance": proof.distance()})
-        }
-        Outcome::BudgetTooSmall { labels, proof, .. } => {
-            json!({"status": "budget_too_small", "labels": labels, "alpha": proof.alpha(), "least_budget": proof.least_budget()})
-        }
+        Outcome::NotSeparable { labels, proof, .. } => labelled(overlap_json(proof), labels),
+        Outcome::BudgetTooSmall { labels, proof, .. } => labelled(shortfall_json(proof), labels),
         _ => json!({"status": "stopped"}),
     };
     answer["seconds"] = json!(seconds);
     answer
+}
+
+fn labelled(mut answer: Value, labels: &[Label]) -> Value {
+    answer["labels"] = json!(labels);
+    answer
+}
+
+pub fn overlap_json(proof: &Overlap) -> Value {
+    json!({"status": "not_separable", "alpha": proof.alpha(), "rows": proof.rows(), "point": proof.point(), "distance": proof.distance()})
+}
+
+pub fn shortfall_json(proof: &Shortfall) -> Value {
+    json!({"status": "budget_too_small", "alpha": proof.alpha(), "least_budget": proof.least_budget()})
 }
 
 fn model_json(model: &Model) -> Value {

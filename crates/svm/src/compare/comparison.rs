@@ -33,7 +33,8 @@ impl LinearProblem<'_> {
         Error::unless_length("weights in the dual's answer", w.len(), other.len())?;
         let crossed = self.judge(w, dual.alpha())?;
         // The objective is strongly convex in w, so a gap bounds the distance from the one best w.
-        let radius = |gap: Gap| (2.0 * if self.margin == Margin::Largest { gap.relative() } else { gap.absolute() }).sqrt();
+        let radius =
+            |gap: Gap| (2.0 * if self.margin == Margin::Largest { gap.relative() } else { gap.absolute() }).sqrt();
         let comparison = Comparison {
             margin: self.margin,
             tolerance: self.tolerance,
@@ -44,7 +45,11 @@ impl LinearProblem<'_> {
             primal,
             dual,
         };
-        if comparison.failed_checks().is_empty() { Ok(comparison) } else { Err(Failure::Mismatch(Box::new(comparison))) }
+        if comparison.failed_checks().is_empty() {
+            Ok(comparison)
+        } else {
+            Err(Failure::Mismatch(Box::new(comparison)))
+        }
     }
 }
 
@@ -123,7 +128,11 @@ impl fmt::Display for Comparison {
         line("relative gap", &|side| format!("{:.1e}", side.gap().relative()))?;
         let features = sides[0].plane().weights().len();
         for j in 0..features.min(SHOWN_WEIGHTS) {
-            let more = if j + 1 == SHOWN_WEIGHTS && features > SHOWN_WEIGHTS { format!(" (of {features})") } else { String::new() };
+            let more = if j + 1 == SHOWN_WEIGHTS && features > SHOWN_WEIGHTS {
+                format!(" (of {features})")
+            } else {
+                String::new()
+            };
             line(&format!("weight {}{more}", j + 1), &|side| number(side.plane().weights()[j]))?;
         }
         line("bias", &|side| number(side.plane().bias()))?;
@@ -135,7 +144,8 @@ impl fmt::Display for Comparison {
         if let Margin::Budget(_) = self.margin {
             line("budget's multiplier (C)", &|side| side.price().map_or_else(String::new, number))?;
         }
-        let count = |side: &Answer, inside| side.support_vectors().iter().filter(|vector| vector.inside == inside).count();
+        let count =
+            |side: &Answer, inside| side.support_vectors().iter().filter(|vector| vector.inside == inside).count();
         line("support vectors", &|side| side.support_vectors().len().to_string())?;
         line("  on the margin", &|side| count(side, false).to_string())?;
         line("  inside it", &|side| count(side, true).to_string())?;
@@ -156,5 +166,9 @@ impl fmt::Display for Comparison {
 
 /// Seven digits or so, without an exponent where that is easier to read.
 fn number(value: f64) -> String {
-    if value == 0.0 || (1e-2..1e7).contains(&value.abs()) { format!("{:.7}", value + 0.0) } else { format!("{value:.6e}") }
+    if value == 0.0 || (1e-2..1e7).contains(&value.abs()) {
+        format!("{:.7}", value + 0.0)
+    } else {
+        format!("{value:.6e}")
+    }
 }

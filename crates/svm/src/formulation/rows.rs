@@ -20,7 +20,8 @@ impl SignedRows {
     /// No rows yet, and room for so many of the problem's.
     pub(crate) fn with_room(problem: &TwoClass, rows: usize, threads: usize) -> Self {
         let room = rows * (problem.features.stored().div_ceil(problem.len()) + 1);
-        let pattern = problem.features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
+        let pattern =
+            problem.features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
         let (weights, values) = (Vec::with_capacity(rows), Vec::with_capacity(room));
         Self { features: problem.features.columns(), weights, values, pattern, threads }
     }

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::linear::Combination;
+use crate::Margin;
 use crate::two_class::TwoClass;
 use crate::vector::dot;
-use crate::Margin;
 
 /// How far a plane and multipliers are from the conditions of optimality. Each residual is relative, and 0 at best.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +30,8 @@ impl Conditions {
         (weights, margins): (&[f64], &[f64]),
         (alpha, c): (&[f64], f64),
     ) -> Self {
-        let Combination { sum, size } = Combination::of(problem.features, 1, |i| (alpha[i] * problem.signs[i], alpha[i]));
+        let Combination { sum, size } =
+            Combination::of(problem.features, 1, |i| (alpha[i] * problem.signs[i], alpha[i]));
         let (total, length) = (alpha.iter().sum::<f64>(), dot(&sum, &sum).sqrt());
         // A largest margin has w = u/‖u‖ for u = Σαᵢyᵢxᵢ, and M = ‖u‖/2 where the others have 1.
         let (stretch, level) = if margin == Margin::Largest { (length, length / 2.0) } else { (1.0, 1.0) };

@@ -138,7 +138,9 @@ pub(crate) fn certify(
             let feasible = excess == 0.0 || (c > 0.0 && c * excess <= BUDGET_ROUNDINGS * rounding);
             Gap::new(if feasible { norm_squared / 2.0 + c * excess } else { f64::INFINITY }, dual - c * budget)
         }
-        Margin::Largest => Gap::new(least_margin, if total > 0.0 { dot(&sum, &sum).sqrt() / 2.0 } else { f64::INFINITY }),
+        Margin::Largest => {
+            Gap::new(least_margin, if total > 0.0 { dot(&sum, &sum).sqrt() / 2.0 } else { f64::INFINITY })
+        }
     };
     let (plane, gap) = (Plane::new(weights, bias), gap.with_rounding(rounding));
     Certified { separator: Separator { plane, alpha, biases, c, gap, iterations: 0 }, scores }

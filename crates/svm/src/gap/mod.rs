@@ -9,8 +9,8 @@ pub(crate) mod proofs;
 use std::fmt;
 
 pub use bias::Interval;
-pub use conditions::Conditions;
 pub(crate) use bias::{best_bias, flat_bottom};
+pub use conditions::Conditions;
 pub(crate) use expansion::{Evidence, Verdict};
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.

@@ -22,7 +22,8 @@ pub(super) fn too_small<T>(
     let (rows, mut proof) = (SignedRows::of(problem, run.threads()), None);
     let settings = interior::settings(run.threads());
     let mut observer = |iteration: &Iteration| {
-        let point = formulation::recover(&rows, crate::Margin::Soft(1.0), Form::Primal, iteration.x, iteration.row_multipliers);
+        let point =
+            formulation::recover(&rows, crate::Margin::Soft(1.0), Form::Primal, iteration.x, iteration.row_multipliers);
         if !point.is_finite() || proofs::least_slack(problem, point.weights()) <= budget {
             return ControlFlow::Break(());
         }

@@ -78,7 +78,6 @@ fn at_price(rows: &SignedRows, newton: &mut Smoothed, start: &[f64], c: f64, run
         newton.restart(c, typical / width, |i, share| if update == 0 { start[i] } else { share });
         for _ in 0..MOST_STEPS {
             let step = newton.step()?;
-            if std::env::var_os("ZT").is_some() { eprintln!("  finish {update} w {width:e} band {} move {:e}", newton.band(), step.movement); }
             if step.exact || step.movement <= EXACT || run.pulse().is_break() {
                 break;
             }
@@ -92,7 +91,8 @@ fn at_price(rows: &SignedRows, newton: &mut Smoothed, start: &[f64], c: f64, run
         }
         last_error = error;
     }
-    let slack = newton.margins().iter().zip(&rows.weights).map(|(margin, weight)| weight * (1.0 - margin).max(0.0)).sum();
+    let slack =
+        newton.margins().iter().zip(&rows.weights).map(|(margin, weight)| weight * (1.0 - margin).max(0.0)).sum();
     let share = |(i, &level): (usize, &f64)| snap(clip(level, c), c, typical.min(rows.row(i).norm_squared().recip()));
     let shares = newton.levels().iter().enumerate().map(share).collect();
     Some(Finished { plane: newton.plane().to_vec(), shares, slack })

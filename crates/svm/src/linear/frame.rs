@@ -3,8 +3,8 @@
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
-use qp_core::low_rank::Gram;
 use qp_core::Operator;
+use qp_core::low_rank::Gram;
 
 use crate::formulation::tall;
 use crate::outcome::Separator;
@@ -77,7 +77,9 @@ impl Span {
         let (used, compact) = without_empty_features(x)?;
         if used.len().min(n) > MOST_DIMENSIONS {
             let what = format!("{n} rows of {} features", used.len());
-            return Err(Error::TooLarge(format!("{what}; the interior-point method needs one to be at most {MOST_DIMENSIONS}")));
+            return Err(Error::TooLarge(format!(
+                "{what}; the interior-point method needs one to be at most {MOST_DIMENSIONS}"
+            )));
         }
         let x = match compact {
             Some(features) if used.len() <= n => return Ok(Some(Self { features, basis: Basis::Features(used) })),
@@ -139,7 +141,17 @@ fn cholesky(x: &Features, threads: usize, picky: bool) -> Result<Option<Mat<f64>
     } else {
         let (x, whole) = (MatRef::from_row_major_slice(x.values(), n, x.columns()), BlockStructure::Rectangular);
         let par = crate::threads::for_faer(threads);
-        matmul(&mut products, BlockStructure::TriangularLower, Accum::Replace, x, whole, x.transpose(), whole, 1.0, par);
+        matmul(
+            &mut products,
+            BlockStructure::TriangularLower,
+            Accum::Replace,
+            x,
+            whole,
+            x.transpose(),
+            whole,
+            1.0,
+            par,
+        );
     }
     if !picky {
         (0..n).for_each(|i| products[(i, i)] = products[(i, i)] * (1.0 + n as f64 * f64::EPSILON) + f64::MIN_POSITIVE);
@@ -151,6 +163,7 @@ fn cholesky(x: &Features, threads: usize, picky: bool) -> Result<Option<Mat<f64>
 /// Clears the coordinates that hold only rounding errors, by which equal rows could be told apart.
 fn without_noise(rows: MatRef<f64>) -> Mat<f64> {
     let noise = Vec::from_iter(rows.row_iter().map(|row| 64.0 * f64::EPSILON * row.norm_l2()));
-    let is_noise = Vec::from_iter(rows.col_iter().map(|column| column.iter().zip(&noise).all(|(x, noise)| x.abs() <= *noise)));
+    let is_noise =
+        Vec::from_iter(rows.col_iter().map(|column| column.iter().zip(&noise).all(|(x, noise)| x.abs() <= *noise)));
     Mat::from_fn(rows.nrows(), rows.ncols(), |i, j| if is_noise[j] { 0.0 } else { rows[(i, j)] })
 }

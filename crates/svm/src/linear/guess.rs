@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 
 use super::run::Run;
 use super::smooth::{Smoothed, clip};
+use crate::Result;
 use crate::formulation::tall;
 use crate::two_class::TwoClass;
-use crate::Result;
 
 /// At this width of the rounded corner, the plane 0 has every row in its band.
 const FIRST_WIDTH: f64 = 4.0;

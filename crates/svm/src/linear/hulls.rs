@@ -38,7 +38,8 @@ pub(super) fn nearest(problem: &TwoClass, run: &mut Run) -> Result<Option<Vec<f6
         }
         z.multiply(&Vec::from_iter(residual.iter().zip(&scales).map(|(entry, scale)| entry * scale)), &mut scores);
         let pull = |i: usize| if counts[i] > 0.0 { problem.signs[i] * scores[i] } else { f64::MIN };
-        let (row, most) = (0..scores.len()).fold((0, f64::MIN), |best, i| if pull(i) > best.1 { (i, pull(i)) } else { best });
+        let (row, most) =
+            (0..scores.len()).fold((0, f64::MIN), |best, i| if pull(i) > best.1 { (i, pull(i)) } else { best });
         // Half of the margin that the last residual would have, so that rounding cannot fake it.
         if most < -residual[d + 1].abs() / 2.0 && residual[d + 1] > VANISHED {
             return Ok(None);
@@ -97,7 +98,8 @@ impl Basis {
         loop {
             let target = self.least_squares();
             let reach = |j: usize| self.alpha[j] / (self.alpha[j] - target[j]).max(f64::MIN_POSITIVE);
-            let blocked = (0..target.len()).filter(|&j| target[j] <= 0.0).min_by(|&a, &b| reach(a).total_cmp(&reach(b)));
+            let blocked =
+                (0..target.len()).filter(|&j| target[j] <= 0.0).min_by(|&a, &b| reach(a).total_cmp(&reach(b)));
             let Some((leaving, share)) = blocked.map(|j| (j, reach(j))) else {
                 self.alpha = target;
                 return self.rows.last() == Some(&row);

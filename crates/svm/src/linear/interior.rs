@@ -32,7 +32,6 @@ pub(super) fn solve(
 ) -> Result<Option<Point>> {
     let (mut best, mut least_error, settings) = (None, f64::INFINITY, settings(run.threads()));
     let mut observer = |iteration: &Iteration| {
-        if std::env::var_os("ZT").is_some() { eprintln!("{iteration}"); }
         let point = formulation::recover(rows, margin, form, iteration.x, iteration.row_multipliers);
         let point = Some(point).filter(Point::is_finite);
         let flow = if iteration.number > 0 { run.iterate(|| point.as_ref().map(&judge)) } else { run.pulse() };

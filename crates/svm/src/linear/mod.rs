@@ -68,7 +68,8 @@ pub(crate) fn solve(problem: &TwoClass, margin: Margin, plan: Plan, control: &Co
 pub(crate) fn judge_given(problem: &TwoClass, margin: Margin, weights: Vec<f64>, alpha: Vec<f64>) -> Separator {
     let Some(origin) = frame::origin(problem) else { return certify(problem, margin, weights, alpha, 1).separator };
     let features = problem.features.shifted(&origin);
-    let mut separator = certify(&TwoClass { features: &features, ..problem.clone() }, margin, weights, alpha, 1).separator;
+    let mut separator =
+        certify(&TwoClass { features: &features, ..problem.clone() }, margin, weights, alpha, 1).separator;
     frame::move_back(&mut separator, &origin);
     separator
 }
@@ -98,7 +99,8 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
             let separates = guess.as_ref().is_some_and(|guess| guess.doubt < 1.0);
             if margin.price().is_infinite()
                 && !separates
-                && let Some(overlap) = hulls::nearest(problem, &mut run)?.and_then(|alpha| proofs::overlap(whole, alpha))
+                && let Some(overlap) =
+                    hulls::nearest(problem, &mut run)?.and_then(|alpha| proofs::overlap(whole, alpha))
             {
                 return Ok(Trained::NotSeparable(overlap));
             }
@@ -115,7 +117,9 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
 /// Solves on ever larger working sets, and offers the run each plane.
 fn rounds(problem: &TwoClass, margin: Margin, form: Form, guess: Option<Guess>, run: &mut Run) -> Result<()> {
     let (control, c) = (run.control(), margin.price());
-    let mut roles = guess.as_ref().map_or_else(|| Roles::all_open(problem), |guess| Roles::from_guess(problem, guess, c.is_finite()));
+    let mut roles = guess
+        .as_ref()
+        .map_or_else(|| Roles::all_open(problem), |guess| Roles::from_guess(problem, guess, c.is_finite()));
     // A budget of 0 leaves the primal no interior.
     let stated = if margin == Margin::Budget(0.0) { Margin::Hard } else { margin };
     for round in 1..=MOST_ROUNDS {
@@ -123,7 +127,6 @@ fn rounds(problem: &TwoClass, margin: Margin, form: Form, guess: Option<Guess>, 
             roles = Roles::all_open(problem);
         }
         let set = WorkingSet::new(problem, &mut roles, control.threads)?;
-        if std::env::var_os("ZT").is_some() { eprintln!("round {round}: {} rows", set.rows.len()); }
         let judge = |weights: &[f64], shares: &[f64]| {
             judge(problem, margin, weights.to_vec(), set.spread(problem, &roles, shares), &control)
         };

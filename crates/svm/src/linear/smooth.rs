@@ -64,7 +64,22 @@ impl<'a> Smoothed<'a> {
         let zeros = || vec![0.0; pulls.len()];
         let (levels, pending, rates, force) = (zeros(), zeros(), zeros(), vec![0.0; plane.len()]);
         let (gram, cap, stiffness, band, moved, factored) = (Gram::new(z)?, f64::INFINITY, 1.0, 0.0, 0.0, false);
-        Ok(Self { z, pulls, threads, cap, stiffness, plane, levels, force, gram, pending, band, moved, factored, rates })
+        Ok(Self {
+            z,
+            pulls,
+            threads,
+            cap,
+            stiffness,
+            plane,
+            levels,
+            force,
+            gram,
+            pending,
+            band,
+            moved,
+            factored,
+            rates,
+        })
     }
 
     pub(super) fn plane(&self) -> &[f64] {
@@ -201,7 +216,8 @@ impl<'a> Smoothed<'a> {
     /// Gives each row the level `new(row, level, signed rate)`, and keeps the sums over rows in step.
     fn shift(&mut self, cap: f64, stiffness: f64, new: impl Fn(usize, f64, f64) -> f64 + Sync) {
         let (old_cap, kept) = (self.cap, if self.moved > 0.0 { 1.0 } else { 0.0 });
-        let blocks = self.levels.chunks_mut(BLOCK).zip(self.rates.chunks_mut(BLOCK)).zip(self.pending.chunks_mut(BLOCK));
+        let blocks =
+            self.levels.chunks_mut(BLOCK).zip(self.rates.chunks_mut(BLOCK)).zip(self.pending.chunks_mut(BLOCK));
         let blocks = blocks.zip(self.pulls.chunks(BLOCK)).enumerate();
         let counts = parallel::map(self.threads, blocks, |(block, (((levels, rates), pending), pulls))| {
             pulp::Arch::new().dispatch(

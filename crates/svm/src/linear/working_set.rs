@@ -102,7 +102,8 @@ impl WorkingSet {
         }
 
         if roles.roles.contains(&Role::Inside) {
-            let pull = |(i, role): (usize, &Role)| f64::from(*role == Role::Inside) * problem.signs[i] * problem.weight(i);
+            let pull =
+                |(i, role): (usize, &Role)| f64::from(*role == Role::Inside) * problem.signs[i] * problem.weight(i);
             let pulls = Vec::from_iter(roles.roles.iter().enumerate().map(pull));
             let weight: f64 = pulls.iter().map(|pull| pull.abs()).sum();
             let mut mean = vec![0.0; rows.features + 1];

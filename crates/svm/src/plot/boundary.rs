@@ -49,7 +49,8 @@ impl<'a> Boundary<'a> {
         Error::unless_length("features for a picture", 2, data.features().columns())?;
         Error::unless_length("multipliers, one for each row", data.len(), alpha.len())?;
         let (problem, labels) = TwoClass::of(data)?;
-        let names = [0, 1].map(|j| data.feature_names().map_or(format!("feature {}", j + 1), |names| printable(&names[j])));
+        let names =
+            [0, 1].map(|j| data.feature_names().map_or(format!("feature {}", j + 1), |names| printable(&names[j])));
         Ok(Self { window: window(&problem)?, problem, labels, names, alpha, title: String::new() })
     }
 
@@ -101,10 +102,14 @@ impl<'a> Boundary<'a> {
         for (class, colour) in COLOURS.into_iter().enumerate() {
             let members = rows(&|i| usize::from(self.problem.signs[i] > 0.0) == class);
             let series = chart.draw_series(members.map(|i| Circle::new(place(i), DOT, colour.mix(0.75).filled())))?;
-            series.label(printable(&self.labels[class].to_string())).legend(move |at| Circle::new(at, DOT, colour.filled()));
+            series
+                .label(printable(&self.labels[class].to_string()))
+                .legend(move |at| Circle::new(at, DOT, colour.filled()));
         }
         let largest = self.alpha.iter().fold(0.0, |largest: f64, alpha| largest.max(alpha.abs()));
-        let ring = |i: usize| Circle::new(place(i), DOT + 1 + (RING * (self.alpha[i].abs() / largest).sqrt()) as i32, INK.mix(0.7));
+        let ring = |i: usize| {
+            Circle::new(place(i), DOT + 1 + (RING * (self.alpha[i].abs() / largest).sqrt()) as i32, INK.mix(0.7))
+        };
         let series = chart.draw_series(rows(&|i| self.alpha[i] != 0.0).map(ring))?;
         series.label("support vector, sized by α").legend(|at| Circle::new(at, 2 * DOT, INK));
 
@@ -117,7 +122,8 @@ impl<'a> Boundary<'a> {
         use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
         let mut counts = [(0, UpperLeft), (0, UpperRight), (0, LowerLeft), (0, LowerRight)];
         for x in self.problem.features.iter() {
-            let [across, up] = [0, 1].map(|j| (x.get(j) - self.window[j].start) / (self.window[j].end - self.window[j].start));
+            let [across, up] =
+                [0, 1].map(|j| (x.get(j) - self.window[j].start) / (self.window[j].end - self.window[j].start));
             if !(0.25..0.75).contains(&up) {
                 counts[usize::from(across > 0.5) + 2 * usize::from(up < 0.5)].0 += 1;
             }
@@ -141,6 +147,8 @@ fn window(problem: &TwoClass) -> Result<[Range<f64>; 2]> {
     };
     match [across, up].iter().all(|reach| (1e-100..1e100).contains(reach)) {
         true => Ok([x - across..x + across, y - up..y + up]),
-        false => Err(Error::parameter("the extent of a picture", "from 1e-100 to 1e100", format!("{across:e} by {up:e}"))),
+        false => {
+            Err(Error::parameter("the extent of a picture", "from 1e-100 to 1e100", format!("{across:e} by {up:e}")))
+        }
     }
 }

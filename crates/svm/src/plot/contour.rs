@@ -14,7 +14,9 @@ pub(super) struct Samples {
 impl Samples {
     /// `f` gets all the corners at once, and returns one value for each.
     pub(super) fn new(window: &[Range<f64>; 2], cells: usize, f: impl FnOnce(&[[f64; 2]]) -> Vec<f64>) -> Self {
-        let at = |axis: usize, k: usize| window[axis].start + (window[axis].end - window[axis].start) * (k as f64 / cells as f64);
+        let at = |axis: usize, k: usize| {
+            window[axis].start + (window[axis].end - window[axis].start) * (k as f64 / cells as f64)
+        };
         let points = Vec::from_iter((0..=cells).flat_map(|j| (0..=cells).map(move |i| [at(0, i), at(1, j)])));
         let values = f(&points).into_iter().chain(std::iter::repeat(f64::NAN));
         Self { cells, corners: points.iter().map(|&[x, y]| (x, y)).zip(values).collect() }
@@ -24,7 +26,9 @@ impl Samples {
     fn triangles(&self) -> impl Iterator<Item = [(Point, f64); 3]> {
         let width = self.cells + 1;
         let firsts = (0..self.cells).flat_map(move |j| (0..self.cells).map(move |i| j * width + i));
-        firsts.flat_map(move |k| [[k, k + 1, k + width + 1], [k, k + width + 1, k + width]]).map(|ks| ks.map(|k| self.corners[k]))
+        firsts
+            .flat_map(move |k| [[k, k + 1, k + width + 1], [k, k + width + 1, k + width]])
+            .map(|ks| ks.map(|k| self.corners[k]))
     }
 
     /// The pieces of the line at this level.

@@ -97,5 +97,9 @@ fn printable(text: &str) -> String {
 /// A tick's label, without the noise of its last digits.
 fn tick(value: &f64) -> String {
     let rounded: f64 = format!("{value:.11e}").parse().unwrap_or(*value);
-    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) { format!("{}", rounded + 0.0) } else { format!("{rounded:e}") }
+    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
+        format!("{}", rounded + 0.0)
+    } else {
+        format!("{rounded:e}")
+    }
 }

@@ -27,15 +27,22 @@ pub(super) fn values(area: &Area, comparison: &Comparison) -> Drawn {
     let gap = comparison.gap();
     let optimum = [gap.primal(), gap.dual()].into_iter().find(|value| (1e-100..1e100).contains(value)).unwrap_or(1.0);
     let traces = [
-        Trace { name: "primal value, solving the primal", points: course(comparison.primal()).map(|at| (at.0, at.1)).collect() },
-        Trace { name: "dual value, solving the dual", points: course(comparison.dual()).map(|at| (at.0, at.2)).collect() },
+        Trace {
+            name: "primal value, solving the primal",
+            points: course(comparison.primal()).map(|at| (at.0, at.1)).collect(),
+        },
+        Trace {
+            name: "dual value, solving the dual",
+            points: course(comparison.dual()).map(|at| (at.0, at.2)).collect(),
+        },
     ];
     draw(area, "the two values meet", "objective", traces, 0.0..HEIGHT * optimum, &tick)
 }
 
 pub(super) fn gaps(area: &Area, comparison: &Comparison) -> Drawn {
     let trace = |name, answer| {
-        let digits = |(at, primal, dual): (f64, f64, f64)| (at, (1.0 - dual / primal).abs().log10().clamp(GAPS.start, f64::MAX));
+        let digits =
+            |(at, primal, dual): (f64, f64, f64)| (at, (1.0 - dual / primal).abs().log10().clamp(GAPS.start, f64::MAX));
         Trace { name, points: course(answer).map(digits).collect() }
     };
     let traces = [trace("solving the primal", comparison.primal()), trace("solving the dual", comparison.dual())];

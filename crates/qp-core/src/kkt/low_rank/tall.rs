@@ -77,7 +77,9 @@ impl<'a> Tall<'a> {
         let rows = starts.len() - 1;
         let sound = |row: &[u32]| row.is_sorted_by(|a, b| a < b) && row.last().is_none_or(|&j| (j as usize) < columns);
         if let Some(row) = pattern.rows(&values, 0..rows).position(|row| !sound(row.0)) {
-            return Err(Error::Malformed { cause: format!("the indices of row {row} must rise and be below {columns}") });
+            return Err(Error::Malformed {
+                cause: format!("the indices of row {row} must rise and be below {columns}"),
+            });
         }
         Ok(Self::new(rows, columns, values, Some(pattern)))
     }
