@@ -106,7 +106,7 @@ impl<T: Scalar> Newton<T> {
         allowed: Blocks,
         rhs: &[T],
         out: &mut [T],
-    ) -> [f64; 2] {
+    ) -> [Blocks; 2] {
         let (n, size) = (self.variables, rhs.len());
         let [dual, primal] = allowed.map(|allowed| T::of(allowed.max(1e-150).recip()));
         update(&mut self.weights[..n], [&scaling.units], |_, [unit]| unit * dual);
@@ -114,8 +114,9 @@ impl<T: Scalar> Newton<T> {
         let (mut residual, mut basis) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.basis));
         self.apply(system, out, &mut residual);
         update(&mut residual, [rhs, &self.weights], |image, [rhs, weight]| rhs * weight - image);
-        let before = largest(&residual);
-        let (mut error, mut energy, mut slow) = (before, dot(&residual, &residual), 0);
+        let blocks = |residual: &[T]| [largest(&residual[..n]), largest(&residual[n..])];
+        let before = blocks(&residual);
+        let (mut error, mut energy, mut slow) = (before[0].max(before[1]), dot(&residual, &residual), 0);
 
         basis.clear();
         while error > 1.0
@@ -147,8 +148,9 @@ impl<T: Scalar> Newton<T> {
             slow += usize::from(left > T::of(knob!("SLOWRATE", 0.5)) * energy);
             (error, energy) = (largest(&residual), left);
         }
+        let after = blocks(&residual);
         (self.residual, self.basis) = (residual, basis);
-        [before, error]
+        [before, after]
     }
 
     /// Sets `image` to K · `vector`, weighted. A trace of the regularisation stays in K, which may be singular.

@@ -66,7 +66,7 @@ impl<T: Scalar> Engine<T> {
             let limit = watch.check(&self.iterate, model.constant().to_f64(), extents, lengths[0].min(lengths[1]));
             if knob!("DEBUG", 0.0) > 0.0 {
                 eprintln!(
-                    "{:3} obj {:13.6e} gap {:8.1e} sz {:7.1e} rp {:7.1e} rd {:7.1e} X {:7.1e} Y {:7.1e} a {:.3} {:.3} miss {:7.1e} {:7.1e} {} {} f{} s{}",
+                    "{:3} obj {:13.6e} gap {:8.1e} sz {:7.1e} rp {:7.1e} rd {:7.1e} X {:7.1e} Y {:7.1e} a {:.3} {:.3} miss {:7.1e} {:7.1e} {:7.1e} t {:.0e} {} {} f{} s{}",
                     watch.iterations,
                     sizes.objective,
                     distance.gap,
@@ -77,8 +77,8 @@ impl<T: Scalar> Engine<T> {
                     extents[1],
                     lengths[0],
                     lengths[1],
-                    self.stepper.report[0],
-                    self.stepper.report[1],
+                    self.stepper.misses[0], self.stepper.misses[1],
+                    self.stepper.report[1], self.stepper.tilt,
                     if self.stepper.careful { "C" } else { " " },
                     if self.stepper.newton.repaired { "R" } else { " " },
                     self.stepper.newton.factors,

@@ -83,8 +83,8 @@ impl<T: Scalar> Scaling<T> {
 }
 
 /// The geometric mean of the positive entries, near enough: it reads only their exponents.
-fn typical<T: Scalar>(sizes: &[T]) -> Option<f64> {
-    let bits = sizes.iter().map(|size| size.to_f64().to_bits()).filter(|&bits| bits != 0);
+pub(super) fn typical<T: Scalar>(sizes: &[T]) -> Option<f64> {
+    let bits = sizes.iter().filter(|&&size| size > T::zero()).map(|size| size.to_f64().to_bits());
     let (count, total) = bits.fold((0, 0), |(count, total), bits| (count + 1, total + (bits >> 32)));
     total.checked_div(count).map(|mean| f64::from_bits(mean << 32))
 }

@@ -78,9 +78,10 @@ impl<T: Scalar> Stepper<T> {
         let positive = |size: f64| (size > 0.0).then_some(size);
         let gradient = largest_weighted(&at.gradient, &scaling.units);
         let dual = positive(largest_weighted(multipliers, &scaling.units).max(gradient));
-        let nearest = peak([s], |[s]| if s > T::zero() { s.recip() } else { T::zero() }).to_f64();
         let values = largest_weighted(&at.values, &scaling.inverses).max(peak([s], |[s]| -s).to_f64());
-        let primal = positive(values).or(positive(nearest).map(|nearest| nearest.recip().min(1.0))).unwrap_or(1.0);
+        // Where the origin satisfies everything, only the distant sides tell how large x may be.
+        let distant = super::scaling::typical(s).map_or(1.0, |distance| distance.min(knob!("DISTANT", 1e6)));
+        let primal = if values > 1e-6 * distant { values } else { distant };
         self.floors = [primal, dual.unwrap_or(primal * scaling.curvature)];
     }
 
@@ -93,11 +94,15 @@ impl<T: Scalar> Stepper<T> {
         };
         let (lift_s, lift_z) = (lift(s, primal), lift(z, dual));
         // A side that is far away must not set the scale for the others: its multiplier starts small instead.
-        let far = T::of(knob!("FAR", 1e3) * primal);
-        let near = |s: T| (s + lift_s).smaller(far);
-        let half = T::of(0.5) * sum([s, z], |[s, z]| near(s) * (z + lift_z));
-        let (shift_s, shift_z) = (half / sum([z], |[z]| z + lift_z), half / sum([s], |[s]| near(s)));
-        update(z, [s, side_scales], |z, [s, scale]| (z + lift_z + shift_z) * near(s) / (s + lift_s) * scale);
+        let far = T::of(knob!("FAR", 1e7) * primal);
+        let near = |s: T, term: T| if s < far { term } else { T::zero() };
+        let (some_s, some_z) = (T::of(primal), T::of(dual));
+        let count = sum([s], |[s]| near(s, T::one())) + T::one();
+        let half = T::of(0.5) * (some_s * some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, (s + lift_s) * (z + lift_z))));
+        let shift_s = half / (some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, z + lift_z)));
+        let shift_z = half / (some_s * T::of(1e-3) + sum([s], |[s]| near(s, s + lift_s)));
+        let mu = T::of(4.0) * half / count;
+        update(z, [s, side_scales], |z, [s, scale]| if s < far { z + lift_z + shift_z } else { mu / s } * scale);
         update(s, [side_scales], |s, [scale]| (s + lift_s + shift_s) / scale);
         self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-6));
     }

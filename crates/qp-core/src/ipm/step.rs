@@ -32,6 +32,9 @@ pub(super) struct Stepper<T> {
     /// The least sizes of values and multipliers to reckon with, for problems whose solution is zero.
     pub floors: [f64; 2],
     pub boost: f64,
+    jams: usize,
+    pub misses: Blocks,
+    pub tilt: f64,
 }
 
 impl<T: Scalar> Stepper<T> {
@@ -54,6 +57,9 @@ impl<T: Scalar> Stepper<T> {
             report: [0.0; 2],
             floors: [1.0; 2],
             boost: 1.0,
+            jams: 0,
+            misses: [0.0; 2],
+            tilt: 1.0,
         }
     }
 
@@ -64,6 +70,7 @@ impl<T: Scalar> Stepper<T> {
             part.resize(sides, T::zero());
         }
         self.direction.xy.fill(T::zero());
+        self.tilt = 1.0;
         (self.lengths, self.careful, self.boost) = ([0.0; 2], false, 1.0);
     }
 
@@ -75,7 +82,7 @@ impl<T: Scalar> Stepper<T> {
     /// [ρ, δ]. They follow the balance of multipliers to values, so no scale of the objective or the sides matters.
     pub fn shifts(&self, [primal, dual]: [f64; 2]) -> Blocks {
         let level = (T::ROUNDOFF / f64::ROUNDOFF).sqrt() * self.boost;
-        let balance = dual / primal;
+        let balance = self.tilt * dual / primal;
         [knob!("RHO", 1e-10) * level * balance, knob!("DELTA", 1e-10) * level / balance]
     }
 
@@ -93,10 +100,22 @@ impl<T: Scalar> Stepper<T> {
         }
         self.careful |= curved || self.newton.repaired;
         self.report = [0.0; 2];
+        self.misses = [0.0; 2];
 
         self.goals.fill(T::zero());
         self.solve(iterate, system, scaling);
         std::mem::swap(&mut self.direction, &mut self.trial);
+        let reach = self.direction.reach;
+        self.jams = if self.lengths[0] > 0.0 && self.lengths[0].max(self.lengths[1]) < knob!("JAM", 0.0) { self.jams + 1 } else { 0 };
+        if self.jams >= knob!("JAMS", 2.0) as usize && !curved && reach[0].min(reach[1]) < 0.1 {
+            self.jams = 0;
+            let share = T::of(knob!("INFLATE", 0.1));
+            update(&mut iterate.s, [&self.direction.s], |s, [ds]| s + share * ds.abs());
+            update(&mut iterate.z, [&self.direction.z], |z, [dz]| z + share * dz.abs());
+            iterate.evaluate(model, scaling)?;
+            self.lengths = [1.0; 2];
+            return Ok(true);
+        }
         if iterate.sides.len() > 0 {
             self.centre_and_correct(iterate, system, scaling, least_target);
             self.lengthen(iterate, system, scaling);
@@ -106,8 +125,14 @@ impl<T: Scalar> Stepper<T> {
         }
 
         self.lengths = self.choose_lengths(iterate);
+        if knob!("SAME", 0.0) > 0.0 { self.lengths = [self.lengths[0].min(self.lengths[1]); 2]; }
         if curved {
             self.lengths = [model.cut_back(iterate, &self.direction, self.lengths[0].min(self.lengths[1]))?; 2];
+        }
+        if self.report[0] > knob!("TILTAT", 1.0) {
+            let most = knob!("TILT", 10.0);
+            let limit = knob!("TILTMAX", 1e8);
+            self.tilt = (self.tilt * ((self.misses[1] + 1e-3) / (self.misses[0] + 1e-3)).powf(knob!("TILTPOW", 0.5)).max(1.0 / most).min(most)).clamp(1.0 / limit, limit);
         }
         if self.report[1] > knob!("BOOSTAT", 1e3) {
             self.boost *= knob!("BOOST", 1.0);
@@ -173,7 +198,8 @@ impl<T: Scalar> Stepper<T> {
         self.newton.solve(system, &self.rhs, &mut trial.xy);
         if self.careful {
             let [before, after] = self.newton.refine(system, scaling, self.allowed, &self.rhs, &mut trial.xy);
-            self.report = [self.report[0].max(before), self.report[1].max(after)];
+            self.report = [self.report[0].max(before[0]).max(before[1]), self.report[1].max(after[0]).max(after[1])];
+            self.misses = [0, 1].map(|b| self.misses[b].max(before[b]));
         }
 
         self.values[..n].copy_from_slice(&trial.xy[..n]);
@@ -209,11 +235,9 @@ impl<T: Scalar> Stepper<T> {
         let target = target.max(least_target);
         let sizes = &iterate.sizes;
         let lag = (sizes.gap - sizes.complementarity).abs() / iterate.sides.len() as f64;
-        let target = target
-            .max((knob!("LAG", 0.0) * lag).min(0.5 * sizes.mu))
-            .max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
+        let target = target.max((if self.report[1] > 1.0 { knob!("LAG", 0.0) } else { 0.0 } * lag).min(0.5 * sizes.mu)).max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
         // After a short predictor, the full step's products say little about the step that will be taken.
-        let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 1e9)).min(1.0));
+        let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 10.0)).min(1.0));
         let goal = T::of(target);
         update(&mut self.goals, [&self.direction.s, &self.direction.z], |_, [ds, dz]| goal - trust * ds * dz);
         self.solve(iterate, system, scaling);

@@ -107,7 +107,8 @@ impl<T: Scalar> NewtonSystem<T> for Dense<T> {
                 let [left, right] = [batch, &scratch[..]].map(|values| columns(values, n, weights.len()));
                 panel::add_lower_product(corner, Accum::Add, left, right, T::one(), par);
             }
-            panel::factor(factor, height, pivots, 0, scratch, par);
+            self.reduced.fill(T::zero());
+            panel::factor(factor, &mut self.reduced, pivots, 0, scratch, par);
         });
         pivots.verdict()
     }

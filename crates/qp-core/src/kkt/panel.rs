@@ -41,23 +41,29 @@ pub(super) struct Pivots<T> {
     pub values: Vec<T>,
     pub inverses: Vec<T>,
     repaired: bool,
+    kappa: f64,
 }
 
 impl<T: Scalar> Pivots<T> {
     pub fn new(size: usize) -> Self {
-        Self { floors: zeros(size), values: zeros(size), inverses: zeros(size), repaired: false }
+        Self { floors: zeros(size), values: zeros(size), inverses: zeros(size), repaired: false, kappa: crate::ipm::knob!("KAPPA", 8.0) }
     }
 
-    /// Records column `j`'s pivot, repaired if need be, and returns its inverse.
+    /// Records column `j`'s pivot and returns its inverse. `mass` is the size of all that was summed into the pivot.
+    ///
+    /// The pivot is raised by the rounding error of that sum. Noise then never passes for curvature, which in a
+    /// nearly singular block would make the later columns grow without bound.
     #[inline(always)]
-    pub fn accept(&mut self, j: usize, mut pivot: T) -> T {
+    pub fn accept(&mut self, j: usize, pivot: T, mass: T) -> T {
         let floor = self.floors[j];
-        if pivot * floor < T::of(LOST_PIVOT) * floor * floor {
+        let sign = if floor > T::zero() { T::one() } else { -T::one() };
+        let mut size = sign * pivot + T::of(self.kappa * T::ROUNDOFF) * mass;
+        if size < T::of(LOST_PIVOT) * floor.abs() {
             self.repaired = true;
-            pivot = T::of(crate::ipm::knob!("REPAIR", REPAIR)) * floor * (pivot / floor).abs().larger(T::one());
+            size = T::of(crate::ipm::knob!("REPAIR", REPAIR)) * pivot.abs().larger(floor.abs());
         }
-        let inverse = pivot.recip();
-        (self.values[j], self.inverses[j]) = (pivot, inverse);
+        let inverse = sign / size;
+        (self.values[j], self.inverses[j]) = (sign * size, inverse);
         inverse
     }
 
@@ -73,34 +79,36 @@ impl<T: Scalar> Pivots<T> {
 }
 
 /// Replaces the lower part of `panel` by L, with zeros for its unit diagonal. Its columns are pivots `first..`.
+/// `masses` has an entry for each row, and gains the size of what this panel subtracts from that row's diagonal.
 pub(super) fn factor<T: Scalar>(
     panel: &mut [T],
-    height: usize,
+    masses: &mut [T],
     pivots: &mut Pivots<T>,
     first: usize,
     scratch: &mut [T],
     par: Par,
 ) {
-    factor_from(panel, height, 0, pivots, first, scratch, par);
+    factor_from(panel, masses, 0, pivots, first, scratch, par);
 }
 
 /// Factors the columns in `panel`, whose diagonal starts at row `top`.
 fn factor_from<T: Scalar>(
     panel: &mut [T],
-    height: usize,
+    masses: &mut [T],
     top: usize,
     pivots: &mut Pivots<T>,
     first: usize,
     scratch: &mut [T],
     par: Par,
 ) {
+    let height = masses.len();
     let width = panel.len().checked_div(height).unwrap_or(0);
     if width <= NARROW {
-        return vectorised!(factor_narrow(panel, height, top, width, pivots, first));
+        return vectorised!(factor_narrow(panel, masses, top, width, pivots, first));
     }
     let done = (width / 2).next_multiple_of(NARROW).min(DEPTH);
     let (left, right) = panel.split_at_mut(done * height);
-    factor_from(left, height, top, pivots, first, scratch, par);
+    factor_from(left, masses, top, pivots, first, scratch, par);
 
     let (below, rest) = (top + done, width - done);
     let scaled = &mut scratch[..rest * done];
@@ -117,19 +125,19 @@ fn factor_from<T: Scalar>(
         -T::one(),
         par,
     );
-    factor_from(right, height, below, pivots, first + done, scratch, par);
+    factor_from(right, masses, below, pivots, first + done, scratch, par);
 }
 
 #[inline(always)]
 fn factor_narrow<T: Scalar>(
     panel: &mut [T],
-    height: usize,
+    masses: &mut [T],
     top: usize,
     width: usize,
     pivots: &mut Pivots<T>,
     first: usize,
 ) {
-    let mut weights = [T::zero(); NARROW];
+    let (height, mut weights) = (masses.len(), [T::zero(); NARROW]);
     for c in 0..width {
         let (row, start) = (top + c, (top + c) / CHUNK * CHUNK);
         let (earlier, column) = panel[..(c + 1) * height].split_at_mut(c * height);
@@ -137,9 +145,11 @@ fn factor_narrow<T: Scalar>(
             *weight = earlier[k * height + row] * pivots.values[first + k];
         }
         subtract_combination(column, earlier, start, &weights[..c]);
-        let inverse = pivots.accept(first + c, column[row]);
-        for chunk in column[start..].as_chunks_mut::<CHUNK>().0 {
-            *chunk = std::array::from_fn(|lane| chunk[lane] * inverse);
+        let inverse = pivots.accept(first + c, column[row], masses[row]);
+        for (chunk, mass) in column[start..].as_chunks_mut::<CHUNK>().0.iter_mut().zip(masses[start..].as_chunks_mut::<CHUNK>().0) {
+            let scaled: Chunk<T> = std::array::from_fn(|lane| chunk[lane] * inverse);
+            *mass = std::array::from_fn(|lane| mass[lane] + (chunk[lane] * scaled[lane]).abs());
+            *chunk = scaled;
         }
         for lane in start..start + CHUNK {
             column[lane] = if lane <= row { T::zero() } else { column[lane] };

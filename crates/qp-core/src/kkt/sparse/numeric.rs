@@ -6,7 +6,7 @@ use super::supernodes::THIN;
 use super::symbolic::{DENSE_SPEED, Supernode, Symbolic};
 use crate::kkt::Factored;
 use crate::kkt::panel::{self, Pivots, add_lower_product};
-use crate::scalar::Scalar;
+use crate::scalar::{Real, Scalar};
 use crate::vector::{update_inline, vectorised, zeros};
 
 /// How many columns of narrow supernodes are gathered for one product.
@@ -27,7 +27,7 @@ pub(super) struct Numeric<T> {
     scaled_batch: Vec<T>,
     product: Vec<T>,
     scaled: Vec<T>,
-    /// A right-hand side in the factor's order, and its part in one supernode.
+    /// A right-hand side in the factor's order, and its part in one supernode. While factoring, the pivots' masses.
     x: Vec<T>,
     local: Vec<T>,
 }
@@ -90,12 +90,16 @@ impl<T: Scalar> Numeric<T> {
     }
 
     pub fn factor(&mut self, symbolic: &Symbolic, par: Par) -> Factored {
+        self.x.fill(T::zero());
         self.factor_thin(symbolic);
         let mut values = std::mem::take(&mut self.values);
         vectorised!(for (s, node) in symbolic.supernodes.iter().enumerate() {
             let (earlier, panel) = values[..node.panel.end].split_at_mut(node.panel.start);
             self.pull_updates(symbolic, s, earlier, panel, par);
-            panel::factor(panel, node.height, &mut self.pivots, node.first, &mut self.scaled, par);
+            let (masses, below) = (&mut self.local[..node.height], &symbolic.rows[node.below.clone()]);
+                gather(node, below, &self.x, masses);
+                panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scaled, par);
+                below.iter().zip(&masses[node.width..]).for_each(|(&i, &mass)| self.x[i as usize] = mass);
         });
         self.values = values;
         self.pivots.verdict()
@@ -105,11 +109,12 @@ impl<T: Scalar> Numeric<T> {
         let (values, mut targets) = (&mut self.values[..], &symbolic.targets[..]);
         let mut start = symbolic.thin_lengths.len();
         for (j, &length) in symbolic.thin_lengths.iter().enumerate() {
-            let inverse = self.pivots.accept(j, values[j]);
+            let inverse = self.pivots.accept(j, values[j], self.x[j]);
+            let rows = &symbolic.rows[start - symbolic.thin_lengths.len()..];
             macro_rules! by_length {
                 ($($length:literal)*) => {
                     match length {
-                        $($length => eliminate::<T, $length>(values, start, inverse, &mut targets),)*
+                        $($length => eliminate::<T, $length>(values, start, inverse, &mut targets, rows, &mut self.x),)*
                         _ => debug_assert!(length == 0 && THIN == [$($length),*].len()),
                     }
                 };
@@ -246,13 +251,14 @@ impl<T: Scalar> Numeric<T> {
 
 /// Turns the thin column at `start` into L's, and subtracts its products from their targets.
 #[inline(always)]
-fn eliminate<T: Scalar, const LENGTH: usize>(values: &mut [T], start: usize, inverse: T, targets: &mut &[u32]) {
+fn eliminate<T: Scalar, const LENGTH: usize>(values: &mut [T], start: usize, inverse: T, targets: &mut &[u32], rows: &[u32], masses: &mut [T]) {
     let column = &mut values[start..start + LENGTH];
     let unscaled: [T; LENGTH] = std::array::from_fn(|a| column[a]);
     let scaled = unscaled.map(|entry| entry * inverse);
     column.copy_from_slice(&scaled);
     let (own, later) = targets.split_at(LENGTH * (LENGTH + 1) / 2);
-    for b in 0..LENGTH {
+    for (b, &row) in rows[..LENGTH].iter().enumerate() {
+        masses[row as usize] += (unscaled[b] * scaled[b]).abs();
         for a in 0..=b {
             values[own[b * (b + 1) / 2 + a] as usize] -= unscaled[b] * scaled[a];
         }
