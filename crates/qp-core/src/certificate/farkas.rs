@@ -46,6 +46,7 @@ pub struct Infeasibility<T: Scalar = f64> {
     pub(crate) error: f64,
     pub(crate) tolerance: f64,
     pub(crate) iterations: usize,
+    pub(crate) irreducible: bool,
     pub(crate) layout: Arc<Layout>,
     /// Room for Aᵀy + z and for the size of its terms.
     pub(crate) sums: Vec<T>,
@@ -76,6 +77,7 @@ impl<T: Scalar> Infeasibility<T> {
             error: f64::INFINITY,
             tolerance: tolerance.for_proofs(),
             iterations: 0,
+            irreducible: false,
             layout,
             sums,
         }
@@ -158,6 +160,12 @@ impl<T: Scalar> Infeasibility<T> {
         (n..count).chain(0..n).filter_map(conflict).collect()
     }
 
+    /// Whether leaving out any one of the [`constraints`](Self::constraints) was shown to make the rest feasible.
+    /// That is tried only under [`Settings::irreducible_conflict`](crate::Settings::irreducible_conflict).
+    pub fn is_irreducible(&self) -> bool {
+        self.irreducible
+    }
+
     /// A place in words, by its name if it has one.
     pub fn describe(&self, place: Place) -> String {
         self.layout.describe(place)
@@ -180,6 +188,6 @@ impl<T: Scalar> fmt::Display for Infeasibility<T> {
         if conflicts.len() > shown {
             write!(f, "\n  and {} more", conflicts.len() - shown)?;
         }
-        Ok(())
+        if self.irreducible { write!(f, "\nwithout any one of them, the rest can hold") } else { Ok(()) }
     }
 }

@@ -1,42 +1,70 @@
-//! Problems that settle what the iterates left open. They reuse the problem's own Newton system, whatever it is.
+//! Problems that settle what the iterates left open. They keep the constraints and drop the objective, and they reuse
+//! the problem's own Newton system, whatever that is.
 
 use super::quadratic::Quadratic;
 use super::{Evaluation, Model, Scaling};
 use crate::certificate::{Measures, Residual};
-use crate::scalar::{Real, Scalar};
-use crate::vector::update;
-use crate::{Certificate, Condition, Error, Factored, NewtonSystem, Tolerance};
+use crate::scalar::Scalar;
+use crate::vector::{dot, update, zeros};
+use crate::{Certificate, Error, Factored, NewtonSystem, Tolerance};
 
 /// The weight that makes H vanish beside any diagonal.
-const VANISHING: f64 = 1e-60;
+pub(super) const VANISHING: f64 = 1e-60;
+/// A point counts as feasible at this share of the tolerance, so that a slight conflict is found and not passed over.
+const STRICTNESS: f64 = 1e-4;
 
-/// The constraints alone, with no objective. Its optimum is any feasible point, and its multipliers, with no
-/// gradient to balance, are a proof of infeasibility as soon as they grow.
-pub(super) struct Feasibility<'a, 'b, T: Scalar> {
-    pub inner: &'a mut Quadratic<'b, T>,
-    /// Room for both diagonals.
-    pub diagonal: Vec<T>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aim {
+    /// The feasible point nearest the origin.
+    Feasibility,
+    /// The least sum of the rows' squared violations. That problem always has an interior and an optimum, and there
+    /// the violations are its multipliers and Farkas' proof.
+    LeastViolation,
+}
+
+pub(super) struct Auxiliary<'a, 'b, T: Scalar> {
+    inner: &'a mut Quadratic<'b, T>,
+    scaling: Scaling<T>,
+    aim: Aim,
+    /// The objective's diagonal Hessian, then how far each row gives way for each unit of its multiplier.
+    weights: Vec<T>,
+    work: Vec<T>,
+}
+
+impl<'a, 'b, T: Scalar> Auxiliary<'a, 'b, T> {
+    pub fn new(inner: &'a mut Quadratic<'b, T>, scaling: Scaling<T>, aim: Aim) -> Self {
+        let (n, size) = (inner.qp.variable_count(), scaling.units.len());
+        let (mut weights, curvature) = (zeros(size), T::of(scaling.curvature));
+        match aim {
+            Aim::Feasibility => update(&mut weights[..n], [&scaling.inverses], |_, [scale]| curvature * scale * scale),
+            Aim::LeastViolation => {
+                update(&mut weights[n..], [&scaling.units[n..]], |_, [unit]| unit * unit / curvature)
+            }
+        }
+        Self { inner, scaling, aim, weights, work: zeros(size) }
+    }
 }
 
 /// [εH + Dx, Jᵀ; J, −Dz] is [H + Dx/ε, Jᵀ; J, −εDz] with its blocks scaled, so the seam needs no weight for H.
-impl<T: Scalar> NewtonSystem<T> for Feasibility<'_, '_, T> {
+impl<T: Scalar> NewtonSystem<T> for Auxiliary<'_, '_, T> {
     fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
-        let (weight, (scaled_dx, scaled_dz)) = (T::of(VANISHING), self.diagonal.split_at_mut(dx.len()));
-        update(scaled_dx, [dx], |_, [dx]| dx / weight);
-        update(scaled_dz, [dz], |_, [dz]| dz * weight);
-        self.inner.system.factor(scaled_dx, scaled_dz)
+        let (vanishing, (top, bottom)) = (T::of(VANISHING), self.work.split_at_mut(dx.len()));
+        update(top, [dx, &self.weights], |_, [dx, weight]| (dx + weight) / vanishing);
+        update(bottom, [dz, &self.weights[dx.len()..]], |_, [dz, weight]| (dz + weight) * vanishing);
+        self.inner.system.factor(top, bottom)
     }
 
     fn solve(&mut self, rhs: &mut [T]) {
-        let (n, weight) = (self.inner.qp.variable_count(), T::of(VANISHING));
-        update(&mut rhs[..n], [], |entry, []| entry / weight);
+        let (n, vanishing) = (self.inner.qp.variable_count(), T::of(VANISHING));
+        update(&mut rhs[..n], [], |entry, []| entry / vanishing);
         self.inner.system.solve(rhs);
-        update(&mut rhs[n..], [], |entry, []| entry * weight);
+        update(&mut rhs[n..], [], |entry, []| entry * vanishing);
     }
 
     fn multiply(&mut self, x: &[T], y: &[T], hx: &mut [T], jx: &mut [T], jty: &mut [T]) {
         self.inner.system.multiply(x, y, hx, jx, jty);
-        hx.fill(T::zero());
+        update(hx, [x, &self.weights], |_, [x, weight]| weight * x);
+        update(jx, [y, &self.weights[x.len()..]], |jx, [y, weight]| jx - weight * y);
     }
 
     fn solves_per_factor(&self) -> f64 {
@@ -44,7 +72,7 @@ impl<T: Scalar> NewtonSystem<T> for Feasibility<'_, '_, T> {
     }
 }
 
-impl<T: Scalar> Model<T> for Feasibility<'_, '_, T> {
+impl<T: Scalar> Model<T> for Auxiliary<'_, '_, T> {
     fn sides(&self) -> (&[T], &[T]) {
         self.inner.sides()
     }
@@ -56,15 +84,22 @@ impl<T: Scalar> Model<T> for Feasibility<'_, '_, T> {
     fn evaluate(&mut self, y: &[T], at: &mut Evaluation<T>) -> Result<(), Error> {
         let (x, rows) = at.values.split_at_mut(at.gradient.len());
         self.multiply(x, y, &mut at.gradient, rows, &mut at.pull);
-        at.objective = T::zero();
+        update(&mut self.work[x.len()..], [y, &self.weights[x.len()..]], |_, [y, weight]| weight * y);
+        at.objective = T::of(0.5) * (dot(x, &at.gradient) + dot(y, &self.work[x.len()..]));
         Ok(())
     }
 
-    /// Only the primal residual counts.
-    fn certify(&mut self, x: &[T], _multipliers: &[T]) -> Result<Certificate, Error> {
+    /// Holds for a feasible point, or for a proof that there is none, according to the aim.
+    fn certify(&mut self, x: &[T], multipliers: &[T]) -> Result<Certificate, Error> {
         let Quadratic { qp, audit, tolerance, .. } = &mut *self.inner;
-        self.diagonal.fill(T::zero());
-        Ok(audit.certify_feasible(qp, x, &self.diagonal, *tolerance))
+        let tolerance = tolerance.for_proofs();
+        self.work.fill(T::zero());
+        let mut certificate = audit.certify_feasible(qp, x, &self.work, Tolerance::Relative(STRICTNESS * tolerance));
+        if self.aim == Aim::LeastViolation {
+            let error = if self.inner.refute(x, &multipliers[x.len()..], &self.scaling) { 0.0 } else { f64::INFINITY };
+            certificate.residuals[0] = Residual { absolute: error, relative: error, place: None };
+        }
+        Ok(certificate)
     }
 
     fn measures(&self) -> &Measures<T> {

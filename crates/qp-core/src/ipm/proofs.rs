@@ -1,31 +1,41 @@
-//! Making proofs from iterates that are running away: the runaway part is the proof, and the rest is noise to remove.
+//! Making proofs from iterates that are running away. The runaway part is the proof, and the rest is noise: small
+//! entries are dropped, and what then nearly holds is projected onto what holds exactly.
 
-use super::{Scaling, knob};
+use super::Scaling;
+use super::auxiliary::VANISHING;
+use super::newton::HUGE;
 use crate::certificate::signed;
 use crate::problem::Operator;
 use crate::scalar::{Real, Scalar};
-use crate::vector::{largest_weighted, update};
-use crate::{Infeasibility, Qp, Tolerance, Unboundedness};
+use crate::vector::{largest_weighted, sum, update, zeros};
+use crate::{Factored, Infeasibility, NewtonSystem, Qp, Tolerance, Unboundedness};
 
-/// Entries this far below the largest are taken for noise; each level is tried, the sparsest first.
+/// Entries this far below the largest are taken for noise. Each level is tried, the sparsest first.
 const NOISE_LEVELS: [f64; 5] = [1e-3, 1e-6, 1e-9, 1e-12, 1e-15];
+/// A candidate whose sums cancel to this share of their terms is worth a factorisation.
+const PROMISING: f64 = 1e-2;
+/// The projection's regularisation, and its steps. Each gains about as many digits as this leaves.
+const GIVE: f64 = 1e-10;
+const PROJECTIONS: usize = 3;
 
 /// The latest attempts at each proof.
 #[derive(Clone, Debug)]
 pub(super) struct Proofs<T: Scalar> {
     pub infeasibility: Infeasibility<T>,
     pub unboundedness: Unboundedness<T>,
+    work: Vec<T>,
 }
 
 /// Sets `out` to `entries` over their largest, with zeros for those under `level`. Returns how many are left.
 fn denoise<T: Scalar>(out: &mut [T], entries: &[T], weights: &[T], level: f64) -> usize {
     let (scale, level) = (T::of(largest_weighted(entries, weights).max(f64::MIN_POSITIVE).recip()), T::of(level));
-    update(
-        out,
-        [entries, weights],
-        |_, [entry, weight]| if (entry * weight * scale).abs() > level { entry * scale } else { T::zero() },
-    );
+    let kept = |entry: T, weight: T| if (entry * weight).abs() > level { entry } else { T::zero() };
+    update(out, [entries, weights], |_, [entry, weight]| kept(entry * scale, weight));
     out.iter().filter(|&&entry| entry != T::zero()).count()
+}
+
+fn is_promising<T: Scalar>(residual: T, size: T) -> bool {
+    residual.abs() <= T::of(PROMISING) * size
 }
 
 impl<T: Scalar> Proofs<T> {
@@ -33,54 +43,116 @@ impl<T: Scalar> Proofs<T> {
         Self {
             infeasibility: Infeasibility::void(qp.layout.clone(), tolerance),
             unboundedness: Unboundedness::void(qp.layout.clone(), tolerance),
+            work: zeros(qp.lower.len()),
         }
     }
 
-    /// Tries row multipliers as Farkas' proof, with the bound multipliers that suit them best.
-    pub fn refute(&mut self, qp: &Qp<'_, T>, candidate: &[T], scaling: &Scaling<T>) -> bool {
-        let (n, proof, mut last_count) = (qp.variable_count(), &mut self.infeasibility, 0);
+    /// Tries row multipliers as Farkas' proof. The system's factor is lost.
+    pub fn refute(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>, y: &[T], scaling: &Scaling<T>) -> bool {
+        let (n, mut last_count) = (qp.variable_count(), 0);
         NOISE_LEVELS.into_iter().any(|level| {
-            let count = denoise(&mut proof.multipliers[n..], candidate, &scaling.units[n..], level);
-            // A bound takes no part where the rows cancel by themselves, unless the margin is too thin for that.
+            let count = denoise(&mut self.infeasibility.multipliers[n..], y, &scaling.units[n..], level);
             std::mem::replace(&mut last_count, count) != count
-                && [0.5 * proof.tolerance, 0.0].into_iter().any(|cancelled| {
-                    let ((z, y), sizes) = (proof.multipliers.split_at_mut(n), &mut proof.sums[..n]);
-                    update(y, [qp.row_lower(), qp.row_upper()], |y, [lower, upper]| signed(y, lower, upper));
-                    z.fill(T::zero());
-                    sizes.fill(T::zero());
-                    qp.rows.apply_transpose(y, z);
-                    qp.rows.apply_abs_transpose(y, sizes);
-                    update(
-                        z,
-                        [sizes],
-                        |sum, [size]| if sum.abs() > T::of(cancelled) * size { -sum } else { T::zero() },
-                    );
-                    proof.measure(qp);
-                    if knob!("DEBUG", 0.0) > 1.0 {
-                        eprintln!(
-                            "      farkas {level:e} {count} margin {:.1e} error {:.1e}",
-                            proof.margin, proof.error
-                        );
-                    }
-                    proof.holds()
-                })
+                && (self.complete(qp) || self.project_multipliers(qp, system, scaling))
         })
     }
 
-    pub fn find_ray(&mut self, qp: &Qp<'_, T>, candidate: &[T], scaling: &Scaling<T>) -> bool {
-        let (proof, mut last_count) = (&mut self.unboundedness, 0);
-        NOISE_LEVELS.into_iter().any(|level| {
-            let count = denoise(&mut proof.ray, candidate, &scaling.inverses, level);
-            std::mem::replace(&mut last_count, count) != count && {
-                update(&mut proof.ray, [&qp.lower, &qp.upper], |rate, [lower, upper]| {
-                    if if rate > T::zero() { upper } else { lower }.is_finite() { T::zero() } else { rate }
-                });
-                proof.measure_ray(qp);
-                if knob!("DEBUG", 0.0) > 1.0 {
-                    eprintln!("      ray {level:e} {count} descent {:.1e} error {:.1e}", proof.descent, proof.error);
-                }
-                proof.ray_holds()
-            }
+    /// Gives the row multipliers the bound multipliers that suit them best, and judges the whole.
+    pub fn complete(&mut self, qp: &Qp<'_, T>) -> bool {
+        let (n, proof) = (qp.variable_count(), &mut self.infeasibility);
+        // A bound takes no part where the rows cancel by themselves, unless the margin is too thin for that.
+        [0.5 * proof.tolerance, 0.0].into_iter().any(|cancelled| {
+            let ((z, y), sizes) = (proof.multipliers.split_at_mut(n), &mut proof.sums[..n]);
+            update(y, [qp.row_lower(), qp.row_upper()], |y, [lower, upper]| signed(y, lower, upper));
+            z.fill(T::zero());
+            sizes.fill(T::zero());
+            qp.rows.apply_transpose(y, z);
+            qp.rows.apply_abs_transpose(y, sizes);
+            update(z, [sizes], |sum, [size]| if sum.abs() > T::of(cancelled) * size { -sum } else { T::zero() });
+            proof.measure(qp);
+            proof.holds()
         })
     }
+
+    /// Removes Aᵀy + z by the least relative change of y and z.
+    fn project_multipliers(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) -> bool {
+        let (n, proof) = (qp.variable_count(), &self.infeasibility);
+        let ((residuals, sizes), (z, y)) = (proof.sums.split_at(n), proof.multipliers.split_at(n));
+        if proof.margin <= 0.0 || !residuals.iter().zip(sizes).all(|(&residual, &size)| is_promising(residual, size)) {
+            return false;
+        }
+        let (weight, floor) = (T::of(scaling.curvature / VANISHING), T::of(HUGE.recip()));
+        let (dx, dz) = self.work.split_at_mut(n);
+        update(dx, [z, sizes, &scaling.inverses], |_, [z, size, scale]| {
+            weight * (z * z + T::of(GIVE) * size * size + floor * scale * scale)
+        });
+        update(dz, [y, &scaling.inverses[n..]], |_, [y, scale]| {
+            (weight * (y * y + floor * floor * scale * scale)).recip()
+        });
+        system.factor(dx, dz) != Factored::Failed
+            && (0..PROJECTIONS).any(|_| {
+                let proof = &mut self.infeasibility;
+                update(&mut self.work[..n], [&proof.sums], |_, [residual]| -residual);
+                self.work[n..].fill(T::zero());
+                system.solve(&mut self.work);
+                update(&mut proof.multipliers[n..], [&self.work[n..]], changed);
+                self.complete(qp)
+            })
+    }
+
+    /// Tries a direction as a ray. The system's factor is lost.
+    pub fn find_ray(
+        &mut self,
+        qp: &Qp<'_, T>,
+        system: &mut dyn NewtonSystem<T>,
+        ray: &[T],
+        scaling: &Scaling<T>,
+    ) -> bool {
+        let mut last_count = 0;
+        NOISE_LEVELS.into_iter().any(|level| {
+            let count = denoise(&mut self.unboundedness.ray, ray, &scaling.inverses, level);
+            std::mem::replace(&mut last_count, count) != count
+                && (self.clip_ray(qp) || self.project_ray(qp, system, scaling))
+        })
+    }
+
+    /// Stops the variables that head for a bound, and judges the ray.
+    fn clip_ray(&mut self, qp: &Qp<'_, T>) -> bool {
+        let proof = &mut self.unboundedness;
+        update(&mut proof.ray, [&qp.lower, &qp.upper], |rate, [lower, upper]| rate - signed(rate, lower, upper));
+        proof.measure_ray(qp);
+        proof.ray_holds()
+    }
+
+    /// Removes Pd, and each row's drift towards a side, by the least relative change of d.
+    fn project_ray(&mut self, qp: &Qp<'_, T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) -> bool {
+        let (n, proof) = (qp.variable_count(), &self.unboundedness);
+        let (sums, sizes) = proof.sums.split_at(qp.lower.len());
+        let faults = |sums: &[T], k: usize| if k < n { sums[k] } else { signed(sums[k], qp.lower[k], qp.upper[k]) };
+        if proof.descent <= 0.0 || !(0..sums.len()).all(|k| is_promising(faults(sums, k), sizes[k])) {
+            return false;
+        }
+        let bending = sum([&proof.ray, sizes], |[rate, size]| rate.abs() * size);
+        let weight = T::of(GIVE) * if bending > T::zero() { bending } else { T::of(scaling.curvature) };
+        let (floor, (dx, dz)) = (T::of(HUGE.recip()), self.work.split_at_mut(n));
+        update(dx, [&proof.ray, &scaling.units], |_, [rate, unit]| weight / (rate * rate + floor * unit * unit));
+        for (k, dz) in (n..).zip(dz.iter_mut()) {
+            let (room, unit) = (sums[k] - faults(sums, k), scaling.units[k]);
+            *dz = (room * room + T::of(GIVE) * sizes[k] * sizes[k] + floor * unit * unit) / weight;
+        }
+        system.factor(dx, dz) != Factored::Failed
+            && (0..PROJECTIONS).any(|_| {
+                let proof = &mut self.unboundedness;
+                self.work.iter_mut().enumerate().for_each(|(k, rhs)| *rhs = -faults(&proof.sums, k));
+                system.solve(&mut self.work);
+                update(&mut proof.ray, [&self.work], changed);
+                self.clip_ray(qp)
+            })
+    }
+}
+
+/// An entry after a projection's change. Zeros stay, and an entry that all but vanishes was noise.
+fn changed<T: Scalar>(entry: T, [change]: [T; 1]) -> T {
+    let result = entry + change;
+    if entry == T::zero() || result.abs() < T::of(PROMISING) * entry.abs() { T::zero() } else { result }
 }

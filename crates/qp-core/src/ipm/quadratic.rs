@@ -47,10 +47,10 @@ impl<T: Scalar> Model<T> for Quadratic<'_, T> {
     }
 
     fn refute(&mut self, _x: &[T], y: &[T], scaling: &Scaling<T>) -> bool {
-        self.proofs.refute(self.qp, y, scaling)
+        self.proofs.refute(self.qp, self.system, y, scaling)
     }
 
     fn find_ray(&mut self, direction: &[T], scaling: &Scaling<T>) -> bool {
-        self.proofs.find_ray(self.qp, direction, scaling)
+        self.proofs.find_ray(self.qp, self.system, direction, scaling)
     }
 }

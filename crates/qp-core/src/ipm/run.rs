@@ -77,8 +77,10 @@ impl<T: Scalar> Engine<T> {
                     extents[1],
                     lengths[0],
                     lengths[1],
-                    self.stepper.misses[0], self.stepper.misses[1],
-                    self.stepper.report[1], self.stepper.tilt,
+                    self.stepper.misses[0],
+                    self.stepper.misses[1],
+                    self.stepper.report[1],
+                    self.stepper.tilt,
                     if self.stepper.careful { "C" } else { " " },
                     if self.stepper.newton.repaired { "R" } else { " " },
                     self.stepper.newton.factors,
@@ -86,6 +88,7 @@ impl<T: Scalar> Engine<T> {
                 );
             }
 
+            self.stepper.needed = 1e-4 * sizes.mu * distance.goal / distance.complementarity;
             let certified = distance.is_near() && self.offer_iterate(model, watch, best)?;
             let ripe = !model.is_curved() && distance.overall() <= polish_below;
             if watch.settings.polish && lengths[0] > 0.0 && (certified && knob!("FINALPOLISH", 1.0) > 0.0 || ripe) {

@@ -47,13 +47,36 @@ impl<T: Scalar> Scaling<T> {
         let factors = &mut self.units;
         factors.fill(T::one());
         self.curvature = 1.0;
+        if knob!("GEO", 0.0) > 0.0 {
+            let mut logs = vec![0f64; factors.len()];
+            let mut acc = vec![[0f64; 2]; factors.len()];
+            let log = |a: T| (a.size().to_bits() >> 32) as f64 / 1048576.0 - 1023.0;
+            for half in 0..2 * knob!("GEO", 0.0) as usize {
+                acc.fill([0.0; 2]);
+                qp.rows.visit(|i, j, a| {
+                    if a != T::zero() {
+                        let (own, other) = if half % 2 == 0 { (n + i, j) } else { (j, n + i) };
+                        acc[own][0] += log(a) + logs[other];
+                        acc[own][1] += 1.0;
+                    }
+                });
+                for k in 0..logs.len() {
+                    if acc[k][1] > 0.0 {
+                        logs[k] = -acc[k][0] / acc[k][1];
+                    }
+                }
+            }
+            for k in 0..logs.len() {
+                factors[k] = T::of(logs[k].exp2());
+            }
+        }
         for pass in 0..=knob!("PASSES", MAX_PASSES as f64) as usize {
             self.largest.fill(T::zero());
             let ((of_columns, of_rows), (columns, rows)) = (factors.split_at_mut(n), self.largest.split_at_mut(n));
             qp.rows.raise_to_largest(of_rows, of_columns, rows, columns);
             if pass == 0 {
                 // Rows are levelled alone first, so that how each was written leaves no trace.
-                update(of_rows, [rows], |_, [size]| if size > T::zero() { size.recip() } else { T::one() });
+                update(of_rows, [rows], |factor, [size]| if size > T::zero() { factor / size } else { factor });
                 continue;
             }
             self.in_quadratic.fill(T::zero());

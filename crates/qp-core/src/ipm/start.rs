@@ -98,7 +98,8 @@ impl<T: Scalar> Stepper<T> {
         let near = |s: T, term: T| if s < far { term } else { T::zero() };
         let (some_s, some_z) = (T::of(primal), T::of(dual));
         let count = sum([s], |[s]| near(s, T::one())) + T::one();
-        let half = T::of(0.5) * (some_s * some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, (s + lift_s) * (z + lift_z))));
+        let half =
+            T::of(0.5) * (some_s * some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, (s + lift_s) * (z + lift_z))));
         let shift_s = half / (some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, z + lift_z)));
         let shift_z = half / (some_s * T::of(1e-3) + sum([s], |[s]| near(s, s + lift_s)));
         let mu = T::of(4.0) * half / count;

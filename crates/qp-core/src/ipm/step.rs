@@ -33,6 +33,7 @@ pub(super) struct Stepper<T> {
     pub floors: [f64; 2],
     pub boost: f64,
     jams: usize,
+    pub needed: f64,
     pub misses: Blocks,
     pub tilt: f64,
 }
@@ -58,6 +59,7 @@ impl<T: Scalar> Stepper<T> {
             floors: [1.0; 2],
             boost: 1.0,
             jams: 0,
+            needed: 0.0,
             misses: [0.0; 2],
             tilt: 1.0,
         }
@@ -106,7 +108,11 @@ impl<T: Scalar> Stepper<T> {
         self.solve(iterate, system, scaling);
         std::mem::swap(&mut self.direction, &mut self.trial);
         let reach = self.direction.reach;
-        self.jams = if self.lengths[0] > 0.0 && self.lengths[0].max(self.lengths[1]) < knob!("JAM", 0.0) { self.jams + 1 } else { 0 };
+        self.jams = if self.lengths[0] > 0.0 && self.lengths[0].max(self.lengths[1]) < knob!("JAM", 0.0) {
+            self.jams + 1
+        } else {
+            0
+        };
         if self.jams >= knob!("JAMS", 2.0) as usize && !curved && reach[0].min(reach[1]) < 0.1 {
             self.jams = 0;
             let share = T::of(knob!("INFLATE", 0.1));
@@ -125,14 +131,21 @@ impl<T: Scalar> Stepper<T> {
         }
 
         self.lengths = self.choose_lengths(iterate);
-        if knob!("SAME", 0.0) > 0.0 { self.lengths = [self.lengths[0].min(self.lengths[1]); 2]; }
+        if knob!("SAME", 0.0) > 0.0 {
+            self.lengths = [self.lengths[0].min(self.lengths[1]); 2];
+        }
         if curved {
             self.lengths = [model.cut_back(iterate, &self.direction, self.lengths[0].min(self.lengths[1]))?; 2];
         }
         if self.report[0] > knob!("TILTAT", 1.0) {
             let most = knob!("TILT", 10.0);
             let limit = knob!("TILTMAX", 1e8);
-            self.tilt = (self.tilt * ((self.misses[1] + 1e-3) / (self.misses[0] + 1e-3)).powf(knob!("TILTPOW", 0.5)).max(1.0 / most).min(most)).clamp(1.0 / limit, limit);
+            self.tilt = (self.tilt
+                * ((self.misses[1] + 1e-3) / (self.misses[0] + 1e-3))
+                    .powf(knob!("TILTPOW", 0.5))
+                    .max(1.0 / most)
+                    .min(most))
+            .clamp(1.0 / limit, limit);
         }
         if self.report[1] > knob!("BOOSTAT", 1e3) {
             self.boost *= knob!("BOOST", 1.0);
@@ -235,7 +248,12 @@ impl<T: Scalar> Stepper<T> {
         let target = target.max(least_target);
         let sizes = &iterate.sizes;
         let lag = (sizes.gap - sizes.complementarity).abs() / iterate.sides.len() as f64;
-        let target = target.max((if self.report[1] > 1.0 { knob!("LAG", 0.0) } else { 0.0 } * lag).min(0.5 * sizes.mu)).max((knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>()).min(sizes.mu));
+        let target =
+            target.max((if self.report[1] > 1.0 { knob!("LAG", 0.0) } else { 0.0 } * lag).min(0.5 * sizes.mu)).max(
+                (knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>())
+                    .min(sizes.mu)
+                    .min(self.needed),
+            );
         // After a short predictor, the full step's products say little about the step that will be taken.
         let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 10.0)).min(1.0));
         let goal = T::of(target);

@@ -57,6 +57,10 @@ impl<'a, T: Scalar> Watch<'a, T> {
         result
     }
 
+    pub fn is_late(&self) -> bool {
+        self.settings.time_limit.is_some_and(|limit| self.began.elapsed() >= limit)
+    }
+
     pub fn limit(&self, elapsed: Duration) -> Option<StopReason> {
         if self.settings.time_limit.is_some_and(|limit| elapsed >= limit) {
             Some(StopReason::TimeLimit)

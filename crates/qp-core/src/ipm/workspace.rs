@@ -1,14 +1,13 @@
 //! A whole solve of a QP: the convexity check, the loop, and whatever else a proof needs.
 
-use super::auxiliary::Feasibility;
+use super::auxiliary::{Aim, Auxiliary};
 use super::convexity::Convexity;
 use super::proofs::Proofs;
 use super::quadratic::Quadratic;
-use super::{End, Engine, Scaling, Watch, knob};
+use super::{End, Engine, Model, Scaling, Watch, conflict};
 use crate::certificate::Audit;
 use crate::scalar::Scalar;
-use crate::vector::zeros;
-use crate::{Error, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason};
+use crate::{Error, Infeasibility, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason, Unboundedness};
 
 /// What solving a QP needs beside the QP, kept from one solve to the next.
 pub(crate) struct Workspace<'a, T: Scalar> {
@@ -47,6 +46,22 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         &mut self,
         qp: &Qp<'_, T>,
         watch: &mut Watch<'_, T>,
+        best: Solution<T>,
+        warm: bool,
+    ) -> Result<Outcome<T>, Error> {
+        Ok(match self.decide(qp, watch, best, warm)? {
+            Outcome::Infeasible(Infeasibility { iterations, .. }) => {
+                Outcome::Infeasible(Infeasibility { iterations, ..conflict::shrink(qp, &mut self.proofs, watch) })
+            }
+            other => other,
+        })
+    }
+
+    /// [`Self::solve`], with any conflict left as it was found.
+    pub(super) fn decide(
+        &mut self,
+        qp: &Qp<'_, T>,
+        watch: &mut Watch<'_, T>,
         mut best: Solution<T>,
         warm: bool,
     ) -> Result<Outcome<T>, Error> {
@@ -63,24 +78,9 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         if warm && matches!(end, End::Stopped(StopReason::Stalled(_))) {
             end = engine.run(&mut model, watch, &mut best, false)?;
         }
-        if matches!(end, End::Ray)
-            || matches!(end, End::Stopped(StopReason::Stalled(_))) && !best.certificate.is_nearly_feasible()
-        {
-            let mut point = Solution::void(qp.layout.clone());
-            let mut feasibility = Feasibility { inner: &mut model, diagonal: zeros(qp.lower.len()) };
-            match (end, watch.aside(|watch| engine.run(&mut feasibility, watch, &mut point, false))?) {
-                (_, End::Infeasible) => end = End::Infeasible,
-                (End::Ray, End::Optimal) => model.proofs.unboundedness.set_point(point.x(), &point.certificate),
-                (End::Ray, stop) => {
-                    best.record(
-                        super::Model::certify(&mut model, point.x(), &point.multipliers)?,
-                        &model.audit.measures,
-                        (&qp.lower, &qp.upper),
-                    );
-                    end = stop;
-                }
-                _ => {}
-            }
+        let stalled = matches!(end, End::Stopped(StopReason::Stalled(_)));
+        if end == End::Ray || stalled && !best.certificate.is_nearly_feasible() {
+            end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
         }
         crate::COUNTS.set((crate::COUNTS.get().0 + engine.counts().0, crate::COUNTS.get().1 + engine.counts().1));
 
@@ -88,9 +88,41 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         best.iterations = iterations;
         Ok(match end {
             End::Optimal => Outcome::Optimal(best),
-            End::Infeasible => Outcome::Infeasible(crate::Infeasibility { iterations, ..proofs.infeasibility.clone() }),
-            End::Ray => Outcome::Unbounded(crate::Unboundedness { iterations, ..proofs.unboundedness.clone() }),
+            End::Infeasible => Outcome::Infeasible(Infeasibility { iterations, ..proofs.infeasibility.clone() }),
+            End::Ray => Outcome::Unbounded(Unboundedness { iterations, ..proofs.unboundedness.clone() }),
             End::Stopped(reason) => Outcome::Stopped(Stop { reason, best }),
         })
     }
+}
+
+/// After a ray or a stall, finds out whether any point is feasible, and says how the solve then ends.
+fn settle_feasibility<T: Scalar>(
+    engine: &mut Engine<T>,
+    model: &mut Quadratic<'_, T>,
+    watch: &mut Watch<'_, T>,
+    best: &mut Solution<T>,
+    end: End,
+) -> Result<End, Error> {
+    let (qp, mut point) = (model.qp, Solution::void(model.qp.layout.clone()));
+    let mut run = |aim: Aim, point: &mut Solution<T>| {
+        let mut auxiliary = Auxiliary::new(model, engine.scaling.clone(), aim);
+        watch.aside(|watch| engine.run(&mut auxiliary, watch, point, false))
+    };
+    let mut found = run(Aim::Feasibility, &mut point)?;
+    if let End::Stopped(StopReason::Stalled(_)) = found {
+        found = match run(Aim::LeastViolation, &mut point.clone())? {
+            End::Optimal | End::Infeasible => End::Infeasible,
+            End::Stopped(StopReason::Stalled(_)) => found,
+            limit => limit,
+        };
+    }
+    if found == End::Infeasible || end != End::Ray {
+        return Ok(if found == End::Infeasible { found } else { end });
+    }
+    model.proofs.unboundedness.set_point(point.x(), &point.certificate);
+    if matches!(found, End::Optimal | End::Stopped(StopReason::Stalled(_))) && model.proofs.unboundedness.holds() {
+        return Ok(End::Ray);
+    }
+    best.record(model.certify(point.x(), &point.multipliers)?, model.measures(), (&qp.lower, &qp.upper));
+    Ok(found)
 }

@@ -1,8 +1,8 @@
 //! The Newton system: the seam, and the back ends behind it.
 
 mod dense;
-mod panel;
 pub mod low_rank;
+mod panel;
 mod seam;
 mod sparse;
 #[cfg(test)]

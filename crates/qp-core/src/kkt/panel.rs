@@ -46,7 +46,13 @@ pub(super) struct Pivots<T> {
 
 impl<T: Scalar> Pivots<T> {
     pub fn new(size: usize) -> Self {
-        Self { floors: zeros(size), values: zeros(size), inverses: zeros(size), repaired: false, kappa: crate::ipm::knob!("KAPPA", 8.0) }
+        Self {
+            floors: zeros(size),
+            values: zeros(size),
+            inverses: zeros(size),
+            repaired: false,
+            kappa: crate::ipm::knob!("KAPPA", 8.0),
+        }
     }
 
     /// Records column `j`'s pivot and returns its inverse. `mass` is the size of all that was summed into the pivot.
@@ -146,7 +152,9 @@ fn factor_narrow<T: Scalar>(
         }
         subtract_combination(column, earlier, start, &weights[..c]);
         let inverse = pivots.accept(first + c, column[row], masses[row]);
-        for (chunk, mass) in column[start..].as_chunks_mut::<CHUNK>().0.iter_mut().zip(masses[start..].as_chunks_mut::<CHUNK>().0) {
+        for (chunk, mass) in
+            column[start..].as_chunks_mut::<CHUNK>().0.iter_mut().zip(masses[start..].as_chunks_mut::<CHUNK>().0)
+        {
             let scaled: Chunk<T> = std::array::from_fn(|lane| chunk[lane] * inverse);
             *mass = std::array::from_fn(|lane| mass[lane] + (chunk[lane] * scaled[lane]).abs());
             *chunk = scaled;

@@ -4,4 +4,5 @@ mod convex;
 mod duality;
 mod functions;
 mod hock_schittkowski;
+mod planted;
 mod random_convex;

@@ -97,9 +97,9 @@ impl<T: Scalar> Numeric<T> {
             let (earlier, panel) = values[..node.panel.end].split_at_mut(node.panel.start);
             self.pull_updates(symbolic, s, earlier, panel, par);
             let (masses, below) = (&mut self.local[..node.height], &symbolic.rows[node.below.clone()]);
-                gather(node, below, &self.x, masses);
-                panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scaled, par);
-                below.iter().zip(&masses[node.width..]).for_each(|(&i, &mass)| self.x[i as usize] = mass);
+            gather(node, below, &self.x, masses);
+            panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scaled, par);
+            below.iter().zip(&masses[node.width..]).for_each(|(&i, &mass)| self.x[i as usize] = mass);
         });
         self.values = values;
         self.pivots.verdict()
@@ -251,7 +251,14 @@ impl<T: Scalar> Numeric<T> {
 
 /// Turns the thin column at `start` into L's, and subtracts its products from their targets.
 #[inline(always)]
-fn eliminate<T: Scalar, const LENGTH: usize>(values: &mut [T], start: usize, inverse: T, targets: &mut &[u32], rows: &[u32], masses: &mut [T]) {
+fn eliminate<T: Scalar, const LENGTH: usize>(
+    values: &mut [T],
+    start: usize,
+    inverse: T,
+    targets: &mut &[u32],
+    rows: &[u32],
+    masses: &mut [T],
+) {
     let column = &mut values[start..start + LENGTH];
     let unscaled: [T; LENGTH] = std::array::from_fn(|a| column[a]);
     let scaled = unscaled.map(|entry| entry * inverse);
