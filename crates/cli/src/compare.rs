@@ -11,7 +11,7 @@ use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::ProblemOptions;
 use crate::options::RunOptions;
-use crate::{output, train};
+use crate::{compare_kernel, output, train};
 
 /// How many rows of a proof of overlap the summary lists.
 const LISTED: usize = 20;
@@ -47,8 +47,8 @@ impl Compare {
         let data = self.data.load(self.problem.is_precomputed())?;
         match (self.problem.task(), self.problem.kernel(&data)?) {
             (Task::Classification(margin), Kernel::Linear) => self.linear(&data, margin),
-            // The comparisons of kernels and of regression branch off here.
-            _ => bail!("compare takes a linear classifier"),
+            _ if self.gram => bail!("--gram is for a linear classifier; a kernel's dual is always in its Gram form"),
+            _ => compare_kernel::run(&data, &self.problem, &self.run, self.plot.as_deref()),
         }
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use svm::{Csv, Dataset, Decimal, Features, Kernel, Label, Labels, Model};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::output;
 
@@ -116,7 +117,7 @@ impl DataOptions {
     pub fn load(&self, precomputed: bool) -> Result<Dataset> {
         let mut data =
             self.file.reading(|| self.read(if precomputed { &Kernel::Precomputed } else { &Kernel::Linear }))?;
-        warn_of_case(data.labels());
+        warn_of_lookalikes(data.labels());
         if self.balanced {
             data = data.with_balanced_classes();
         }
@@ -146,17 +147,16 @@ impl DataOptions {
     }
 }
 
-/// "a" and "A" can be two letters, but "yes" and "Yes" are more often a slip.
-fn warn_of_case(labels: &Labels) {
-    if labels.numbers().is_none() {
-        let mut words =
-            Vec::from_iter(labels.distinct().iter().map(|label| (label.to_string().to_lowercase(), label.to_string())));
-        words.sort_unstable();
-        if let Some([(_, one), (_, other)]) = words.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            output::log(format_args!(
-                "warning: {one:?} and {other:?} differ only in letter case, and count as two classes"
-            ));
-        }
+/// "a" and "A" can be two letters, but "yes" and "Yes." are more often a slip.
+fn warn_of_lookalikes(labels: &Labels) {
+    if labels.numbers().is_some() {
+        return;
+    }
+    let plain = |word: &str| word.trim_end_matches('.').to_lowercase().nfkc().collect::<String>();
+    let mut words = Vec::from_iter(labels.distinct().iter().map(Label::to_string).map(|word| (plain(&word), word)));
+    words.sort_unstable();
+    if let Some([(_, one), (_, other)]) = words.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        output::log(format_args!("warning: the labels {one:?} and {other:?} look alike, and count as two classes"));
     }
 }
 

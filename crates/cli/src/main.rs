@@ -4,12 +4,14 @@
 mod answer;
 mod check;
 mod compare;
+mod compare_kernel;
 mod dataset;
 mod dual;
 mod exit;
 mod learner;
 mod options;
 mod output;
+mod picture;
 mod predict;
 mod problem_file;
 mod solve;

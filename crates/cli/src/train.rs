@@ -12,10 +12,10 @@ use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
 use crate::options::RunOptions;
-use crate::output;
 use crate::watch::Watch;
+use crate::{output, picture};
 
-/// How many labels the summary lists.
+/// How many labels or names the summary lists.
 const LISTED: usize = 10;
 
 /// Train a support vector machine, and certify it by its duality gap
@@ -24,6 +24,10 @@ pub struct Train {
     /// Save the model; one that was stopped early is saved too, marked with its true gap
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
+
+    /// Draw the points, the boundary, the margins and the support vectors; for two classes in two features
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
 
     #[command(flatten)]
     run: RunOptions,
@@ -38,19 +42,27 @@ pub struct Train {
 impl Train {
     pub fn run(self) -> Result<Exit> {
         check_destination(self.output.as_deref(), &[&self.data.file.path])?;
-        let data = self.data.load(self.learner.problem.is_precomputed())?;
+        check_destination(self.plot.as_deref(), &[&self.data.file.path])?;
+        ensure!(self.plot.is_none() || self.plot != self.output, "the model and the picture need a file each");
+        let problem = &self.learner.problem;
+        let data = self.data.load(problem.is_precomputed())?;
+        picture::check(&data, problem.task(), problem.is_precomputed(), self.plot.as_deref())?;
         let watch = Watch::start(self.run.verbose)?;
-        let trainer = watch.attach(self.learner.trainer(&data, &self.run)?, self.learner.problem.tol);
+        let trainer = watch.attach(self.learner.trainer(&data, &self.run)?, problem.tol);
         let (outcome, seconds) = self.run.quickest(|| trainer.train(&data))?;
         drop(watch);
 
         // Neither failure may cost the other result.
         let saved = save(&outcome, self.output.as_deref());
-        match self.run.json {
-            true => output::print_json(&as_json(&outcome, seconds)),
-            false => output::to_stdout(|out| summarise(out, &outcome, seconds)),
-        }?;
-        saved.map(|()| exit(&outcome))
+        report(&outcome, seconds, self.run.json)?;
+        saved.and(picture::draw(&data, &outcome, self.plot.as_deref())).map(|()| exit(&outcome))
+    }
+}
+
+pub fn report(outcome: &Outcome, seconds: f64, json: bool) -> Result<()> {
+    match json {
+        true => output::print_json(&as_json(outcome, seconds)),
+        false => output::to_stdout(|out| summarise(out, outcome, seconds)),
     }
 }
 
@@ -168,12 +180,11 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
     line("problem", model.task().to_string())?;
     line("kernel", model.kernel().to_string())?;
     line("data", format!("{} rows, {} features", model.training_rows(), model.feature_count()))?;
+    if let Some(names) = model.feature_names() {
+        line("features", list(names))?;
+    }
     if let Task::Classification(_) = model.task() {
-        let listed = Vec::from_iter(
-            model.labels().iter().take(LISTED).map(|label| label.to_string().escape_debug().to_string()),
-        );
-        let more = if model.labels().len() > LISTED { ", …" } else { "" };
-        line("classes", format!("{}: {}{more}", model.labels().len(), listed.join(", ")))?;
+        line("classes", format!("{}: {}", model.labels().len(), list(model.labels())))?;
     }
     match model.machines() {
         [machine] => {
@@ -196,4 +207,9 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
     let iterations: usize = model.machines().iter().map(Machine::iterations).sum();
     line("road", format!("{}, {iterations} iterations", Vec::from_iter(roads).join(" and ")))?;
     line("time", format!("{seconds:.3} s"))
+}
+
+fn list(items: &[impl ToString]) -> String {
+    let shown = items.iter().take(LISTED).map(|item| item.to_string().escape_debug().to_string());
+    Vec::from_iter(shown.chain((items.len() > LISTED).then(|| "…".into()))).join(", ")
 }

@@ -31,6 +31,13 @@ pub enum StopReason {
     Precision,
 }
 
+impl StopReason {
+    /// Why a gap no longer falls. Where rounding takes a good part of the tolerance, it also keeps the values apart.
+    pub(crate) fn of_stall(gap: crate::Gap, tolerance: f64) -> Self {
+        if 16.0 * gap.rounding() > tolerance * gap.primal().abs() { Self::Precision } else { Self::Stalled }
+    }
+}
+
 impl fmt::Display for StopReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -80,6 +80,9 @@ pub enum Error {
     /// A certified model was asked for, and this is what training came to.
     #[error("{0}")]
     Uncertified(Box<crate::Outcome>),
+    /// The primal and the dual were solved apart, and do not pass the checks against each other.
+    #[error("the primal and the dual do not meet: {}", .0.gap())]
+    NoAgreement(Box<crate::Agreement>),
     /// The input is past a stated limit, or the work would not fit in memory.
     #[error("too large: {0}")]
     TooLarge(String),
@@ -94,6 +97,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn parameter(name: &'static str, expected: &'static str, found: impl ToString) -> Self {
         Self::Parameter { name, expected, found: found.to_string() }
+    }
+
+    pub(crate) fn unless_cached(needed: usize, cache_size: usize, work: std::fmt::Arguments) -> Result<()> {
+        if needed <= cache_size {
+            return Ok(());
+        }
+        let (needed, allowed) = (needed.div_ceil(1 << 20), cache_size >> 20);
+        Err(Self::TooLarge(format!("{work} takes {needed} MB, and the cache size is {allowed} MB")))
     }
 
     pub(crate) fn unless_length(what: &'static str, expected: usize, found: usize) -> Result<()> {

@@ -28,7 +28,7 @@ impl Folds {
     ///
     /// There are fewer than 2 folds or more folds than rows, or some fold would train on one class.
     pub fn split(&self, data: &Dataset, task: impl Into<Task>) -> Result<Vec<Vec<usize>>> {
-        let weights = Vec::from_iter((0..data.len()).map(|i| data.weight(i)));
+        let weights = data.all_weights();
         let Groups { labels, mut members } = Groups::new(data, &weights, task.into())?;
         if !(2..=members.iter().map(Vec::len).sum()).contains(&self.count) {
             return Err(Error::parameter("the number of folds", "from 2 to the number of rows", self.count));
@@ -197,7 +197,7 @@ impl<T> Trainer<T> {
         let scores = Session::run(&self.options, data, jobs.len() * tasks.len(), |session, share| {
             let scores = share.map(jobs, |(kernel, fold), share| {
                 // A row of weight 0 is as good as absent, and a precomputed kernel keeps its columns.
-                let mut weights = Vec::from_iter((0..data.len()).map(|i| data.weight(i)));
+                let mut weights = data.all_weights();
                 fold.iter().for_each(|&i| weights[i] = 0.0);
                 let held_out = data.subset(fold)?;
                 let score = |outcome| match outcome {

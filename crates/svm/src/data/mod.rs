@@ -196,6 +196,10 @@ impl Dataset {
         self.label_name.as_deref()
     }
 
+    pub(crate) fn all_weights(&self) -> Vec<f64> {
+        self.weights.clone().unwrap_or_else(|| vec![1.0; self.len()])
+    }
+
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.weights().map_or(1.0, |weights| weights[row])
     }

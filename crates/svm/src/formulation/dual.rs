@@ -69,9 +69,10 @@ fn assemble<'a>(rows: &SignedRows, margin: Margin, lifted: usize, p: Matrix<'a>,
     };
     let [lower, upper] = own_sides.map(|side| runs([(0.0, lifted + 1), (side, own_rows)]));
     let caps = rows.weights.iter().map(|&weight| if weight > 0.0 { margin.price() * weight } else { 0.0 });
+    let rewards = (0..n).map(|i| reward * rows.level(i));
     Ok(Qp::builder(width)
         .quadratic(p)
-        .linear(runs([(reward, n), (0.0, lifted), (budget, width - n - lifted)]))
+        .linear(Vec::from_iter(rewards.chain(runs([(0.0, lifted), (budget, width - n - lifted)]))))
         .ranges(a, lower, upper)
         .bounds(runs([(0.0, n), (-FREE, width - n)]), Vec::from_iter(caps.chain(runs([(FREE, width - n)]))))
         .build()?)

@@ -63,6 +63,12 @@ pub(crate) struct Stated<'a> {
     structure: Option<LowRank<'a>>,
 }
 
+impl<'a> From<Qp<'a>> for Stated<'a> {
+    fn from(qp: Qp<'a>) -> Self {
+        Self { qp, structure: None }
+    }
+}
+
 impl<'a> Stated<'a> {
     /// `z` is the matrix of `rows`.
     pub(crate) fn new(rows: &SignedRows, z: Tall<'a>, margin: Margin, form: Form) -> Result<Self> {

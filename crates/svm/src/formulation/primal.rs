@@ -58,7 +58,7 @@ fn with_slack<'a>(rows: &SignedRows, z: Tall<'a>, curvature: f64, c: f64, budget
 
 /// A row of weight 0 asks for nothing.
 pub(super) fn least_margins(rows: &SignedRows) -> Vec<f64> {
-    rows.weights.iter().map(|&weight| if weight > 0.0 { 1.0 } else { -FREE }).collect()
+    (0..rows.len()).map(|i| if rows.weights[i] > 0.0 { rows.level(i) } else { -FREE }).collect()
 }
 
 /// A multiplier is negative where a lower side acts, so α = −y.

@@ -11,6 +11,8 @@ use crate::{Features, Result, Row};
 pub(crate) struct SignedRows {
     pub(crate) features: usize,
     pub(crate) weights: Vec<f64>,
+    /// The margin that each row is asked for. It is empty when all are 1, as in a classifier.
+    pub(crate) levels: Vec<f64>,
     values: Vec<f64>,
     pattern: Option<Pattern>,
     threads: usize,
@@ -23,7 +25,7 @@ impl SignedRows {
         let pattern =
             problem.features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
         let (weights, values) = (Vec::with_capacity(rows), Vec::with_capacity(room));
-        Self { features: problem.features.columns(), weights, values, pattern, threads }
+        Self { features: problem.features.columns(), weights, levels: Vec::new(), values, pattern, threads }
     }
 
     /// Every row of the problem.
@@ -55,6 +57,10 @@ impl SignedRows {
 
     pub(crate) fn len(&self) -> usize {
         self.weights.len()
+    }
+
+    pub(crate) fn level(&self, i: usize) -> f64 {
+        self.levels.get(i).copied().unwrap_or(1.0)
     }
 
     /// zᵢ.

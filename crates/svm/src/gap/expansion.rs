@@ -4,13 +4,25 @@ use super::{Gap, Interval, flat_bottom};
 use crate::dual::Dual;
 use crate::vector;
 
-/// What the data says about coefficients β.
+/// What the data says about coefficients β, and about the model that they give.
 pub(crate) struct Evidence<'a> {
-    pub(crate) beta: &'a [f64],
-    /// Kβ.
-    pub(crate) scores: &'a [f64],
+    beta: &'a [f64],
+    /// f(xᵢ) − b of the model, which is Kβ unless it is `own`.
+    scores: &'a [f64],
     /// √Kᵢᵢ.
-    pub(crate) lengths: &'a [f64],
+    lengths: &'a [f64],
+    own: Option<OwnModel>,
+}
+
+/// A model whose w is not taken from β, as a primal solve gives.
+#[derive(Clone, Copy)]
+pub(crate) struct OwnModel {
+    /// ‖w‖².
+    pub(crate) norm: f64,
+    /// βᵀKβ.
+    pub(crate) norm_of_beta: f64,
+    /// What [`Evidence::mass`] is for β.
+    pub(crate) mass: f64,
 }
 
 /// The best model that β gives, and its gap.
@@ -22,7 +34,16 @@ pub(crate) struct Verdict {
     pub(crate) gap: Gap,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
+    pub(crate) fn new(beta: &'a [f64], scores: &'a [f64], lengths: &'a [f64]) -> Self {
+        Self { beta, scores, lengths, own: None }
+    }
+
+    /// Says that the scores are those of another model.
+    pub(crate) fn of(self, model: OwnModel) -> Self {
+        Self { own: Some(model), ..self }
+    }
+
     /// Σ|βⱼ|√Kⱼⱼ. Times √Kᵢᵢ it bounds the sizes of the terms of score i together.
     pub(crate) fn mass(&self) -> f64 {
         self.beta.iter().zip(self.lengths).map(|(beta, length)| beta.abs() * length).sum()
@@ -30,7 +51,11 @@ impl Evidence<'_> {
 
     /// Judges β, which is within its bounds.
     pub(crate) fn verdict(&self, dual: &Dual) -> Verdict {
-        let (mass, hard) = (self.mass(), dual.is_hard());
+        let OwnModel { norm, norm_of_beta, mass } = self.own.unwrap_or_else(|| {
+            let norm = vector::dot(self.beta, self.scores);
+            OwnModel { norm, norm_of_beta: norm, mass: self.mass() }
+        });
+        let hard = dual.is_hard();
         let error = |i: usize| f64::EPSILON * (self.lengths[i] * mass + dual.targets[i].abs());
         let (scale, biases) = if hard { self.widest(dual, error) } else { (Some(1.0), self.best_bias(dual)) };
         let (feasible, scale) = (scale.is_some(), scale.unwrap_or(1.0));
@@ -50,9 +75,9 @@ impl Evidence<'_> {
         }
         // Whatever is left of Σβ moves the bound by its product with the error of the bias.
         rounding += scale * self.beta.iter().sum::<f64>().abs() * steepest;
-        let half_norm = 0.5 * scale * scale * vector::dot(self.beta, self.scores);
-        let primal = if feasible { half_norm + loss } else { f64::INFINITY };
-        Verdict { scale, biases, gap: Gap::new(primal, reward - half_norm).with_rounding(rounding) }
+        let half = 0.5 * scale * scale;
+        let primal = if feasible { half * norm + loss } else { f64::INFINITY };
+        Verdict { scale, biases, gap: Gap::new(primal, reward - half * norm_of_beta).with_rounding(rounding) }
     }
 
     /// The loss is a broken line in b, with a kink where a row meets either side of the tube.

@@ -11,7 +11,7 @@ use std::fmt;
 pub use bias::Interval;
 pub(crate) use bias::{best_bias, flat_bottom};
 pub use conditions::Conditions;
-pub(crate) use expansion::{Evidence, Verdict};
+pub(crate) use expansion::{Evidence, OwnModel, Verdict};
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -17,7 +17,9 @@ impl Gram<'_> {
         if self.kernel().is_positive_semidefinite() {
             return Ok(());
         }
-        let mut matrix = self.whole(rows, bytes, threads, "checking that this kernel is positive semidefinite")?;
+        let needed = rows.len().saturating_pow(2).saturating_mul(size_of::<f64>());
+        Error::unless_cached(needed, bytes, format_args!("checking that the kernel is positive semidefinite"))?;
+        let mut matrix = self.whole(rows, threads);
         let refuse = |cause| Err(Error::NotSemidefinite { cause });
         let largest = matrix.norm_max();
         for (i, j) in (0..rows.len()).flat_map(|j| (j..rows.len()).map(move |i| (i, j))) {
@@ -37,19 +39,11 @@ impl Gram<'_> {
         })
     }
 
-    /// The matrix of `rows`, if it fits in `bytes`. `purpose` names the work in the refusal.
-    pub(crate) fn whole(&self, rows: &[usize], bytes: usize, threads: usize, purpose: &str) -> Result<Mat<f64>> {
-        let size = rows.len();
-        let needed = size.saturating_mul(size).saturating_mul(size_of::<f64>());
-        if needed > bytes {
-            let (needed, allowed) = (needed.div_ceil(1 << 20), bytes >> 20);
-            return Err(Error::TooLarge(format!(
-                "{purpose} needs the whole kernel matrix of {size} rows, {needed} MB, and the cache size allows {allowed} MB"
-            )));
-        }
-        let mut matrix = Mat::zeros(size, size);
+    /// The matrix of `rows`.
+    pub(crate) fn whole(&self, rows: &[usize], threads: usize) -> Mat<f64> {
+        let mut matrix = Mat::zeros(rows.len(), rows.len());
         self.block(rows, rows, matrix.as_mut(), threads);
-        Ok(matrix)
+        matrix
     }
 }
 

@@ -46,6 +46,11 @@ impl<'a> Gram<'a> {
         self.kernel
     }
 
+    /// The targets' features.
+    pub(crate) fn features(&self) -> &'a Features {
+        self.targets
+    }
+
     /// K(x, x) of one target, where the targets are the sources.
     pub(crate) fn diagonal(&self, i: usize) -> f64 {
         let row = self.targets.row(i);

@@ -7,9 +7,8 @@ use qp_core::Operator;
 use qp_core::low_rank::Gram;
 
 use crate::formulation::tall;
-use crate::outcome::Separator;
 use crate::two_class::TwoClass;
-use crate::{Error, Features, Interval, Result};
+use crate::{Error, Features, Interval, Plane, Result};
 
 /// A feature is far from 0 when its values differ by less than this share of their size. Their differences are then
 /// exact.
@@ -22,13 +21,13 @@ const HARMLESS_CANCELLATION: f64 = 1e4;
 const LEAST_PIVOT: f64 = 1e-4;
 
 /// The largest order of the dense systems, whose matrices then take 1 GB.
-const MOST_DIMENSIONS: usize = 8000;
+pub(crate) const MOST_DIMENSIONS: usize = 8000;
 
 /// The most entries of sparse rows that are spelled out for an orthogonal factorisation: 1 GB.
 const MOST_SPELLED_OUT: usize = 1 << 27;
 
 /// A point among the data in the features that are far from 0, and 0 in the others. `None` if there are no such.
-pub(super) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
+pub(crate) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
     let mut rows = (0..problem.len()).filter(|&i| problem.weight(i) > 0.0).map(|i| problem.features.row(i));
     let mut far = Vec::from_iter(rows.next()?.entries().filter(|entry| entry.1 != 0.0));
     for row in rows {
@@ -41,7 +40,7 @@ pub(super) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
 }
 
 /// Makes a plane that was found for x − `origin` a plane for x.
-pub(super) fn move_back(Separator { plane, biases, .. }: &mut Separator, origin: &[f64]) {
+pub(crate) fn move_back(plane: &mut Plane, biases: &mut Interval, origin: &[f64]) {
     let reach = (biases.high() - biases.low()) / 2.0;
     plane.origin = origin.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();
     let bias = plane.bias();

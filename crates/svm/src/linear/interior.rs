@@ -19,7 +19,7 @@ const NEVER_CERTIFIED: Tolerance = Tolerance::Relative(1e-15);
 const MOST_ITERATIONS: usize = 200;
 
 /// For a solve that its observer ends.
-pub(super) fn settings(threads: usize) -> Settings {
+pub(crate) fn settings(threads: usize) -> Settings {
     Settings::default().tolerance(NEVER_CERTIFIED).polish(false).max_iterations(MOST_ITERATIONS).threads(threads)
 }
 

@@ -6,10 +6,10 @@
 
 mod budget;
 mod finish;
-mod frame;
+pub(crate) mod frame;
 mod guess;
 mod hulls;
-mod interior;
+pub(crate) mod interior;
 mod run;
 mod smooth;
 mod working_set;
@@ -57,7 +57,9 @@ pub(crate) fn solve(problem: &TwoClass, margin: Margin, plan: Plan, control: &Co
     let features = problem.features.shifted(&origin);
     let mut trained = solve_near_zero(&TwoClass { features: &features, ..problem.clone() }, margin, plan, control)?;
     match &mut trained {
-        Trained::Optimal(separator) | Trained::Stopped(_, separator) => frame::move_back(separator, &origin),
+        Trained::Optimal(separator) | Trained::Stopped(_, separator) => {
+            frame::move_back(&mut separator.plane, &mut separator.biases, &origin)
+        }
         Trained::NotSeparable(overlap) => add_scaled(1.0, &origin, &mut overlap.point),
         Trained::BudgetTooSmall(_) => {}
     }
@@ -70,7 +72,7 @@ pub(crate) fn judge_given(problem: &TwoClass, margin: Margin, weights: Vec<f64>,
     let features = problem.features.shifted(&origin);
     let mut separator =
         certify(&TwoClass { features: &features, ..problem.clone() }, margin, weights, alpha, 1).separator;
-    frame::move_back(&mut separator, &origin);
+    frame::move_back(&mut separator.plane, &mut separator.biases, &origin);
     separator
 }
 

@@ -82,11 +82,7 @@ impl<'a> Run<'a> {
         match self.stop {
             _ if gap.is_within(tolerance) => Trained::Optimal(separator),
             Some(reason) => Trained::Stopped(reason, separator),
-            // Where rounding takes a good part of the tolerance, it also keeps the two values apart.
-            None if 16.0 * gap.rounding() > tolerance * gap.primal().abs() => {
-                Trained::Stopped(StopReason::Precision, separator)
-            }
-            None => Trained::Stopped(StopReason::Stalled, separator),
+            None => Trained::Stopped(StopReason::of_stall(gap, tolerance), separator),
         }
     }
 }

@@ -24,7 +24,7 @@ use plotters::prelude::*;
 
 pub use boundary::Boundary;
 
-use crate::{Comparison, Dataset, Error, Result};
+use crate::{Comparison, Dataset, Error, Features, Kernel, Margin, Model, Result};
 
 /// The size of one panel.
 const PANEL: (u32, u32) = (480, 420);
@@ -65,6 +65,30 @@ pub fn comparison(data: &Dataset, comparison: &Comparison) -> Result<String> {
         values::values(&panels[1], comparison)?;
         values::gaps(&panels[2], comparison)
     })
+}
+
+/// The [`Boundary`] of a model with any kernel, on the data that it was trained on.
+///
+/// # Errors
+///
+/// The data does not have two features and two classes, or the model is of other data.
+pub fn model(data: &Dataset, model: &Model) -> Result<String> {
+    Error::unless_length("rows, as in the model's training", model.training_rows(), data.len())?;
+    Error::unless_length("classes in the model", 2, model.labels().len())?;
+    let (machine, mut alpha) = (&model.machines()[0], vec![0.0; data.len()]);
+    machine.support().iter().zip(machine.coefficients()).for_each(|(&row, beta)| alpha[row] = beta.abs());
+    let title = match model.kernel() {
+        Kernel::Linear => model.task().to_string(),
+        kernel => kernel.to_string(),
+    };
+    let level = if model.task() == Margin::Largest.into() { machine.gap().primal() } else { 1.0 };
+    let mut failure = Ok(());
+    let svg = Boundary::new(data, &alpha)?.title(title).curve(|points| {
+        let predictions = Features::from_rows(points).and_then(|points| model.evaluate(&points, 1));
+        let decisions = predictions.map(|found| found.decisions().map(|values| values[0] / level).collect());
+        decisions.map_err(|error| failure = Err(error)).unwrap_or_else(|()| vec![0.0; points.len()])
+    });
+    failure.and(svg)
 }
 
 fn render(panels: usize, draw: impl FnOnce(&[Area]) -> Drawn) -> Result<String> {

@@ -32,7 +32,7 @@ impl Iterate {
     }
 
     pub fn evidence(&self) -> Evidence<'_> {
-        Evidence { beta: &self.beta, scores: &self.scores, lengths: &self.lengths }
+        Evidence::new(&self.beta, &self.scores, &self.lengths)
     }
 
     /// The rows with a coefficient, and their coefficients.
@@ -159,7 +159,7 @@ impl Patience {
 pub(super) trait Engine {
     fn iterate(&mut self) -> &mut Iterate;
 
-    /// Works until the violation is at most `target` or is [`Noise`]. It leaves β feasible.
+    /// Works until the violation is at most `target` or is [`Noise`]. Σβ may be left a little off 0.
     fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason>;
 
     /// Computes the scores afresh from β and the data.

@@ -169,7 +169,7 @@ impl<T> Trainer<T> {
     /// or the road that was asked for needs more memory than there is.
     pub fn train(&self, data: &Dataset) -> Result<Outcome> {
         let task = self.task.checked()?;
-        let weights = Vec::from_iter((0..data.len()).map(|i| data.weight(i)));
+        let weights = data.all_weights();
         Session::run(&self.options, data, 1, |session, share| {
             Ok(session.train(data, &weights, &self.options.kernel, &[task], share)?.remove(0))
         })

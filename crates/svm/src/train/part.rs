@@ -7,11 +7,13 @@ use super::overlap::hull_distance;
 use super::products::Products;
 use crate::control::Control;
 use crate::dual::Dual;
+use crate::expansion::{Coordinates, Forms};
 use crate::gap::Verdict;
 use crate::kernel::{Gram, KernelMatrix};
+use crate::linear::frame;
 use crate::outcome::{Separator, Trained};
 use crate::two_class::TwoClass;
-use crate::{Features, Interval, Kernel, Machine, Margin, Overlap, Plane, Result, Road, Shortfall, StopReason, Task};
+use crate::{Features, Form, Kernel, Machine, Margin, Overlap, Plane, Result, Road, Shortfall, StopReason, Task};
 
 /// Up to this order a factorisation takes milliseconds, and no other road is worth its slower convergence.
 const ALWAYS_FACTORED: f64 = 1000.0;
@@ -22,7 +24,6 @@ const ENTRIES_PER_CUBE: f64 = 10_000.0;
 /// A regression's rows, or those of one pair of classes. Every weight is above 0.
 pub(super) struct Part<'a> {
     pub gram: &'a Gram<'a>,
-    pub features: &'a Features,
     pub classes: Option<[usize; 2]>,
     pub rows: Vec<usize>,
     /// Signs, for a classifier.
@@ -40,79 +41,128 @@ pub(super) enum Answer {
 
 impl Part<'_> {
     /// One answer for each of `tasks`, which differ only in C. `finished` is called after each.
-    pub fn solve(&self, tasks: &[Task], road: Option<Road>, finished: &dyn Fn()) -> Result<Vec<Answer>> {
-        let road = road.unwrap_or_else(|| self.fastest_road(tasks[0]));
+    pub fn solve(&self, tasks: &[Task], chosen: Option<Road>, finished: &dyn Fn()) -> Result<Vec<Answer>> {
+        let road = chosen.unwrap_or_else(|| self.fastest_road(tasks[0]));
         let is_linear = *self.gram.kernel() == Kernel::Linear;
-        if road == Road::InteriorPoint && is_linear && self.classes.is_some() {
-            let selected = (self.rows.len() < self.features.rows()).then(|| self.features.select(&self.rows));
-            let weights = self.weights.iter().any(|&weight| weight != 1.0).then_some(&self.weights[..]);
-            let problem =
-                TwoClass { features: selected.as_ref().unwrap_or(self.features), signs: self.targets.clone(), weights };
-            let margins = tasks
-                .iter()
-                .filter_map(|task| if let Task::Classification(margin) = *task { Some(margin) } else { None });
-            return margins.map(|margin| self.separate(&problem, margin).inspect(|_| finished())).collect();
+        if road == Road::InteriorPoint && is_linear {
+            return tasks.iter().map(|&task| self.plane(task)).inspect(|_| finished()).collect();
         }
-
-        let merged = Merged::new(self.features, &self.rows, &self.targets, &self.weights);
+        let merged = Merged::new(self.features(), &self.rows, &self.targets, &self.weights);
         self.gram.check_semidefinite(&merged.rows, self.bytes, self.control.threads)?;
         let mut engine: Box<dyn Engine> = match road {
-            Road::Products => Box::new(Products::new(self.features, &merged.rows)),
+            Road::Products => Box::new(Products::new(self.features(), &merged.rows)),
             _ => {
-                let matrix =
-                    KernelMatrix::new(self.gram, merged.rows.clone(), self.bytes / 4 * 3, self.control.threads)?;
+                // The rest is for Newton's factor.
+                let cache = self.bytes / 4 * 3;
+                let matrix = KernelMatrix::new(self.gram, merged.rows.clone(), cache, self.control.threads)?;
                 Box::new(Decomposition::new(matrix, self.bytes))
             }
         };
         let mut earlier = None;
         let solve = |&task: &Task| {
-            let dual = Dual::new(task, &merged.targets, &merged.weights)?;
-            if let Some(twins) = merged.contradiction.filter(|_| dual.is_hard()) {
-                let shares = (0..self.rows.len()).map(|k| f64::from(twins.contains(&k)));
-                return Ok(self.overlap(shares.collect(), 0.0));
-            }
             let price = task.price().unwrap_or(f64::INFINITY);
             let growth = earlier.replace(price).map_or(1.0, |earlier| price / earlier);
-            let (verdict, stop) = converge(&mut *engine, &dual, growth, &self.control);
-            let iterate = engine.iterate();
-            let beta = merged.spread(&iterate.beta, &dual, price, &self.weights);
-            if stop.is_some()
-                && dual.is_hard()
-                && let Some(distance) = hull_distance(self.gram.kernel(), self.features, &merged.rows, &iterate.beta)?
-            {
-                return Ok(self.overlap(beta, distance));
+            match self.expansion(&mut *engine, &merged, task, growth, road)? {
+                // Features of very different sizes defeat coordinate steps, and not a factorisation.
+                Answer::Machine(Machine { stop: Some(StopReason::Stalled | StopReason::Precision), .. })
+                    if chosen.is_none() && is_linear && self.can_factor() =>
+                {
+                    self.plane(task)
+                }
+                answer => Ok(answer),
             }
-            let Verdict { scale, biases, gap } = verdict;
-            let plane = is_linear.then(|| {
-                let w = self.features.combination(&merged.rows, &iterate.beta);
-                Plane::new(w.into_iter().map(|entry| scale * entry).collect(), biases.middle())
-            });
-            let (support, coefficients) = self.support(beta.into_iter().map(|beta| scale * beta));
-            let (classes, price, iterations) =
-                (self.classes, Some(price).filter(|c| c.is_finite()), iterate.iterations);
-            Ok(Answer::Machine(Machine {
-                classes,
-                support,
-                coefficients,
-                plane,
-                biases,
-                price,
-                gap,
-                stop,
-                road,
-                iterations,
-            }))
         };
         tasks.iter().map(solve).inspect(|_| finished()).collect()
+    }
+
+    /// Solves for the coefficients alone. `engine` holds the answer at a price `growth` times lower.
+    fn expansion(
+        &self,
+        engine: &mut dyn Engine,
+        merged: &Merged,
+        task: Task,
+        growth: f64,
+        road: Road,
+    ) -> Result<Answer> {
+        let dual = Dual::new(task, &merged.targets, &merged.weights)?;
+        if let Some(twins) = merged.contradiction.filter(|_| dual.is_hard()) {
+            return Ok(self.overlap((0..self.rows.len()).map(|k| f64::from(twins.contains(&k))).collect(), 0.0));
+        }
+        let (mut growth, mut iterations) = (growth, 0);
+        if road == Road::InteriorPoint {
+            // Its answer is the start of the Newton steps that make it exact.
+            let (start, steps, _) =
+                self.forms(&dual, &merged.rows)?.solve(Form::Dual, self.control.tolerance, &self.control)?;
+            (engine.iterate().beta, growth, iterations) = (start.beta, 1.0, steps);
+            engine.rescore();
+        }
+        let (verdict, stop) = converge(engine, &dual, growth, &self.control);
+        let iterate = engine.iterate();
+        let beta = merged.spread(&iterate.beta, &dual, task.price().unwrap_or(f64::INFINITY), &self.weights);
+        if stop.is_some()
+            && dual.is_hard()
+            && let Some(distance) = hull_distance(self.gram.kernel(), self.features(), &merged.rows, &iterate.beta)?
+        {
+            return Ok(self.overlap(beta, distance));
+        }
+        let w =
+            (*self.gram.kernel() == Kernel::Linear).then(|| self.features().combination(&merged.rows, &iterate.beta));
+        let machine = self.machine(task, verdict, w, &beta);
+        Ok(Answer::Machine(Machine { stop, road, iterations: iterations + iterate.iterations, ..machine }))
+    }
+
+    /// The interior-point road of the linear kernel, which keeps the solver's own w.
+    fn plane(&self, task: Task) -> Result<Answer> {
+        if let Task::Classification(margin) = task {
+            let selected = (self.rows.len() < self.features().rows()).then(|| self.features().select(&self.rows));
+            let weights = self.weights.iter().any(|&weight| weight != 1.0).then_some(&self.weights[..]);
+            let features = selected.as_ref().unwrap_or(self.features());
+            return self.separate(&TwoClass { features, signs: self.targets.clone(), weights }, margin);
+        }
+        let dual = Dual::new(task, &self.targets, &self.weights)?;
+        let forms = self.forms(&dual, &self.rows)?;
+        let (best, iterations, stop) = forms.solve(Form::Dual, self.control.tolerance, &self.control)?;
+        let mut machine =
+            Machine { stop, iterations, ..self.machine(task, best.verdict, Some(best.weights), &best.beta) };
+        if let Some(plane) = &mut machine.plane {
+            frame::move_back(plane, &mut machine.biases, forms.origin());
+        }
+        Ok(Answer::Machine(machine))
+    }
+
+    fn forms<'d>(&self, dual: &'d Dual, rows: &[usize]) -> Result<Forms<'d>> {
+        Forms::new(dual, self.gram, rows, Coordinates::Centred, (self.bytes, self.control.threads))
+    }
+
+    /// The machine of a verdict, as if the interior-point road had certified it.
+    fn machine(&self, task: Task, verdict: Verdict, w: Option<Vec<f64>>, beta: &[f64]) -> Machine {
+        let Verdict { scale, biases, gap } = verdict;
+        let plane = w.map(|w| Plane::new(w.into_iter().map(|entry| scale * entry).collect(), biases.middle()));
+        let (support, coefficients) = self.support(beta.iter().map(|beta| scale * beta));
+        let (classes, price, road) = (self.classes, task.price().filter(|c| c.is_finite()), Road::InteriorPoint);
+        Machine { classes, support, coefficients, plane, biases, price, gap, stop: None, road, iterations: 0 }
+    }
+
+    fn features(&self) -> &Features {
+        self.gram.features()
+    }
+
+    /// The order of the matrix that the linear interior-point road factors.
+    fn order(&self) -> f64 {
+        (self.rows.len() * if self.classes.is_some() { 1 } else { 2 }).min(self.features().columns()) as f64
+    }
+
+    fn can_factor(&self) -> bool {
+        let order = self.order();
+        order <= frame::MOST_DIMENSIONS as f64 && order * order * size_of::<f64>() as f64 <= self.bytes as f64
     }
 
     fn fastest_road(&self, task: Task) -> Road {
         if *self.gram.kernel() != Kernel::Linear {
             return Road::Decomposition;
         }
-        let order = self.rows.len().min(self.features.columns()) as f64;
-        let entries = self.features.stored() as f64 * self.rows.len() as f64 / self.features.rows() as f64;
-        let fits = order * order * size_of::<f64>() as f64 <= self.bytes as f64;
+        let (order, fits) = (self.order(), self.can_factor());
+        let entries = self.features().stored() as f64 * self.rows.len() as f64 / self.features().rows() as f64;
         let is_quick = order <= ALWAYS_FACTORED || (fits && order.powi(3) <= ENTRIES_PER_CUBE * entries);
         match task.price() {
             // Only this road has the other margins, and its proof that classes overlap is the sharpest.
@@ -163,7 +213,7 @@ impl Part<'_> {
     }
 
     fn on_all_rows(&self, values: &[f64]) -> Vec<f64> {
-        let mut all = vec![0.0; self.features.rows()];
+        let mut all = vec![0.0; self.features().rows()];
         self.rows.iter().zip(values).for_each(|(&i, &value)| all[i] = value);
         all
     }

@@ -17,7 +17,7 @@ const SWEEPS: usize = 10;
 /// Sweeps that cut the steepest slope to less than this share are doing better than conjugate gradients would.
 const FAST_ENOUGH: f64 = 0.1;
 
-/// ρ as a share of a typical ‖x‖²: a larger one would slow every coordinate step.
+/// ρ as a share of the problem's stiffness: a larger one would slow every coordinate step.
 const PENALTY: f64 = 0.01;
 
 /// Conjugate gradients stop at this share of their first residual, as the set of free rows may still be wrong.
@@ -29,7 +29,7 @@ const OVERSHOOT: f64 = 0.1;
 /// The most that they take before the bounds are looked at again.
 const GRADIENT_STEPS: usize = 300;
 
-/// How often a step that the bounds spoil is halved before it is given up.
+/// How often a step that the bounds spoil is halved before the first bound ends it.
 const HALVINGS: i32 = 20;
 
 /// Rounds of sweeps that may pass without halving the violation.
@@ -56,11 +56,13 @@ impl Engine for Products<'_> {
 
     fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason> {
         self.gather();
+        self.penalty = PENALTY * self.stiffness(dual);
         let (noise, all) = (Noise::new(dual, &self.iterate), Vec::from_iter(0..dual.len()));
         let mut patience = Patience::new(PATIENCE);
         loop {
-            let survey = self.iterate.survey(dual, &all);
-            let (violation, mass) = (survey.high - survey.low, self.iterate.evidence().mass());
+            let (survey, mass) = (self.iterate.survey(dual, &all), self.iterate.evidence().mass());
+            let rounding = 4.0 * f64::EPSILON * self.iterate.beta.iter().map(|beta| beta.abs()).sum::<f64>();
+            let violation = (survey.high - survey.low).max(self.penalty / PENALTY * (self.sum.abs() - rounding));
             let target = target.max(noise.at(mass));
             if violation <= target || !(violation + mass).is_finite() {
                 return ControlFlow::Continue(());
@@ -68,14 +70,17 @@ impl Engine for Products<'_> {
             patience.note(violation)?;
             let progress = self.iterate.progress(dual, &all, self.bias, self.iterate.value(dual));
             control.report(progress)?;
-            let mut active = survey.split().0;
+            let (bias, mut active) = (self.bias + self.penalty * self.sum, all.clone());
+            active.retain(|&i| {
+                let (right, left) = dual.slopes(i, self.iterate.beta[i], self.iterate.scores[i] + bias);
+                right.max(-left) >= -violation
+            });
             let first = self.sweep(dual, &mut active, violation);
             let last = (1..SWEEPS).fold(first, |limit, _| self.sweep(dual, &mut active, limit));
             if last > FAST_ENOUGH * first {
                 self.conjugate_gradients(dual, &active, target, &|| control.report(progress))?;
                 self.sweep(dual, &mut active, f64::INFINITY);
             }
-            dual.make_feasible(&mut self.iterate.beta);
             self.rescore();
         }
     }
@@ -93,8 +98,6 @@ impl Engine for Products<'_> {
 impl<'a> Products<'a> {
     pub fn new(features: &'a Features, rows: &'a [usize]) -> Self {
         let iterate = Iterate::new(rows.iter().map(|&i| features.row(i).norm_squared()));
-        let typical = (iterate.lengths.iter().sum::<f64>() / rows.len() as f64).powi(2);
-        let penalty = if typical > 0.0 { PENALTY * typical } else { 1.0 };
         Self {
             features,
             rows,
@@ -102,9 +105,18 @@ impl<'a> Products<'a> {
             w: Vec::new(),
             sum: 0.0,
             bias: 0.0,
-            penalty,
+            penalty: 0.0,
             random: fastrand::Rng::with_seed(0),
         }
+    }
+
+    /// How far a typical score moves for a unit of one β: ‖x‖², or with narrow bounds the targets' spread over them.
+    fn stiffness(&self, dual: &Dual) -> f64 {
+        let mean = |term: &dyn Fn(usize) -> f64| (0..dual.len()).map(term).sum::<f64>() / dual.len() as f64;
+        let spread = mean(&|i| (dual.targets[i] - dual.targets[0]).abs());
+        let stiffness =
+            mean(&|i| self.iterate.lengths[i]).powi(2).max(spread / mean(&|i| dual.upper[i] - dual.lower[i]));
+        if stiffness > 0.0 { stiffness } else { 1.0 }
     }
 
     /// Computes w and Σβ afresh.
@@ -189,7 +201,14 @@ impl<'a> Products<'a> {
             face.iter().zip(&mut residual).for_each(|(row, r)| *r -= size / curvature * (row.dot(&image) + pull));
         }
 
-        for length in (0..HALVINGS).map(|halvings| 0.5_f64.powi(halvings)) {
+        // Up to the first bound nothing is clipped, so that length always gains.
+        let reach = |k: usize| {
+            let (lower, upper) = pieces[k].bounds;
+            ((if step[k] > 0.0 { upper } else { lower } - self.iterate.beta[free[k]]) / step[k]).abs()
+        };
+        let safe = (0..free.len()).map(reach).fold(1.0, f64::min);
+        for length in (0..HALVINGS).map(|halvings| 0.5_f64.powi(halvings)).filter(|&length| length > safe).chain([safe])
+        {
             let beta = &self.iterate.beta;
             let clipped = |k: usize| (beta[free[k]] + length * step[k]).clamp(pieces[k].bounds.0, pieces[k].bounds.1);
             let moves = Vec::from_iter((0..free.len()).map(|k| clipped(k) - beta[free[k]]));

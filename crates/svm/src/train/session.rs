@@ -75,28 +75,16 @@ impl<'a> Session<'a> {
         share: Share,
     ) -> Result<Vec<Outcome>> {
         let groups = Groups::new(data, weights, tasks[0])?;
-        let shift_matters = !matches!(kernel, Kernel::Linear | Kernel::Rbf { .. });
-        let scaler = Scaler::fit(self.options.scaling, data.features(), weights, shift_matters);
-        let features = match &scaler {
-            Some(scaler) => Cow::Owned(scaler.apply(data.features())?),
-            None => Cow::Borrowed(data.features()),
-        };
-        if *kernel == Kernel::Precomputed {
-            Kernel::check_precomputed(&features, data.len())?;
-        }
+        let (scaler, features) = self.scaled(data, weights, kernel)?;
         let gram = Gram::new(kernel, &features, &features);
         let pairs = groups.pairs();
-        let total = self.models * pairs.len();
-        let watcher = |progress: &Progress| self.tell(progress, total);
         let answers = share.map(pairs.clone(), |classes, share| {
-            let (tolerance, threads, deadline) = (self.options.tolerance, share.threads, self.deadline);
-            let control =
-                Control { tolerance, threads, deadline, watcher: self.options.watcher.as_ref().map(|_| &watcher as _) };
             let (rows, targets) = groups.rows(classes, data)?;
             let weights = rows.iter().map(|&i| weights[i]).collect();
-            let part =
-                Part { gram: &gram, features: &features, classes, rows, targets, weights, bytes: share.bytes, control };
-            part.solve(tasks, self.options.road, &|| _ = self.finished.fetch_add(1, Relaxed)).map(Vec::into_iter)
+            self.with_control(pairs.len(), share, |&control| {
+                let part = Part { gram: &gram, classes, rows, targets, weights, bytes: share.bytes, control };
+                part.solve(tasks, self.options.road, &|| _ = self.finished.fetch_add(1, Relaxed)).map(Vec::into_iter)
+            })
         });
         let mut answers = answers.into_iter().collect::<Result<Vec<_>>>()?;
 
@@ -126,6 +114,32 @@ impl<'a> Session<'a> {
             Ok(if model.stop().is_none() { Outcome::Optimal(model) } else { Outcome::Stopped(model) })
         };
         tasks.iter().map(gather).collect()
+    }
+
+    /// The features as the kernel sees them, and the scaling that was fitted to get there.
+    pub fn scaled<'d>(
+        &self,
+        data: &'d Dataset,
+        weights: &[f64],
+        kernel: &Kernel,
+    ) -> Result<(Option<Scaler>, Cow<'d, Features>)> {
+        let shift_matters = !matches!(kernel, Kernel::Linear | Kernel::Rbf { .. });
+        let scaler = Scaler::fit(self.options.scaling, data.features(), weights, shift_matters);
+        let features = match &scaler {
+            Some(scaler) => Cow::Owned(scaler.apply(data.features())?),
+            None => Cow::Borrowed(data.features()),
+        };
+        if *kernel == Kernel::Precomputed {
+            Kernel::check_precomputed(&features, data.len())?;
+        }
+        Ok((scaler, features))
+    }
+
+    /// Runs one of a model's so many `parts`.
+    pub fn with_control<R>(&self, parts: usize, share: Share, work: impl FnOnce(&Control) -> R) -> R {
+        let tell = |progress: &Progress| self.tell(progress, self.models * parts);
+        let watcher = self.options.watcher.as_ref().map(|_| &tell as _);
+        work(&Control { tolerance: self.options.tolerance, threads: share.threads, deadline: self.deadline, watcher })
     }
 
     fn tell(&self, progress: &Progress, total: usize) -> ControlFlow<()> {

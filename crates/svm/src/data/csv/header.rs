@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::data::text::quote;
 use crate::{Error, Result};
@@ -97,5 +98,5 @@ impl Header {
 }
 
 fn fold(name: &str) -> String {
-    name.trim().to_lowercase()
+    name.trim().to_lowercase().nfc().collect()
 }

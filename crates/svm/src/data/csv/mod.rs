@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 use csv::StringRecord;
+use unicode_normalization::UnicodeNormalization;
 
 use super::text::{self, quote};
 use super::{Dataset, Features, Labels, SparseBuilder, limits};
@@ -163,7 +164,8 @@ impl Csv {
                 entries.push((j, cells.number(row, column, cell(column))?));
             }
             features.push(&mut entries, |cause| Error::Row { row, cause })?;
-            labels.extend(layout.label.map(|column| cell(column).to_owned()));
+            // An accent is the same whether it was typed with its letter or after it.
+            labels.extend(layout.label.map(|column| cell(column).nfc().collect::<String>()));
             weights.extend(layout.weight.map(|column| cells.number(row, column, cell(column))).transpose()?);
         }
         if cells.starts.is_empty() {

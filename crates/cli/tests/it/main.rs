@@ -1,0 +1,3 @@
+//! The command, run as a user runs it; a module for each topic.
+
+mod training;

@@ -1,0 +1,202 @@
+//! `train`, `predict`, `tune` and the kernel `compare`, from files to files.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A folder with small data files, in which the command runs.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.write("xor", "-1\n-1 1:1 2:1\n+1 2:1\n+1 1:1\n");
+        let mut fruit = String::from("Harvest\nid;length;weight;kind\n");
+        for i in 0..30 {
+            let (class, jitter) = (i % 3, i * 7 % 10);
+            writeln!(
+                fruit,
+                "A{i};{},{jitter};{};{}",
+                4 + 2 * class,
+                900 - 200 * class + i,
+                ["pear", "plum", "=1+1"][class]
+            )
+            .unwrap();
+        }
+        desk.write("fruit.csv", &fruit);
+        desk
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_zerogap"));
+        command.current_dir(self.0.path()).args(line.split(' '));
+        command
+    }
+
+    /// Standard output and standard error of a run that ends with `code`.
+    #[track_caller]
+    fn run(&self, line: &str, code: i32) -> (String, String) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
+        assert_eq!(status.code(), Some(code), "{line}: {stdout}{stderr}");
+        (stdout, stderr)
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str, code: i32) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json"), code).0).unwrap()
+    }
+}
+
+const TRAIN_FRUIT: &str = "train fruit.csv --label kind --ignore id -k rbf --scale standard -o model";
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64) {
+    assert!((value.as_f64().unwrap() - expected).abs() <= 1e-7 * expected.abs().max(1.0), "{value} is not {expected}");
+}
+
+#[test]
+fn train_prints_the_multipliers_the_plane_or_the_proof() {
+    let desk = Desk::new();
+    let answer = desk.json("train xor -c inf --kernel rbf --gamma 0.7 --tol 1e-8 --threads 1 --repeat 2", 0);
+    let alpha = (1.0 - (-0.7_f64).exp()).powi(-2);
+    assert_eq!((&answer["status"], &answer["road"]), (&json!("optimal"), &json!("decomposition")));
+    assert_near(&answer["objective"], 2.0 * alpha);
+    (0..4).for_each(|i| assert_near(&answer["alpha"][i], alpha));
+
+    desk.write("three", "-1 1:10 2:10\n1 1:11 2:10\n1 1:10 2:10.5\n");
+    let answer = desk.json("train three -c 1 --kernel linear", 0);
+    [(&answer["weights"][1], 0.4), (&answer["bias"], -5.2), (&answer["alpha"][2], 0.8)]
+        .map(|(found, right)| assert_near(found, right));
+    assert_eq!(desk.json("train xor -c inf", 1)["status"], "not_separable");
+}
+
+#[test]
+fn a_spreadsheet_becomes_a_model_that_matches_columns_by_name() {
+    let desk = Desk::new();
+    assert!(desk.run(TRAIN_FRUIT, 0).0.contains("3 of 3 certified"));
+    let answer = desk.json("predict model fruit.csv --decision-values", 0);
+    assert_eq!(
+        (&answer["correct"], &answer["total"], &answer["predictions"][1]),
+        (&json!(30), &json!(30), &json!("plum"))
+    );
+    assert_eq!(answer["decision_values"][0].as_array().unwrap().len(), 3);
+
+    desk.write("new.txt", "weight,note,length\r\n905,ripe,4.2\r\n510,,8.1\r\n");
+    assert_eq!(desk.run("predict model new.txt", 0).0, "prediction\npear\n'=1+1\n");
+    desk.write("scored.csv", "kind,weight,length\nplum,905,4.2\npear,905,4.2\n");
+    let table = "accuracy 50.00% (1 of 2)\n\nactual \\ predicted  pear  plum\npear                   1     0\nplum                   1     0\n";
+    assert_eq!(desk.run("predict model scored.csv -o out.csv", 0).0, table);
+    assert_eq!(desk.read("out.csv"), "prediction\npear\npear\n");
+}
+
+#[test]
+fn a_regression_reports_its_errors() {
+    let desk = Desk::new();
+    desk.write("line", "1\n4 1:1\n7 1:2\n");
+    assert_near(&desk.json("train line --regression -c 100 --epsilon 0.5 -o model", 0)["weights"][0], 2.5);
+    let answer = desk.json("predict model line", 0);
+    assert_near(&answer["mean_squared_error"], 0.5 / 3.0);
+    assert_near(&answer["predictions"][2], 6.5);
+}
+
+#[test]
+fn a_precomputed_kernel_reads_libsvm_serial_numbers() {
+    let desk = Desk::new();
+    desk.write("gram", "-1 0:1 1:1 2:0\n1 0:2 1:0 2:1\n");
+    assert_near(&desk.json("train gram -k precomputed -c inf -o model", 0)["objective"], 1.0);
+    desk.write("test", "1 0:? 1:0.2 2:0.7\n");
+    assert_near(&desk.json("predict model test --decision-values", 0)["decision_values"][0][0], 0.5);
+    desk.write("gram", "-1 1:1 2:2\n1 1:2 2:1\n");
+    assert!(desk.run("train gram -k precomputed", 2).1.contains("not positive semidefinite"));
+}
+
+#[test]
+fn tune_finds_the_best_cell_and_saves_its_model() {
+    let desk = Desk::new();
+    let line =
+        "tune fruit.csv --label kind --ignore id --scale range --c-grid 10,1 --gamma-grid 1,1e6 --folds 3 -o model";
+    let answer = desk.json(line, 0);
+    assert_eq!(answer["cells"].as_array().unwrap().len(), 4);
+    assert_eq!(["c", "gamma", "accuracy"].map(|key| answer["best"][key].as_f64().unwrap()), [1.0; 3]);
+    assert_eq!(desk.json("predict model fruit.csv", 0)["correct"], 30);
+    assert!(desk.run(line, 0).0.contains("best: 100.00%"));
+    let single = desk.json("tune fruit.csv --label kind --ignore id -c 1 -g 0.001", 0);
+    assert_eq!(single["cells"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn compare_and_plot_take_kernels() {
+    let desk = Desk::new();
+    let answer = desk.json("compare xor -k rbf -g 0.7 -c inf --plot compared.svg", 0);
+    assert_near(&answer["objective"], 2.0 * (1.0 - (-0.7_f64).exp()).powi(-2));
+    desk.run("train xor -k rbf -g 0.7 -c inf --plot trained.svg", 0);
+    assert!(desk.read("trained.svg").matches("<polyline").count() > 100, "a curve has many pieces");
+    assert_eq!(desk.read("trained.svg"), desk.read("compared.svg"));
+    assert_eq!(desk.json("compare xor -k poly --degree 1 -c inf", 1)["status"], "not_separable");
+}
+
+#[test]
+fn mistakes_are_refused_with_their_cause_and_destroy_nothing() {
+    let desk = Desk::new();
+    desk.run(TRAIN_FRUIT, 0);
+    let (model, data) = (desk.read("model"), desk.read("xor"));
+    desk.write("cut", &model[..model.len() / 2]);
+    desk.write("hole.csv", "length,weight\n4,\n");
+    for (line, cause) in [
+        ("train fruit.csv -o model", "--label"),
+        ("train fruit.csv --label kind -o model", "line 3: row 1, column \"id\": \"A0\" is not a number"),
+        ("train xor --gamma 1 -o model", "--gamma needs"),
+        ("train xor -c 0 -o model", "C must be above 0"),
+        ("train xor -o xor", "it is an input"),
+        ("train xor -o nowhere/model", "there is no folder"),
+        ("train fruit.csv --label kind --ignore id --plot model", "two classes in two features"),
+        ("train xor --class-weight 7=2", "one of the data's labels"),
+        ("tune xor --folds 9 -o model", "folds"),
+        ("predict cut fruit.csv", "damaged"),
+        ("predict model hole.csv", "row 1, column \"weight\": the value is missing"),
+        ("predict model fruit.csv -o model", "it is an input"),
+    ] {
+        let (stdout, stderr) = desk.run(line, 2);
+        assert!(stdout.is_empty() && stderr.contains(cause), "{line}: {stderr}");
+    }
+    assert_eq!((desk.read("model"), desk.read("xor")), (model, data));
+}
+
+#[test]
+fn a_time_limit_saves_the_model_so_far_and_marks_it() {
+    let desk = Desk::new();
+    let answer = desk.json("train xor -k rbf --time-limit 0 -o model", 3);
+    assert_eq!((&answer["status"], answer["gap"].as_f64().unwrap().round()), (&json!("time_limit"), 1.0));
+    assert!(desk.run("predict model xor", 0).1.contains("stopped at a relative gap of 1.0e0"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_saves_the_model_so_far() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    // The log of 4,950 pairs overfills the pipe, so training cannot end before the signal is sent and the pipe is read.
+    let desk = Desk::new();
+    desk.write("many", &(0..100).map(|i| format!("{i} 1:{i}\n")).collect::<String>());
+    let mut command = desk.command("train many -k rbf -v -o model");
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(log.next().unwrap().unwrap().contains("gap"));
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert!(log.count() < 4949);
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert_eq!(desk.json("predict model many", 0)["model_status"], "interrupted");
+}

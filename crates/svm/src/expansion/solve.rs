@@ -1,0 +1,137 @@
+//! One interior-point solve of one form, ended by the gap on the data.
+
+use std::ops::ControlFlow;
+
+use faer::ColRef;
+use qp_core::Iteration;
+
+use super::{Basis, Forms};
+use crate::control::Control;
+use crate::gap::{Evidence, OwnModel, Verdict};
+use crate::linear::interior;
+use crate::{Form, Progress, Result, StopReason, formulation, vector};
+
+/// The gap from which an iterate shows which coefficients are at a bound.
+const SNAP_FROM: f64 = 1e-6;
+
+/// Iterations that may pass without a better gap, once rounding is what holds it up.
+const PATIENCE: usize = 12;
+
+/// A model, multipliers, and the gap between them.
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    /// w of a plane, or a of an expansion.
+    pub(crate) weights: Vec<f64>,
+    pub(crate) beta: Vec<f64>,
+    scores: Vec<f64>,
+    pub(crate) verdict: Verdict,
+}
+
+impl Forms<'_> {
+    /// The best iterate, the number of iterations, and why its gap is not within the tolerance if it is not.
+    /// The solve aims for the gap `aim`, with coefficients that are exactly 0 or at a bound where they should be.
+    pub(crate) fn solve(
+        &self,
+        form: Form,
+        aim: f64,
+        control: &Control,
+    ) -> Result<(Candidate, usize, Option<StopReason>)> {
+        let size = match &self.basis {
+            Basis::Plane { features, .. } => features.columns(),
+            Basis::Expansion(matrix) => matrix.nrows(),
+        };
+        // An optimum of 0 has no relative gap for iterates to close.
+        let mut best = self.judge(Some(vec![0.0; size]), vec![0.0; self.dual.len()]);
+        let (mut iterations, mut improved, mut stop, mut is_exact) = (0, 0, None, best.verdict.gap.is_within(aim));
+        if !is_exact {
+            let mut observer = |iteration: &Iteration| {
+                iterations = iteration.number;
+                let (weights, beta) = self.recover(form, iteration.x, iteration.row_multipliers);
+                let candidate = self.judge(weights.clone(), beta);
+                let gap = candidate.verdict.gap;
+                let snapped = gap.is_within(SNAP_FROM.max(aim)).then(|| self.judge(weights, self.snapped(&candidate)));
+                if let Some(snapped) = snapped.filter(|snapped| snapped.verdict.gap.is_within(aim)) {
+                    (best, is_exact) = (snapped, true);
+                } else if gap.relative() < best.verdict.gap.relative() {
+                    (best, improved) = (candidate, iterations);
+                }
+                stop = control
+                    .report(Progress { iteration: iterations, primal: gap.primal(), dual: gap.dual() })
+                    .break_value();
+                let is_stuck = iterations > improved + PATIENCE && best.verdict.gap.is_within(SNAP_FROM);
+                if is_exact || is_stuck || stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            // Whatever the solver concludes, only the gap on the data decides.
+            let _ = self.state(form)?.solve(interior::settings(control.threads), &mut observer)?;
+        }
+        let gap = best.verdict.gap;
+        let reason = stop.unwrap_or_else(|| StopReason::of_stall(gap, control.tolerance));
+        Ok((best, iterations, Some(reason).filter(|_| !gap.is_within(control.tolerance))))
+    }
+
+    /// The model's variables, where the form has them, and β.
+    fn recover(&self, form: Form, x: &[f64], y: &[f64]) -> (Option<Vec<f64>>, Vec<f64>) {
+        let (weights, alpha) = match &self.basis {
+            Basis::Plane { signed, .. } => {
+                let point = formulation::recover(signed, self.margin(), form, x, y);
+                (Some(point.weights().to_vec()), point.alpha)
+            }
+            Basis::Expansion(matrix) if form == Form::Primal => {
+                (Some(x[..matrix.nrows()].to_vec()), y.iter().map(|y| -y).collect())
+            }
+            Basis::Expansion(_) => (None, x.to_vec()),
+        };
+        let mut beta = vec![0.0; self.dual.len()];
+        self.sides.iter().zip(alpha).for_each(|(side, alpha)| beta[side.row] += side.sign * alpha);
+        (weights, beta)
+    }
+
+    /// Makes β feasible, and judges it beside the model of `weights`, or beside its own model.
+    pub(super) fn judge(&self, weights: Option<Vec<f64>>, mut beta: Vec<f64>) -> Candidate {
+        self.dual.make_feasible(&mut beta);
+        let implied = match &self.basis {
+            Basis::Plane { features, .. } => features.combination(&Vec::from_iter(0..beta.len()), &beta),
+            Basis::Expansion(_) => beta.clone(),
+        };
+        let (norm_of_beta, weights) = (self.norm_squared(&implied), weights.unwrap_or(implied));
+        let (scores, norm) = (self.scores(&weights), self.norm_squared(&weights));
+        let mass = match self.basis {
+            Basis::Plane { .. } => norm.sqrt(),
+            Basis::Expansion(_) => Evidence::new(&weights, &scores, &self.lengths).mass(),
+        };
+        let evidence = Evidence::new(&beta, &scores, &self.lengths).of(OwnModel { norm, norm_of_beta, mass });
+        Candidate { verdict: evidence.verdict(self.dual), weights, beta, scores }
+    }
+
+    /// ‖w‖² of the model with these variables.
+    pub(super) fn norm_squared(&self, weights: &[f64]) -> f64 {
+        match self.basis {
+            Basis::Plane { .. } => vector::dot(weights, weights),
+            Basis::Expansion(_) => vector::dot(weights, &self.scores(weights)),
+        }
+    }
+
+    fn scores(&self, weights: &[f64]) -> Vec<f64> {
+        match &self.basis {
+            Basis::Plane { features, .. } => features.iter().map(|row| row.dot(weights)).collect(),
+            Basis::Expansion(matrix) => {
+                matrix.col_iter().map(|column| column.transpose() * ColRef::from_slice(weights)).collect()
+            }
+        }
+    }
+
+    /// On the central path a coefficient's distance from a bound times its slope is μ, so near the end one of the two
+    /// is nearly 0. Where that is the distance, each as a share of its kind's size, the coefficient goes to the bound.
+    fn snapped(&self, Candidate { beta, scores, verdict, .. }: &Candidate) -> Vec<f64> {
+        let prediction = |i: usize| verdict.scale * scores[i] + verdict.biases.middle();
+        let spread = (0..beta.len()).map(|i| (self.dual.targets[i] - self.dual.targets[0]).abs()).fold(0.0, f64::max);
+        let largest = beta.iter().fold(0.0, |largest, beta| beta.abs().max(largest));
+        let snap = |(i, &beta): (usize, &f64)| {
+            let piece = self.dual.piece(i, beta, prediction(i));
+            let slope = piece.target - prediction(i);
+            let bound = if slope > 0.0 { piece.bounds.1 } else { piece.bounds.0 };
+            if (bound - beta).abs() * spread < slope.abs() * largest { bound } else { beta }
+        };
+        beta.iter().enumerate().map(snap).collect()
+    }
+}

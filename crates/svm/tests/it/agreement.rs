@@ -1,0 +1,54 @@
+//! The primal and the dual of kernel problems and regressions, each solved by `qp-core`.
+
+use approx::assert_relative_eq;
+use svm::{Dataset, Error, Form, Kernel, Margin, Outcome, Row, Svc, Task, Trainer, Tube};
+
+use crate::judge::{hills, waves};
+
+fn problems() -> [(Trainer, Dataset); 6] {
+    let trainer = |task: Task, kernel| Trainer::new(task).kernel(kernel);
+    [
+        (trainer(Margin::Soft(2.0).into(), Kernel::rbf(3.0)), waves(70, 3, 2, 1)),
+        (trainer(Margin::Soft(2.0).into(), Kernel::polynomial(2, 1.0, 1.0)), waves(70, 3, 2, 2)),
+        (trainer(Margin::Hard.into(), Kernel::rbf(20.0)), waves(40, 3, 2, 3)),
+        (trainer(Margin::Soft(2.0).into(), Kernel::Linear), waves(70, 3, 2, 4)),
+        (trainer(Tube::new(2.0, 0.1).into(), Kernel::rbf(3.0)), hills(50, 3, 5)),
+        (trainer(Tube::new(2.0, 0.1).into(), Kernel::Linear), hills(50, 3, 6)),
+    ]
+}
+
+#[test]
+fn both_forms_meet_at_the_trained_optimum() {
+    for (trainer, data) in problems() {
+        let (agreement, model) = (trainer.compare(&data).unwrap(), trainer.fit(&data).unwrap());
+        assert!(agreement.gap().is_within(1e-8) && agreement.distance() <= agreement.allowed_distance());
+        for side in [agreement.primal(), agreement.dual()] {
+            assert_relative_eq!(side.gap().primal(), model.gap().primal(), max_relative = 2e-8);
+            assert_relative_eq!(side.bias(), model.machines()[0].bias(), epsilon = 1e-3);
+            assert!(side.iterations() > 0);
+        }
+    }
+}
+
+#[test]
+fn the_forms_are_plain_qps_with_opposite_optima() {
+    for (trainer, data) in problems() {
+        let optimum = trainer.fit(&data).unwrap().gap().primal();
+        for (form, sign) in [(Form::Primal, 1.0), (Form::Dual, -1.0), (Form::GramDual, -1.0)] {
+            let solution = trainer.qp(&data, form).unwrap().solve(&Default::default()).unwrap().optimal().unwrap();
+            assert_relative_eq!(sign * solution.objective(), optimum, max_relative = 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_comparison_that_cannot_be_made_is_an_error() {
+    let rbf = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
+    assert!(matches!(rbf.compare(&waves(30, 2, 3, 7)), Err(Error::ManyClasses { count: 3, .. })));
+    assert!(matches!(rbf.clone().cache_size(1000).compare(&waves(30, 2, 2, 8)), Err(Error::TooLarge(_))));
+    assert!(matches!(rbf.clone().tolerance(1e-17).compare(&waves(30, 2, 2, 8)), Err(Error::NoAgreement(_))));
+    let sigmoid = rbf.kernel(Kernel::custom(|a: Row, b: Row| (a.dot_row(b) - 1.0).tanh()));
+    assert!(matches!(sigmoid.compare(&waves(30, 2, 2, 8)), Err(Error::NotSemidefinite { .. })));
+    let error = Svc::hard_margin().kernel(Kernel::polynomial(2, 1.0, 1.0)).compare(&waves(80, 2, 2, 9)).unwrap_err();
+    assert!(matches!(error, Error::Uncertified(outcome) if matches!(*outcome, Outcome::NotSeparable { .. })));
+}

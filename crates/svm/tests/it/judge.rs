@@ -1,0 +1,86 @@
+//! Generated data, and a judge of models that works from the textbook's formulas and shares nothing with the crate.
+
+use svm::{Dataset, Kernel, Machine, Model, Row, Task};
+
+/// Points in the unit cube, labelled by a wavy boundary with a tenth of the labels drawn again.
+pub fn waves(rows: usize, features: usize, classes: u32, seed: u64) -> Dataset {
+    let (points, mut random) = points(rows, features, seed);
+    let class = |x: &Vec<f64>| ((height(x) + 2.0) / 4.0 * f64::from(classes)) as u32;
+    let labels = points.iter().map(|x| if random.f64() < 0.1 { random.u32(..classes) } else { class(x) });
+    Dataset::from_rows(&points, labels).unwrap()
+}
+
+/// The same points, with a noisy number for each.
+pub fn hills(rows: usize, features: usize, seed: u64) -> Dataset {
+    let (points, mut random) = points(rows, features, seed);
+    Dataset::from_rows(&points, points.iter().map(|x| height(x) + 0.4 * random.f64())).unwrap()
+}
+
+fn points(rows: usize, features: usize, seed: u64) -> (Vec<Vec<f64>>, fastrand::Rng) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    ((0..rows).map(|_| (0..features).map(|_| random.f64()).collect()).collect(), random)
+}
+
+fn height(x: &[f64]) -> f64 {
+    (6.0 * x[0]).sin() + 2.0 * x[1] - 1.0
+}
+
+pub fn kernel_value(kernel: &Kernel, a: Row, b: Row) -> f64 {
+    let product = |a: Row, b: Row| a.entries().map(|(j, value)| value * b.get(j)).sum::<f64>();
+    match *kernel {
+        Kernel::Linear => product(a, b),
+        Kernel::Polynomial { degree, gamma, coef0 } => (gamma * product(a, b) + coef0).powi(degree as i32),
+        Kernel::Rbf { gamma } => (-gamma * (product(a, a) + product(b, b) - 2.0 * product(a, b))).exp(),
+        _ => unreachable!("the judge knows only the kernels with a formula"),
+    }
+}
+
+/// Asserts that a machine's coefficients are feasible, and returns its primal and dual value.
+pub fn values(model: &Model, machine: &Machine, data: &Dataset) -> (f64, f64) {
+    let (x, c) = (data.features(), machine.price().unwrap_or(f64::INFINITY));
+    let mut beta = vec![0.0; data.len()];
+    machine.support().iter().zip(machine.coefficients()).for_each(|(&i, &value)| beta[i] = value);
+    assert!(beta.iter().sum::<f64>().abs() <= 1e-12 * beta.iter().map(|beta| beta.abs()).sum::<f64>());
+
+    let (mut norm, mut loss, mut reward) = (0.0, 0.0, 0.0);
+    for (i, label) in data.labels().iter().enumerate() {
+        let cap = c * data.weights().map_or(1.0, |weights| weights[i]);
+        let terms = machine.support().iter().map(|&j| beta[j] * kernel_value(model.kernel(), x.row(i), x.row(j)));
+        let score: f64 = terms.sum();
+        let prediction = machine.plane().map_or(score + machine.bias(), |plane| plane.decision(x.row(i)));
+        let slack = if let Task::Regression(tube) = model.task() {
+            let target = label.number().unwrap();
+            reward += target * beta[i] - tube.epsilon() * beta[i].abs();
+            (target - prediction).abs() - tube.epsilon()
+        } else {
+            let Some(side) = machine.classes().unwrap().iter().position(|&class| model.labels()[class] == label) else {
+                assert_eq!(beta[i], 0.0);
+                continue;
+            };
+            let sign = [-1.0, 1.0][side];
+            assert!(sign * beta[i] >= 0.0);
+            reward += sign * beta[i];
+            1.0 - sign * prediction
+        };
+        assert!(beta[i] == 0.0 || beta[i].abs() <= cap);
+        norm += beta[i] * score;
+        loss += if c.is_finite() {
+            cap * slack.max(0.0)
+        } else if slack > 1e-9 {
+            f64::INFINITY
+        } else {
+            0.0
+        };
+    }
+    (0.5 * machine.plane().map_or(norm, |plane| plane.norm().powi(2)) + loss, reward - 0.5 * norm)
+}
+
+/// Asserts that every machine's gap is within 1e-8, and is what the model says.
+#[track_caller]
+pub fn assert_certified(model: &Model, data: &Dataset) {
+    for machine in model.machines() {
+        let (primal, dual) = values(model, machine, data);
+        assert!((primal - dual).abs() <= 1e-8 * primal, "{primal} against {dual}");
+        approx::assert_relative_eq!(machine.gap().primal(), primal, max_relative = 1e-8);
+    }
+}

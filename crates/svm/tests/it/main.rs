@@ -1,0 +1,13 @@
+//! The crate through its public API, a module for each topic.
+
+mod agreement;
+#[cfg(feature = "files")]
+mod csv;
+mod judge;
+mod kernels;
+#[cfg(feature = "serde")]
+mod model_file;
+#[cfg(feature = "files")]
+mod public_kernels;
+mod regression;
+mod validation;
