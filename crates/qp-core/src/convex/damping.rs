@@ -13,20 +13,34 @@ use crate::ipm::{Direction, Iterate, knob};
 use crate::vector::{dot, sum, update};
 use crate::{Error, Operator};
 
-/// Enough cuts for a step 1e60 times too long, which a vanishing Hessian can ask for.
+/// A step is cut gently a few times, and then hard: a vanishing Hessian can ask for one that is 1e60 times too long.
+const GENTLE_CUTS: usize = 6;
 const MAX_CUTS: usize = 100;
 /// Rounding in a function's value, as a share of its size.
 const NOISE: f64 = 1e3 * f64::EPSILON;
 
 pub(super) struct Damping {
-    trial: Vec<f64>,
+    /// The end of the last step.
+    pub trial: Vec<f64>,
+    /// By how much the Lagrangian's remainder there differed from Newton's model of it.
+    pub surprise: f64,
+    /// Whether the step was cut, and still lowered the Lagrangian by more than rounding.
+    pub gained: bool,
     values: Values,
-    /// H·dx; J·dx and the size of its terms; each row's slack and residual; and the size of its value.
+    /// H·dx; then for each row J·dx, the size of its terms, and |J||x|.
     bent: Vec<f64>,
     changes: Vec<f64>,
     change_sizes: Vec<f64>,
+    value_sizes: Vec<f64>,
+    /// Each constraint's slack and residual.
     room: Vec<f64>,
-    least_target: f64,
+}
+
+/// What the functions add to their tangents at the end of a step.
+struct Remainder {
+    lagrangian: f64,
+    noise: f64,
+    rows_are_tame: bool,
 }
 
 impl Damping {
@@ -34,21 +48,18 @@ impl Damping {
         let (n, m) = (tangent.qp.variable_count(), tangent.qp.row_count());
         Self {
             trial: vec![0.0; n],
+            surprise: 0.0,
+            gained: false,
             values: tangent.values.clone(),
             bent: vec![0.0; n],
             changes: vec![0.0; m],
             change_sizes: vec![0.0; m],
+            value_sizes: vec![0.0; m],
             room: vec![0.0; n + m],
-            least_target: 0.0,
         }
     }
 
-    /// The products s·z should not fall far below what the last step left undone, or the iterates would reach the
-    /// boundary before they know where on it the optimum is.
-    pub fn least_target(&self) -> f64 {
-        self.least_target
-    }
-
+    /// The part of `step` that passes both tests, or zero. `tangent` is at the iterate.
     pub fn cut_back(
         &mut self,
         tangent: &Tangent<'_>,
@@ -56,24 +67,11 @@ impl Damping {
         direction: &Direction<f64>,
         mut step: f64,
     ) -> Result<f64, Error> {
-        let (qp, x, y) = (&tangent.qp, iterate.x(), iterate.y());
-        let (dx, dy) = direction.xy.split_at(x.len());
-        for part in [&mut self.bent, &mut self.changes, &mut self.change_sizes, &mut self.room] {
-            part.fill(0.0);
-        }
-        qp.quadratic.apply(dx, &mut self.bent);
-        qp.rows.apply(dx, &mut self.changes);
-        qp.rows.apply_abs(dx, &mut self.change_sizes);
-        for (side, &k) in iterate.sides.constraints.iter().enumerate() {
-            self.room[k as usize] += iterate.s[side] + iterate.side_residuals[side].abs();
-        }
-        let (slope, curvature) = (dot(&qp.linear, dx), dot(&self.bent, dx));
+        let (x, dx) = (iterate.x(), &direction.xy[..self.trial.len()]);
+        self.prepare(tangent, iterate, dx);
+        let curvature = dot(&self.bent, dx);
         let barrier = sum([&direction.s, &iterate.z, &iterate.s], |[ds, z, s]| ds * ds * z / s);
         let promise = curvature + knob!("CBAR", 1.0) * barrier + knob!("CMU", 0.0) * iterate.sizes.complementarity;
-        let objective_noise = NOISE
-            * (tangent.values.objective.abs()
-                + tangent.curves.objective.affine.constant.abs()
-                + sum([&tangent.gradient_sizes, x], |[size, x]| size * x.abs()));
 
         for cut in 0..MAX_CUTS {
             update(&mut self.trial, [x, dx], |_, [x, dx]| x + step * dx);
@@ -81,28 +79,61 @@ impl Damping {
                 Err(Refusal::Fault(error)) => return Err(error),
                 Err(Refusal::Outside(_)) => {}
                 Ok(()) => {
-                    let mut remainder = self.values.objective - tangent.values.objective - step * slope;
-                    let (mut noise, mut tame) = (objective_noise, true);
-                    for (k, curved) in tangent.curves.rows.iter().enumerate() {
-                        let (i, before) = (curved.row, tangent.values.rows[k]);
-                        let own = curved.sign * (self.values.rows[k] - before - step * self.changes[i]);
-                        let own_noise = NOISE * (before.abs() + curved.function.affine.constant.abs());
-                        let weight = (curved.sign * (y[i] + step * dy[i])).max(0.0);
-                        remainder += weight * own;
-                        noise += weight * own_noise;
-                        tame &= own
-                            <= knob!("CROW", 2.0) * (self.room[x.len() + i] + step * self.change_sizes[i]) + own_noise;
-                    }
-                    if tame && remainder <= knob!("CARM", 0.9) * step * promise + noise {
-                        let surprise = (remainder - 0.5 * step * step * curvature).abs();
-                        self.least_target =
-                            knob!("CTARGET", 0.1) * (surprise - noise).max(0.0) / iterate.sides.len().max(1) as f64;
+                    let Remainder { lagrangian, noise, rows_are_tame } =
+                        self.remainder(tangent, iterate, direction, step);
+                    if rows_are_tame && lagrangian <= knob!("CARM", 0.9) * step * promise + noise {
+                        self.surprise = ((lagrangian - 0.5 * step * step * curvature).abs() - noise).max(0.0);
+                        self.gained = cut > 0 && step * promise - lagrangian > 1e3 * noise;
                         return Ok(step);
                     }
                 }
             }
-            step *= if cut < 6 { knob!("CCUT", 0.6) } else { 0.2 };
+            step *= if cut < GENTLE_CUTS { knob!("CCUT", 0.6) } else { 0.2 };
         }
+        self.trial.copy_from_slice(x);
+        self.gained = false;
         Ok(0.0)
+    }
+
+    fn prepare(&mut self, tangent: &Tangent<'_>, iterate: &Iterate<f64>, dx: &[f64]) {
+        let Self { bent, changes, change_sizes, value_sizes, room, .. } = self;
+        [&mut *bent, changes, change_sizes, value_sizes, room].into_iter().for_each(|part| part.fill(0.0));
+        tangent.qp.quadratic.apply(dx, bent);
+        for (span, block) in tangent.curved_blocks() {
+            block.apply(dx, &mut changes[span.clone()]);
+            block.apply_abs(dx, &mut change_sizes[span.clone()]);
+            block.apply_abs(iterate.x(), &mut value_sizes[span]);
+        }
+        for (side, &k) in iterate.sides.constraints.iter().enumerate() {
+            room[k as usize] += iterate.s[side] + iterate.side_residuals[side].abs();
+        }
+    }
+
+    fn remainder(
+        &self,
+        tangent: &Tangent<'_>,
+        iterate: &Iterate<f64>,
+        direction: &Direction<f64>,
+        step: f64,
+    ) -> Remainder {
+        let (x, y, before) = (iterate.x(), iterate.y(), &tangent.values);
+        let (dx, dy) = direction.xy.split_at(x.len());
+        let size = sum([&tangent.gradient_sizes, x], |[size, x]| size * x.abs());
+        let mut total = Remainder {
+            lagrangian: self.values.objective - before.objective - step * dot(&tangent.qp.linear, dx),
+            noise: NOISE * (before.objective.abs() + tangent.curves.objective.affine.constant.abs() + size),
+            rows_are_tame: true,
+        };
+        for (k, curved) in tangent.curves.rows.iter().enumerate() {
+            let i = curved.row;
+            let own = curved.sign * (self.values.rows[k] - before.rows[k] - step * self.changes[i]);
+            let noise = NOISE * (before.rows[k].abs() + curved.function.affine.constant.abs() + self.value_sizes[i]);
+            let weight = (curved.sign * (y[i] + step * dy[i])).max(0.0);
+            total.lagrangian += weight * own;
+            total.noise += weight * noise;
+            total.rows_are_tame &=
+                own <= knob!("CROW", 1.0) * (self.room[x.len() + i] + step * self.change_sizes[i]) + noise;
+        }
+        total
     }
 }

@@ -6,9 +6,14 @@ use super::disprove::refute;
 use super::tangent::{Refusal, Tangent};
 use crate::certificate::Measures;
 use crate::function::Function;
-use crate::ipm::{Direction, Evaluation, Iterate, Model, Scaling};
+use crate::ipm::{Direction, Evaluation, Iterate, Model, Review, Scaling, knob};
 use crate::vector::{largest_weighted, update};
 use crate::{Certificate, Error, Infeasibility, NewtonSystem, Operator, Settings, Tolerance, kkt};
+
+/// How many cut steps count as progress in themselves. A problem with no optimum could take them for ever.
+const DAMPED_STEPS: usize = 100;
+/// How often the units are fitted anew. A slope that tends to zero would ask for it without end.
+const FITS: usize = 10;
 
 pub(super) struct Curved<'p> {
     tangent: Tangent<'p>,
@@ -17,8 +22,16 @@ pub(super) struct Curved<'p> {
     system: Box<dyn NewtonSystem>,
     audit: CurvedAudit,
     damping: Damping,
+    damped_steps: usize,
     tolerance: Tolerance,
     pub infeasibility: Option<Infeasibility>,
+    /// Whether to give up once the problem looks infeasible.
+    pub wary: bool,
+    /// The gap at the first iterate.
+    first_gap: Option<f64>,
+    /// Each row's largest slope, now and when the units were fitted; and how often they have been.
+    slopes: [Vec<f64>; 2],
+    fits: usize,
 }
 
 impl<'p> Curved<'p> {
@@ -27,14 +40,21 @@ impl<'p> Curved<'p> {
         let verdict = tangent.linearise(&start).and_then(|()| tangent.bend(&start, &vec![0.0; tangent.qp.row_count()]));
         verdict.map_err(|refusal| tangent.explain(refusal, &start))?;
         let scaling = Scaling::new(&tangent.typical(&start));
+        let mut slopes = vec![0.0; tangent.qp.row_count()];
+        tangent.largest_slopes(&mut slopes);
         let model = Self {
+            slopes: [slopes.clone(), slopes],
             system: kkt::built_in(&tangent.qp, settings)?,
             audit: CurvedAudit::new(&tangent),
             damping: Damping::new(&tangent),
+            damped_steps: 0,
             tangent,
             x: start,
             tolerance: settings.tolerance,
             infeasibility: None,
+            wary: false,
+            first_gap: None,
+            fits: 0,
         };
         Ok((model, scaling))
     }
@@ -129,17 +149,65 @@ impl Model<f64> for Curved<'_> {
         let first_domain_row = qp.lower.len() - self.tangent.curves.domain_rows;
         for (side, &k) in sides.constraints.iter().enumerate() {
             let guards = (k as usize) < n || k as usize >= first_domain_row;
-            let slack = if guards && s[side] > 0.0 { s[side] } else { s[side].abs().max(primal) };
-            (s[side], z[side]) = (slack / side_scales[side], dual * (primal / slack).min(1.0) * side_scales[side]);
+            let slack = if guards && s[side] > 0.0 {
+                s[side]
+            } else {
+                s[side].abs().max(knob!("CS", 0.1) * primal).max(knob!("CV", 0.0) * violation)
+            };
+            (s[side], z[side]) = (
+                slack / side_scales[side],
+                dual * (primal / slack).min((primal / slack).powf(knob!("CZ", 0.5))) * side_scales[side],
+            );
         }
         Ok(Some([primal, dual]))
     }
 
-    fn least_target(&self) -> f64 {
-        self.damping.least_target()
+    /// The products s·z must not run ahead of what curvature leaves undone. The iterates would reach the boundary before
+    /// they know where on it the optimum is, or come so near the end of a domain that its functions lose their digits.
+    fn least_target(&self, iterate: &Iterate<f64>) -> f64 {
+        let sizes = &iterate.sizes;
+        let scale = sizes.objective.abs().max((sizes.primal * sizes.dual).min(1.0));
+        let lag =
+            (knob!("CLAG", 1.0) * sizes.dual_residual / sizes.dual).min(knob!("CHOLD", 0.2) * self.tolerance.value());
+        let lag = lag.max(f64::EPSILON);
+        let held = if matches!(self.tolerance, Tolerance::Relative(_)) { lag * scale } else { lag * scale.min(1.0) };
+        (knob!("CTARGET", 0.1) * self.damping.surprise).max(held) / iterate.sides.len().max(1) as f64
     }
 
-    fn cut_back(&mut self, iterate: &Iterate<f64>, direction: &Direction<f64>, step: f64) -> Result<f64, Error> {
-        self.damping.cut_back(&self.tangent, iterate, direction, step)
+    fn review(&mut self, iterate: &Iterate<f64>, scaling: &mut Scaling<f64>) -> Review {
+        // Curved iterates seldom settle while their multipliers run away, so waiting for their proof does not pay.
+        let sizes = &iterate.sizes;
+        let first_gap =
+            *self.first_gap.get_or_insert(sizes.complementarity + sizes.penalty.abs() + sizes.primal * sizes.dual);
+        if self.wary && sizes.penalty > knob!("CSUSPECT", 1e3) * (first_gap + sizes.objective.abs()) {
+            return Review::Hopeless;
+        }
+        let [now, fitted] = &mut self.slopes;
+        self.tangent.largest_slopes(now);
+        let drift = knob!("CDRIFT", 1e3);
+        if self.fits < FITS && now.iter().zip(&*fitted).any(|(now, then)| now.max(*then) > drift * now.min(*then)) {
+            fitted.copy_from_slice(now);
+            self.fits += 1;
+            scaling.fit(&self.tangent.typical(&self.x));
+            return Review::Rescaled;
+        }
+        if self.damping.gained && self.damped_steps < DAMPED_STEPS { Review::Gained } else { Review::Nothing }
+    }
+
+    fn cut_back(&mut self, iterate: &Iterate<f64>, direction: &Direction<f64>, mut step: f64) -> Result<f64, Error> {
+        loop {
+            step = self.damping.cut_back(&self.tangent, iterate, direction, step)?;
+            self.damped_steps += usize::from(self.damping.gained);
+            // A function may have a value where it has no gradient, as t ln t does at 0.
+            let trial = std::mem::take(&mut self.damping.trial);
+            let verdict = self.move_to(&trial);
+            self.damping.trial = trial;
+            match verdict {
+                Ok(()) => return Ok(step),
+                Err(Refusal::Outside(_)) if step > 0.0 => step *= 0.5,
+                Err(refusal) => return Err(self.tangent.explain(refusal, &self.damping.trial)),
+            }
+            self.move_to(iterate.x()).map_err(|refusal| self.tangent.explain(refusal, iterate.x()))?;
+        }
     }
 }

@@ -6,10 +6,13 @@ use std::time::Instant;
 use super::disprove::{recession_program, refute};
 use super::model::Curved;
 use super::{ConvexProblem, Curves, Moved, Tangent};
-use crate::ipm::{End, Engine, Watch, Workspace};
+use crate::ipm::{End, Engine, Scaling, Watch, Workspace};
 use crate::{
     Condition, Error, Infeasibility, Iteration, Observer, Outcome, Qp, Settings, Solution, Stop, StopReason, kkt,
 };
+
+/// Each restart must gain a digit, and few gain only one.
+const RESTARTS: usize = 3;
 
 impl ConvexProblem<'_> {
     /// Solves the problem, with the loop, the outcomes and the certificate of a QP.
@@ -33,97 +36,141 @@ impl ConvexProblem<'_> {
     pub fn solve_with(&self, settings: &Settings, observer: &mut dyn Observer) -> Result<Outcome, Error> {
         let Some(curves) = &self.curves else { return self.linear.solve_with(settings, observer) };
         settings.validate()?;
-        let watch = &mut Watch::new(settings, observer, Instant::now());
-        let mut outcome = match self.run(curves, watch) {
-            Ok(Outcome::Stopped(stop)) if matches!(stop.reason, StopReason::Stalled(_)) => {
-                self.explain_stall(curves, &stop.best, watch)?.unwrap_or(Outcome::Stopped(stop))
-            }
+        let mut solve = Solve { problem: self, curves, watch: Watch::new(settings, observer, Instant::now()) };
+        let mut outcome = solve.outcome()?;
+        *match &mut outcome {
+            Outcome::Optimal(solution) | Outcome::Stopped(Stop { best: solution, .. }) => &mut solution.iterations,
+            Outcome::Infeasible(proof) => &mut proof.iterations,
+            Outcome::Unbounded(proof) => &mut proof.iterations,
+        } = solve.watch.iterations;
+        Ok(outcome)
+    }
+}
+
+struct Solve<'s> {
+    problem: &'s ConvexProblem<'s>,
+    curves: &'s Curves,
+    watch: Watch<'s, f64>,
+}
+
+enum Feasibility {
+    Disproved(Infeasibility),
+    /// A feasible point, or the nearest to one that was found.
+    Point(Vec<f64>),
+}
+
+fn is_stall(stop: &Stop) -> bool {
+    matches!(stop.reason, StopReason::Stalled(_))
+}
+
+impl Solve<'_> {
+    fn outcome(&mut self) -> Result<Outcome, Error> {
+        let start = self.problem.starting_point(self.curves, self.watch.settings)?;
+        let first = match self.run(start, true) {
             // There is no start if the domains themselves conflict.
-            Err(error @ Error::Function { .. }) if curves.start.is_none() && watch.iterations == 0 => {
-                Outcome::Infeasible(self.linear_conflict(watch)?.ok_or(error)?)
+            Err(error @ Error::Function { .. }) if self.curves.start.is_none() && self.watch.iterations == 0 => {
+                return Ok(Outcome::Infeasible(self.linear_conflict()?.ok_or(error)?));
             }
             other => other?,
         };
-        match &mut outcome {
-            Outcome::Optimal(solution) | Outcome::Stopped(Stop { best: solution, .. }) => {
-                solution.iterations = watch.iterations
-            }
-            Outcome::Infeasible(proof) => proof.iterations = watch.iterations,
-            Outcome::Unbounded(proof) => proof.iterations = watch.iterations,
+        let mut stop = match first {
+            Outcome::Stopped(stop) if is_stall(&stop) => stop,
+            outcome => return Ok(outcome),
+        };
+
+        let (tolerance, mut point) = (self.watch.settings.tolerance, stop.best.x().to_vec());
+        if stop.best.certificate.residual(Condition::PrimalFeasibility).relative() > tolerance.for_proofs() {
+            point = match self.feasibility()? {
+                Feasibility::Disproved(proof) => return Ok(Outcome::Infeasible(proof)),
+                Feasibility::Point(x) => x,
+            };
+            stop = match self.try_again(stop, point.clone())? {
+                Outcome::Stopped(stop) if is_stall(&stop) => stop,
+                outcome => return Ok(outcome),
+            };
         }
-        Ok(outcome)
+
+        let (program, _) = recession_program(&self.problem.linear, self.curves)?;
+        if let Outcome::Unbounded(falling) = solve_aside(&program, &mut self.watch)? {
+            let proof = self.problem.certify_unbounded(&point, &falling.ray()[..point.len()], tolerance)?;
+            if proof.holds() {
+                return Ok(Outcome::Unbounded(proof));
+            }
+        }
+        self.restart(stop)
     }
 
-    fn run(&self, curves: &Curves, watch: &mut Watch<'_, f64>) -> Result<Outcome, Error> {
-        let start = self.starting_point(curves, watch.settings)?;
-        let (mut model, scaling) = Curved::new(Tangent::new(&self.linear, curves)?, start, watch.settings)?;
-        let mut best = Solution::void(self.linear.layout.clone());
-        let end = Engine::new(&self.linear.layout, scaling).run(&mut model, watch, &mut best, false)?;
+    /// One run of the loop. A `wary` one stalls as soon as the problem looks infeasible.
+    fn run(&mut self, start: Vec<f64>, wary: bool) -> Result<Outcome, Error> {
+        let linear = &self.problem.linear;
+        let (mut model, scaling) = Curved::new(Tangent::new(linear, self.curves)?, start, self.watch.settings)?;
+        model.wary = wary;
+        let mut best = Solution::void(linear.layout.clone());
+        let end = Engine::new(&linear.layout, scaling).run(&mut model, &mut self.watch, &mut best, false)?;
         Ok(match (end, model.infeasibility) {
             (End::Optimal, _) => Outcome::Optimal(best),
-            (End::Infeasible, Some(proof)) => Outcome::Infeasible(proof),
             (End::Stopped(reason), _) => Outcome::Stopped(Stop { reason, best }),
+            (End::Infeasible, Some(proof)) => Outcome::Infeasible(proof),
             (End::Infeasible | End::Ray, _) => unreachable!("the model keeps its refutations, and offers no rays"),
         })
     }
 
-    /// Tries to prove that a stalled problem is infeasible or unbounded.
-    fn explain_stall(
-        &self,
-        curves: &Curves,
-        best: &Solution,
-        watch: &mut Watch<'_, f64>,
-    ) -> Result<Option<Outcome>, Error> {
-        let tolerance = watch.settings.tolerance;
-        let mut point = best.x().to_vec();
-        if best.certificate.residual(Condition::PrimalFeasibility).relative() > tolerance.for_proofs() {
-            if let Some(proof) = self.linear_conflict(watch)? {
-                return Ok(Some(Outcome::Infeasible(proof)));
+    /// Another run after a stop. If that stops too, the better of the two points is kept.
+    fn try_again(&mut self, stop: Stop, start: Vec<f64>) -> Result<Outcome, Error> {
+        Ok(match self.run(start, false)? {
+            Outcome::Stopped(next) if next.best.certificate.error() > stop.best.certificate.error() => {
+                Outcome::Stopped(Stop { reason: if is_stall(&next) { stop.reason } else { next.reason }, ..stop })
             }
-            match self.least_violation(watch)? {
-                Violation::Proved(proof) => return Ok(Some(Outcome::Infeasible(proof))),
-                Violation::Least(x) => point = x,
-            }
-        }
-        let (program, _) = recession_program(&self.linear, curves)?;
-        let Outcome::Unbounded(falling) = solve_aside(&program, watch)? else { return Ok(None) };
-        let proof = self.certify_unbounded(&point, &falling.ray()[..point.len()], tolerance)?;
-        Ok(proof.holds().then_some(Outcome::Unbounded(proof)))
+            outcome => outcome,
+        })
     }
 
-    fn linear_conflict(&self, watch: &mut Watch<'_, f64>) -> Result<Option<Infeasibility>, Error> {
-        Ok(if let Outcome::Infeasible(proof) = solve_aside(&self.linear_constraints(), watch)? {
-            Some(proof)
-        } else {
-            None
-        })
+    /// The loop's sizes and multipliers carry their history, and a stall may be owed to that. So it starts again from
+    /// its best point, for as long as that helps.
+    fn restart(&mut self, mut stop: Stop) -> Result<Outcome, Error> {
+        for _ in 0..RESTARTS {
+            let (error, start) = (stop.best.certificate.error(), stop.best.x().to_vec());
+            stop = match self.try_again(stop, start)? {
+                Outcome::Stopped(next) if is_stall(&next) && next.best.certificate.error() < 0.1 * error => next,
+                outcome => return Ok(outcome),
+            };
+        }
+        Ok(Outcome::Stopped(stop))
+    }
+
+    fn linear_conflict(&mut self) -> Result<Option<Infeasibility>, Error> {
+        let outcome = solve_aside(&self.problem.linear_constraints(), &mut self.watch)?;
+        Ok(if let Outcome::Infeasible(proof) = outcome { Some(proof) } else { None })
     }
 
     /// Solves the relaxed problem until its point is feasible or its multipliers prove that none is.
-    fn least_violation(&self, watch: &mut Watch<'_, f64>) -> Result<Violation, Error> {
-        let relaxed = self.relaxed(Moved::CurvedRows)?;
+    fn feasibility(&mut self) -> Result<Feasibility, Error> {
+        if let Some(proof) = self.linear_conflict()? {
+            return Ok(Feasibility::Disproved(proof));
+        }
+        let relaxed = self.problem.relaxed(Moved::CurvedRows)?;
         let curves = relaxed.curves.as_ref().expect("the relaxation of a curved problem is curved");
-        let mut judge = Judge { problem: self, watch, proof: None };
-        let (settings, began, iterations) = (judge.watch.settings, judge.watch.began, judge.watch.iterations);
-        let mut inner = Watch { iterations, ..Watch::new(settings, &mut judge, began) };
-        let outcome = relaxed.run(curves, &mut inner)?;
-        let iterations = inner.iterations;
+        let Watch { settings, began, iterations, .. } = self.watch;
+        let mut x = relaxed.starting_point(curves, settings)?;
+        let mut judge = Judge { problem: self.problem, watch: &mut self.watch, proof: None };
+        let mut inner =
+            Solve { problem: &relaxed, curves, watch: Watch { iterations, ..Watch::new(settings, &mut judge, began) } };
+        let outcome = match inner.run(x.clone(), false)? {
+            Outcome::Stopped(stop) if is_stall(&stop) => inner.restart(stop)?,
+            outcome => outcome,
+        };
+        let iterations = inner.watch.iterations;
         let proof = judge.proof;
-        watch.iterations = iterations;
-        let n = self.variable_count();
-        Ok(match (proof, outcome) {
-            (Some(proof), _) => Violation::Proved(proof),
-            (_, Outcome::Optimal(best) | Outcome::Stopped(Stop { best, .. })) => {
-                Violation::Least(best.x()[..n].to_vec())
-            }
-            _ => Violation::Least(self.starting_point(self.curves.as_ref().unwrap_or(curves), settings)?),
-        })
+        self.watch.iterations = iterations;
+        // With no weight on the objective, the best point may lie on the very end of its domain.
+        if let Outcome::Optimal(best) | Outcome::Stopped(Stop { best, .. }) = outcome
+            && self.problem.tangent_at(&best.x()[..x.len() - 1], &vec![0.0; self.problem.linear.lower.len()]).is_ok()
+        {
+            x.copy_from_slice(best.x());
+        }
+        x.pop();
+        Ok(proof.map_or(Feasibility::Point(x), Feasibility::Disproved))
     }
-}
-
-enum Violation {
-    Proved(Infeasibility),
-    Least(Vec<f64>),
 }
 
 /// Watches the relaxed problem on behalf of the problem itself.
@@ -140,14 +187,12 @@ impl Observer for Judge<'_, '_> {
 
     fn accepts(&mut self, candidate: &Solution) -> bool {
         let (x, y) = (&candidate.x()[..self.problem.variable_count()], candidate.row_multipliers());
+        let Ok(tangent) = self.problem.tangent_at(x, &[&vec![0.0; x.len()], y].concat()) else { return false };
         if candidate.objective() <= 0.0 {
             return true;
         }
-        let tangent = self.problem.tangent_at(x, &[&vec![0.0; x.len()], y].concat());
-        self.proof = tangent.ok().and_then(|tangent| {
-            let units = crate::ipm::Scaling::new(&tangent.typical(x)).units;
-            refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance)
-        });
+        let units = Scaling::new(&tangent.typical(x)).units;
+        self.proof = refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance);
         self.proof.is_some()
     }
 }

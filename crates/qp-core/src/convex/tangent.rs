@@ -1,5 +1,7 @@
 //! A curved problem near one point: its functions' values, and their derivatives in the matrices of a QP.
 
+use std::ops::Range;
+
 use super::{Culprit, Curves};
 use crate::function::{Convex, Flaw, Function};
 use crate::{Error, Matrix, Operator, Qp};
@@ -133,6 +135,20 @@ impl<'p> Tangent<'p> {
             }
         }
         Ok(())
+    }
+
+    /// The blocks of A that hold a curved row.
+    pub fn curved_blocks(&self) -> impl Iterator<Item = (Range<usize>, &Matrix<'p>)> {
+        self.qp.blocks().filter(|(span, _)| self.is_curved[span.clone()].contains(&true))
+    }
+
+    /// Sets each curved row's entry of `out` to the largest entry of its gradient, and the others to zero.
+    pub fn largest_slopes(&self, out: &mut [f64]) {
+        out.fill(0.0);
+        for (span, block) in self.curved_blocks() {
+            let (out, is_curved) = (&mut out[span.clone()], &self.is_curved[span]);
+            block.visit(|i, _, slope| out[i] = if is_curved[i] { out[i].max(slope.abs()) } else { 0.0 });
+        }
     }
 
     /// Sets `out` to every row's value at the tangent's point x.

@@ -12,7 +12,7 @@ use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings
 /// As in the certificate: beside the data alone, a slope may be this many times the tolerance.
 const GUARD: f64 = 1e3;
 /// L is minimised this much more finely than the tolerance, so that g's own error leaves room for a gap.
-const FINER: f64 = 1e-2;
+const FINER: f64 = 0.1;
 /// The curvature along a ray, beside its terms, that rounding alone explains.
 const FLAT: f64 = 1e-13;
 

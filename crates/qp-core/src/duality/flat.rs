@@ -4,13 +4,13 @@
 //! along an eigenvalue λ by ρ/(λ + ρ). So a few applications leave the flat slope, and K then solves for the rest.
 
 use crate::kkt::{self, Factored, NewtonSystem};
-use crate::vector::{add_scaled, largest, largest_weighted};
+use crate::vector::{add_scaled, largest, largest_weighted, update};
 use crate::{Error, Matrix, Operator, Qp, Settings};
 
 /// Curvature below this share of the diagonal counts as none. Smaller shifts drown in the factor's rounding.
-const SHIFTS: [f64; 4] = [1e-11, 1e-9, 1e-7, 1e-4];
-/// Applications of the map, which leave 1e-18 of the part along an eigenvalue of 1,000ρ.
-const PROJECTIONS: usize = 6;
+const SHIFTS: [f64; 3] = [1e-10, 1e-7, 1e-4];
+/// Applications of the map, which leave 1e-16 of the part along an eigenvalue of 10,000ρ.
+const PROJECTIONS: usize = 4;
 /// Each round gains the digits of λ/ρ, so only eigenvalues near ρ use them all.
 const ROUNDS: usize = 30;
 /// Beside its largest entry, an entry of a flat direction this small is what the projections left.
@@ -38,13 +38,16 @@ pub(super) fn split(hessian: &Matrix<'_>, r: &[f64], settings: &Settings) -> Res
             break;
         }
     }
-    let project = |system: &mut dyn NewtonSystem, v: &[f64]| {
-        let mut flat = v.to_vec();
-        for _ in 0..PROJECTIONS {
-            system.solve(&mut flat);
-            flat.iter_mut().zip(&shift).for_each(|(entry, shift)| *entry *= shift);
+    // Rounding in the factor costs the map about five digits of a flat part, so what it leaves is taken out again.
+    let remove_flat = |system: &mut dyn NewtonSystem, v: &mut [f64]| {
+        for _ in 0..2 {
+            let mut flat = v.to_vec();
+            for _ in 0..PROJECTIONS {
+                system.solve(&mut flat);
+                update(&mut flat, [&shift], |entry, [shift]| entry * shift);
+            }
+            add_scaled(v, -1.0, &flat);
         }
-        flat
     };
 
     let units: Vec<_> = diagonal.iter().map(|entry| entry.sqrt().recip()).collect();
@@ -52,15 +55,19 @@ pub(super) fn split(hessian: &Matrix<'_>, r: &[f64], settings: &Settings) -> Res
     for _ in 0..ROUNDS {
         let mut step = r.to_vec();
         hessian.apply(&x, &mut step);
-        flat_slope = project(&mut *system, &step);
-        add_scaled(&mut step, -1.0, &flat_slope);
+        flat_slope.copy_from_slice(&step);
+        remove_flat(&mut *system, &mut step);
+        add_scaled(&mut flat_slope, -1.0, &step);
         let size = largest_weighted(&step, &units);
         if size == 0.0 || size > 0.9 * left {
             break;
         }
         left = size;
+        // K magnifies any trace of a flat slope by 1/ρ, and an x that drifted far would buy itself tolerance.
         system.solve(&mut step);
-        add_scaled(&mut x, -1.0, &step);
+        update(&mut step, [&diagonal], |entry, [diagonal]| entry * diagonal);
+        remove_flat(&mut *system, &mut step);
+        update(&mut x, [&step, &diagonal], |x, [entry, diagonal]| x - entry / diagonal);
     }
 
     let floor = NOISE * largest_weighted(&flat_slope, &units);

@@ -18,6 +18,8 @@ pub(crate) enum Atom {
 
 /// |t|ᵖ with p < 2 has infinite curvature at 0. Below this size, t has the curvature of this size.
 const CUSP: f64 = 1e-20;
+/// A curvature overflows long before its slope does. This much already pins its argument, and leaves room for sums.
+const STIFFEST: f64 = 1e200;
 
 impl Atom {
     /// Whether the derivatives need t > 0.
@@ -62,7 +64,7 @@ impl Atom {
     }
 
     pub fn curvature(self, t: f64) -> f64 {
-        match self {
+        let exact = match self {
             Self::Square => 2.0,
             Self::Exp => t.exp(),
             Self::NegLn => (t * t).recip(),
@@ -74,6 +76,7 @@ impl Atom {
             Self::AbsPower(p) if p < 2.0 => p * (p - 1.0) * t.abs().max(CUSP).powf(p - 2.0),
             Self::AbsPower(p) | Self::InversePower(p) => p * (p - 1.0) * t.abs().powf(p - 2.0),
             Self::NegRoot(p) => p * (1.0 - p) * t.powf(p - 2.0),
-        }
+        };
+        exact.min(STIFFEST)
     }
 }

@@ -21,7 +21,7 @@ mod stopping;
 mod workspace;
 
 pub(crate) use iterate::{Direction, Iterate};
-pub(crate) use model::{Evaluation, Model};
+pub(crate) use model::{Evaluation, Model, Review};
 pub(crate) use run::{End, Engine};
 pub(crate) use scaling::Scaling;
 pub(crate) use stopping::Watch;

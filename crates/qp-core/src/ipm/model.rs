@@ -33,6 +33,18 @@ impl<T: Scalar> Evaluation<T> {
     }
 }
 
+/// A model's word on the run so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Review {
+    Nothing,
+    /// The last step made progress, whatever the residuals say.
+    Gained,
+    /// The units have changed.
+    Rescaled,
+    /// The run should end as stalled.
+    Hopeless,
+}
+
 /// Minimise an objective with lower ≤ (x, rows(x)) ≤ upper.
 pub(crate) trait Model<T: Scalar> {
     /// The lower and the upper sides of the variables, then of the rows.
@@ -76,8 +88,13 @@ pub(crate) trait Model<T: Scalar> {
     }
 
     /// The least μ that the next step should aim at.
-    fn least_target(&self) -> f64 {
+    fn least_target(&self, _iterate: &Iterate<T>) -> f64 {
         0.0
+    }
+
+    /// What the model knows of the run that the residuals do not show. It may fit `scaling` anew.
+    fn review(&mut self, _iterate: &Iterate<T>, _scaling: &mut Scaling<T>) -> Review {
+        Review::Nothing
     }
 
     /// The part of `step` along `direction` that may be taken; slacks and multipliers are positive all the way.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::polish::Polisher;
 use super::step::Stepper;
 use super::stopping::{Distance, Patience, looks_infeasible, looks_unbounded};
-use super::{Iterate, Model, Scaling, Watch, knob};
+use super::{Iterate, Model, Review, Scaling, Watch, knob};
 use crate::problem::Layout;
 use crate::scalar::{Real, Scalar};
 use crate::vector::{largest_weighted, zeros};
@@ -113,6 +113,17 @@ impl<T: Scalar> Engine<T> {
             }
             if limit.is_some() {
                 break limit;
+            }
+            match model.review(&self.iterate, &mut self.scaling) {
+                Review::Nothing => {}
+                Review::Gained => patience = Patience::new(),
+                Review::Rescaled => {
+                    self.iterate.read_sides(model, &self.scaling);
+                    self.iterate.evaluate(model, &self.scaling)?;
+                    (patience, least_distance) = (Patience::new(), f64::INFINITY);
+                    continue;
+                }
+                Review::Hopeless => break None,
             }
             if patience.is_spent(&sizes, &distance) || !self.stepper.step(&mut self.iterate, model, &self.scaling)? {
                 break None;

@@ -95,7 +95,7 @@ impl<T: Scalar> Stepper<T> {
         model: &mut dyn Model<T>,
         scaling: &Scaling<T>,
     ) -> Result<bool, Error> {
-        let (curved, least_target) = (model.is_curved(), model.least_target());
+        let (curved, least_target) = (model.is_curved(), model.least_target(iterate));
         let system = model.system();
         if !self.factor(iterate, system, scaling) {
             return Ok(false);
