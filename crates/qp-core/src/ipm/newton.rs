@@ -68,9 +68,9 @@ impl<T: Scalar> Newton<T> {
             let ([rho, delta], (dx, dz)) = (shifts.map(T::of), self.regularised.split_at_mut(n));
             update(dx, [&self.diagonal, &scaling.inverses], |_, [d, scale]| d + rho * scale * scale);
             update(dz, [&self.diagonal[n..], &scaling.units[n..]], |_, [d, unit]| d + delta * unit * unit);
-            if let Some((x, y, extents)) = point.filter(|_| knob!("ADAPT", 1.0) > 0.0) {
+            if let Some((x, y, extents)) = point.filter(|_| knob!("ADAPT", 0.0) > 0.0) {
                 let [primal, dual] = extents.map(|e| T::of(e.recip()));
-                let square = knob!("ADAPT", 1.0) > 1.0;
+                let square = knob!("ADAPT", 0.0) > 1.0;
                 let shrink = |ratio: T| if square { T::one() + ratio * ratio } else { T::one() + ratio.abs() };
                 update(dx, [&self.diagonal, &scaling.inverses, x], |_, [d, scale, x]| {
                     d + rho * scale * scale / shrink(x * scale * primal)

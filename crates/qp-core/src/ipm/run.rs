@@ -58,7 +58,7 @@ impl<T: Scalar> Engine<T> {
             return Ok(End::Optimal);
         }
         let (mut patience, mut least_distance, mut polish_below) =
-            (Patience::new(), f64::INFINITY, knob!("POLISHAT", 1e-6));
+            (Patience::new(), f64::INFINITY, knob!("EARLY", 1e-1));
         let reason = loop {
             let (sizes, lengths) = (self.iterate.sizes, self.stepper.lengths);
             let extents = self.stepper.extents(&sizes);
@@ -90,7 +90,7 @@ impl<T: Scalar> Engine<T> {
 
             self.stepper.needed = 1e-4 * sizes.mu * distance.goal / distance.complementarity;
             let certified = distance.is_near() && self.offer_iterate(model, watch, best)?;
-            let ripe = !model.is_curved() && distance.overall() <= polish_below;
+            let ripe = !model.is_curved() && distance.overall() <= polish_below && (distance.overall() <= knob!("POLISHAT", 1e-6) || self.stepper.undecided(&self.iterate) <= knob!("UNDECIDED", 2.0));
             if watch.settings.polish && lengths[0] > 0.0 && (certified && knob!("FINALPOLISH", 1.0) > 0.0 || ripe) {
                 polish_below = distance.overall() * knob!("POLISHNEXT", 1e-3);
                 self.polisher.guess_from_step(&self.iterate, &self.stepper);
@@ -196,7 +196,7 @@ impl<T: Scalar> Engine<T> {
         guesses: usize,
     ) -> Result<bool, Error> {
         let Self { polisher, stepper, scaling, candidate, .. } = self;
-        let accuracy = (watch.settings.tolerance.value().min(1e-8) * knob!("PACC", 1e-4)).max(10.0 * T::ROUNDOFF);
+        let accuracy = (watch.settings.tolerance.value().min(1e-8) * knob!("PACC", 1e-3)).max(10.0 * T::ROUNDOFF);
         let noise = extents.map(|size| size * accuracy);
         let mut last_changes = usize::MAX;
         for _ in 0..guesses {

@@ -47,11 +47,11 @@ impl<T: Scalar> Scaling<T> {
         let factors = &mut self.units;
         factors.fill(T::one());
         self.curvature = 1.0;
-        if knob!("GEO", 0.0) > 0.0 {
+        if knob!("GEO", 2.0) > 0.0 {
             let mut logs = vec![0f64; factors.len()];
             let mut acc = vec![[0f64; 2]; factors.len()];
             let log = |a: T| (a.size().to_bits() >> 32) as f64 / 1048576.0 - 1023.0;
-            for half in 0..2 * knob!("GEO", 0.0) as usize {
+            for half in 0..2 * knob!("GEO", 2.0) as usize {
                 acc.fill([0.0; 2]);
                 qp.rows.visit(|i, j, a| {
                     if a != T::zero() {
@@ -70,7 +70,7 @@ impl<T: Scalar> Scaling<T> {
                 factors[k] = T::of(logs[k].exp2());
             }
         }
-        for pass in 0..=knob!("PASSES", MAX_PASSES as f64) as usize {
+        for pass in 0..=knob!("PASSES", 2.0) as usize {
             self.largest.fill(T::zero());
             let ((of_columns, of_rows), (columns, rows)) = (factors.split_at_mut(n), self.largest.split_at_mut(n));
             qp.rows.raise_to_largest(of_rows, of_columns, rows, columns);

@@ -17,7 +17,7 @@ impl<T: Scalar> Stepper<T> {
         scaling: &Scaling<T>,
     ) -> Result<(), Error> {
         let n = iterate.variables();
-        let stiffness = scaling.curvature * knob!("STIFF", 1.0);
+        let stiffness = scaling.curvature * knob!("STIFF", 0.3);
         let (lower, upper) = model.sides();
         let (anchors, diagonal) = (&mut iterate.at.values, &mut self.newton.diagonal);
         update(anchors, [lower, upper], |_, [lower, upper]| T::zero().within(lower, upper));
@@ -51,7 +51,7 @@ impl<T: Scalar> Stepper<T> {
             let (pull, jx) = rest.split_at_mut(n);
             model.system().multiply(&change[..n], &change[n..], hx, jx, pull);
             let (curvature, descent) = (dot(hx, change).to_f64(), -dot(&iterate.at.gradient, change).to_f64());
-            let share = if descent > 0.0 { (knob!("CURVE", 10.0) * curvature / descent).clamp(0.0, 1.0) } else { 0.0 };
+            let share = if descent > 0.0 { (knob!("CURVE", 0.0) * curvature / descent).clamp(0.0, 1.0) } else { 0.0 };
             add_scaled(&mut iterate.at.values[..n], T::of(share), change);
             add_scaled(&mut iterate.at.values[n..], T::of(share), jx);
             change.fill(T::zero());
@@ -94,7 +94,7 @@ impl<T: Scalar> Stepper<T> {
         };
         let (lift_s, lift_z) = (lift(s, primal), lift(z, dual));
         // A side that is far away must not set the scale for the others: its multiplier starts small instead.
-        let far = T::of(knob!("FAR", 1e7) * primal);
+        let far = T::of(knob!("FAR", 1e9) * primal);
         let near = |s: T, term: T| if s < far { term } else { T::zero() };
         let (some_s, some_z) = (T::of(primal), T::of(dual));
         let count = sum([s], |[s]| near(s, T::one())) + T::one();

@@ -181,7 +181,7 @@ impl<T: Scalar> Stepper<T> {
 
         // A solve may miss by a share of the residual that it removes, or by what would not disturb the products.
         let rounding = knob!("FLOOR", 100.0) * T::ROUNDOFF;
-        let (share, eta) = (knob!("SHARE", 0.1), knob!("ETA", 1.0));
+        let (share, eta) = (knob!("SHARE", 0.1), knob!("ETA", 30.0));
         self.allowed = [
             (share * sizes.dual_residual).max(eta * sizes.mu / primal).max(rounding * dual),
             (share * sizes.primal_residual).max(eta * sizes.mu / dual).max(rounding * primal),
@@ -227,6 +227,14 @@ impl<T: Scalar> Stepper<T> {
         trial.reach = [reach(&trial.s, &self.inverse_s), reach(&trial.z, &self.inverse_z)];
     }
 
+    /// How many sides the last step left in doubt: it shrank their slack and their multiplier about alike.
+    pub fn undecided(&self, iterate: &Iterate<T>) -> f64 {
+        let clear = T::of(knob!("CLEAR", 3.0));
+        let doubt = |s: T, z: T| if s.larger(z) < clear * s.smaller(z) { T::one() } else { T::zero() };
+        let pairs = [&iterate.s[..], &self.inverse_s, &iterate.z, &self.inverse_z];
+        sum(pairs, |[s, inverse_s, z, inverse_z]| doubt(s * inverse_s, z * inverse_z)).to_f64()
+    }
+
     /// The mean product after these primal and dual steps along the direction.
     fn mu_after(&self, iterate: &Iterate<T>, lengths: [f64; 2]) -> f64 {
         let ([primal, dual], Direction { s: ds, z: dz, .. }) = (lengths.map(T::of), &self.direction);
@@ -249,13 +257,13 @@ impl<T: Scalar> Stepper<T> {
         let sizes = &iterate.sizes;
         let lag = (sizes.gap - sizes.complementarity).abs() / iterate.sides.len() as f64;
         let target =
-            target.max((if self.report[1] > 1.0 { knob!("LAG", 0.0) } else { 0.0 } * lag).min(0.5 * sizes.mu)).max(
+            target.max((if self.report[1] > 1.0 { knob!("LAG", 0.5) } else { 0.0 } * lag).min(0.5 * sizes.mu)).max(
                 (knob!("MUFLOOR", 1.0) * T::ROUNDOFF * self.extents(sizes).iter().product::<f64>())
                     .min(sizes.mu)
                     .min(self.needed),
             );
         // After a short predictor, the full step's products say little about the step that will be taken.
-        let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 10.0)).min(1.0));
+        let trust = T::of((lengths[0].min(lengths[1]) * knob!("TRUST", 3.0)).min(1.0));
         let goal = T::of(target);
         update(&mut self.goals, [&self.direction.s, &self.direction.z], |_, [ds, dz]| goal - trust * ds * dz);
         self.solve(iterate, system, scaling);
@@ -272,7 +280,7 @@ impl<T: Scalar> Stepper<T> {
             if lengths[0].min(lengths[1]) >= knob!("GENOUGH", 0.9) {
                 break;
             }
-            let aims = lengths.map(|length| (knob!("GMUL", 1.5) * length + knob!("GADD", 0.2)).min(1.0));
+            let aims = lengths.map(|length| (knob!("GMUL", 1.5) * length + knob!("GADD", 0.3)).min(1.0));
             let target = self.direction.target.max(knob!("GMU", 0.0) * self.mu_after(iterate, lengths));
             let ([primal, dual], low, high) =
                 (aims.map(T::of), T::of(knob!("GLOW", 0.1) * target), T::of(knob!("GHIGH", 10.0) * target));
@@ -301,7 +309,7 @@ impl<T: Scalar> Stepper<T> {
         }
         let reach = self.direction.reach;
         let fall = self.mu_after(iterate, reach.map(|reach| reach.min(1.0))) / iterate.sizes.mu;
-        let margin = (knob!("MARGIN", 0.1) * fall).max(knob!("MARGINMIN", 1e-4)).min(knob!("MARGINMAX", 0.01));
+        let margin = (knob!("MARGIN", 0.1) * fall).max(knob!("MARGINMIN", 1e-6)).min(knob!("MARGINMAX", 0.005));
         reach.map(|reach| (reach * (1.0 - margin)).min(1.0))
     }
 
