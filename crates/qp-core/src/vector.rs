@@ -6,10 +6,17 @@ use crate::scalar::{Real, Scalar};
 /// Whatever the block calls must be `#[inline(always)]` to share in that.
 macro_rules! vectorised {
     ($($body:tt)*) => {
-        pulp::Arch::new().dispatch(#[inline(always)] || { $($body)* })
+        $crate::vector::dispatch(#[inline(always)] || { $($body)* })
     };
 }
 pub(crate) use vectorised;
+
+/// The bound makes `work` a closure that is called by value. Any other kind is reached through a shim, which the
+/// compiler may leave out of line, and so outside the chosen instruction set.
+#[inline(always)]
+pub(crate) fn dispatch<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
 
 /// Independent partial results: a compiler may not reorder a floating-point reduction itself.
 const LANES: usize = 8;

@@ -66,9 +66,8 @@ impl<T: Scalar> Audit<T> {
         let Measures { row_sizes, values: ones, .. } = &mut self.measures;
         ones.fill(T::one());
         row_sizes[n..].fill(T::zero());
-        self.quadratic_sizes.fill(T::zero());
         qp.rows.raise_to_largest(&ones[n..], &ones[..n], &mut row_sizes[n..], &mut self.errors);
-        qp.quadratic.raise_to_largest(&ones[..n], &ones[..n], &mut self.quadratic_sizes, &mut self.errors);
+        qp.quadratic.largest_in_symmetric(&ones[..n], &mut self.quadratic_sizes, &mut self.errors);
     }
 
     /// The largest entry of P and q, capped at 1; 1 if all are zero.

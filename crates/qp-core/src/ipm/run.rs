@@ -58,7 +58,7 @@ impl<T: Scalar> Engine<T> {
             return Ok(End::Optimal);
         }
         let (mut patience, mut least_distance, mut polish_below) =
-            (Patience::new(), f64::INFINITY, knob!("EARLY", 1e-1));
+            (Patience::new(), f64::INFINITY, knob!("EARLY", 1e3));
         let reason = loop {
             let (sizes, lengths) = (self.iterate.sizes, self.stepper.lengths);
             let extents = self.stepper.extents(&sizes);
@@ -90,11 +90,14 @@ impl<T: Scalar> Engine<T> {
 
             self.stepper.needed = 1e-4 * sizes.mu * distance.goal / distance.complementarity;
             let certified = distance.is_near() && self.offer_iterate(model, watch, best)?;
-            let ripe = !model.is_curved() && distance.overall() <= polish_below && (distance.overall() <= knob!("POLISHAT", 1e-6) || self.stepper.undecided(&self.iterate) <= knob!("UNDECIDED", 2.0));
+            let ripe = !model.is_curved()
+                && distance.overall() <= polish_below
+                && (distance.overall() <= knob!("POLISHAT", 1e-6)
+                    || self.stepper.undecided(&self.iterate) <= knob!("UNDECIDED", 4.0));
             if watch.settings.polish && lengths[0] > 0.0 && (certified && knob!("FINALPOLISH", 1.0) > 0.0 || ripe) {
                 polish_below = distance.overall() * knob!("POLISHNEXT", 1e-3);
                 self.polisher.guess_from_step(&self.iterate, &self.stepper);
-                if self.polish(model, watch, best, extents, knob!("ROUNDS", 2.0) as usize)? {
+                if self.polish(model, watch, best, extents, knob!("ROUNDS", 4.0) as usize)? {
                     return Ok(End::Optimal);
                 }
             }

@@ -1,14 +1,15 @@
-//! Ruiz scaling, as a metric. LDLᵀ without pivoting and Newton's step are both blind to diagonal scaling, so no matrix
-//! is ever scaled or copied: the units found here only weigh the start, the regularisation and the norms.
+//! Scaling, as a metric. LDLᵀ without pivoting and Newton's step are both blind to diagonal scaling, so no matrix is
+//! ever scaled or copied: the units found here only weigh the start, the regularisation and the norms.
 
-use super::knob;
 use crate::problem::{Operator, Qp};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{update, zeros};
 
-/// Ruiz's passes end once every row's and column's largest entry is within this factor of 1.
+/// Passes of geometric means, which all but undo the units that a problem was written in. More gain nothing.
+const GEOMETRIC_PASSES: usize = 2;
+/// Ruiz's passes, which then bring each row's and column's largest entry near 1. They end early within this factor.
+const RUIZ_PASSES: usize = 2;
 const BALANCED: f64 = 4.0;
-const MAX_PASSES: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Scaling<T> {
@@ -17,6 +18,8 @@ pub(crate) struct Scaling<T> {
     pub inverses: Vec<T>,
     /// The typical entry of P in these units; 1 if P is zero.
     pub curvature: f64,
+    pub is_linear: bool,
+    tallies: Vec<Tally>,
     largest: Vec<T>,
     in_quadratic: Vec<T>,
 }
@@ -28,6 +31,8 @@ impl<T: Scalar> Scaling<T> {
             units: zeros(size),
             inverses: zeros(size),
             curvature: 1.0,
+            is_linear: true,
+            tallies: vec![Tally::default(); size],
             largest: zeros(size),
             in_quadratic: zeros(2 * n),
         };
@@ -38,76 +43,124 @@ impl<T: Scalar> Scaling<T> {
     /// Units that are given.
     pub fn of(units: Vec<T>) -> Self {
         let inverses = units.iter().map(|unit| unit.recip()).collect();
-        Self { units, inverses, curvature: 1.0, largest: Vec::new(), in_quadratic: Vec::new() }
+        Self {
+            units,
+            inverses,
+            curvature: 1.0,
+            is_linear: true,
+            tallies: Vec::new(),
+            largest: Vec::new(),
+            in_quadratic: Vec::new(),
+        }
     }
 
     pub fn fit(&mut self, qp: &Qp<'_, T>) {
         let n = qp.variable_count();
-        // While fitting, this holds what multiplies each column and each row.
-        let factors = &mut self.units;
-        factors.fill(T::one());
-        self.curvature = 1.0;
-        if knob!("GEO", 2.0) > 0.0 {
-            let mut logs = vec![0f64; factors.len()];
-            let mut acc = vec![[0f64; 2]; factors.len()];
-            let log = |a: T| (a.size().to_bits() >> 32) as f64 / 1048576.0 - 1023.0;
-            for half in 0..2 * knob!("GEO", 2.0) as usize {
-                acc.fill([0.0; 2]);
-                qp.rows.visit(|i, j, a| {
-                    if a != T::zero() {
-                        let (own, other) = if half % 2 == 0 { (n + i, j) } else { (j, n + i) };
-                        acc[own][0] += log(a) + logs[other];
-                        acc[own][1] += 1.0;
-                    }
-                });
-                for k in 0..logs.len() {
-                    if acc[k][1] > 0.0 {
-                        logs[k] = -acc[k][0] / acc[k][1];
-                    }
-                }
-            }
-            for k in 0..logs.len() {
-                factors[k] = T::of(logs[k].exp2());
-            }
+        // While fitting, `units` holds what multiplies each column and each row.
+        self.level_rows(qp);
+        if qp.blocks().all(|(_, block)| block.stored().is_some()) {
+            self.level_means(qp);
         }
-        for pass in 0..=knob!("PASSES", 2.0) as usize {
-            self.largest.fill(T::zero());
-            let ((of_columns, of_rows), (columns, rows)) = (factors.split_at_mut(n), self.largest.split_at_mut(n));
-            qp.rows.raise_to_largest(of_rows, of_columns, rows, columns);
-            if pass == 0 {
-                // Rows are levelled alone first, so that how each was written leaves no trace.
-                update(of_rows, [rows], |factor, [size]| if size > T::zero() { factor / size } else { factor });
-                continue;
-            }
-            self.in_quadratic.fill(T::zero());
-            let (in_quadratic, mirror) = self.in_quadratic.split_at_mut(n);
-            qp.quadratic.raise_to_largest(of_columns, of_columns, in_quadratic, mirror);
-            self.curvature = typical(in_quadratic).unwrap_or(1.0);
-            let weight = T::of(knob!("PWEIGHT", 1.0) / self.curvature);
-            update(columns, [in_quadratic], |in_rows, [in_quadratic]| in_rows.larger(weight * in_quadratic));
-            let balanced = |size: &T| {
-                *size == T::zero()
-                    || (1.0 / knob!("BALANCED", BALANCED)..=knob!("BALANCED", BALANCED)).contains(&size.to_f64())
-            };
-            let done = self.largest.iter().all(balanced);
-            let root = |size: T| T::of(size.to_f64().sqrt());
-            update(
-                factors,
-                [&self.largest],
-                |factor, [size]| if size > T::zero() { factor / root(size) } else { factor },
-            );
-            if done {
+        for _ in 0..super::knob!("PASSES", RUIZ_PASSES as f64) as usize {
+            if self.ruiz_pass(qp) {
                 break;
             }
         }
-        update(&mut factors[n..], [], |factor, []| factor.recip());
-        update(&mut self.inverses, [factors], |_, [unit]| unit.recip());
+        update(&mut self.units[n..], [], |factor, []| factor.recip());
+        update(&mut self.inverses, [&self.units], |_, [unit]| unit.recip());
+    }
+
+    /// Takes the geometric mean of each row of A to 1, then that of each column, in turns.
+    fn level_means(&mut self, qp: &Qp<'_, T>) {
+        let n = qp.variable_count();
+        let start = |factor: &T| Tally { mean: -logarithm(factor.to_f64()), ..Tally::default() };
+        self.tallies.iter_mut().zip(&self.units).for_each(|(tally, factor)| *tally = start(factor));
+        let least = -256 * super::knob!("CLAMP", 12.0) as i32;
+        let (columns, rows) = self.tallies.split_at_mut(n);
+        for _ in 0..super::knob!("GEO", GEOMETRIC_PASSES as f64) as usize {
+            qp.rows.visit(|i, j, a| rows[i].add(a, columns[j].mean, least));
+            rows.iter_mut().for_each(Tally::close);
+            qp.rows.visit(|i, j, a| columns[j].add(a, rows[i].mean, least));
+            columns.iter_mut().for_each(Tally::close);
+        }
+        self.units.iter_mut().zip(&self.tallies).for_each(|(factor, tally)| *factor = T::of(power(-tally.mean)));
+    }
+
+    /// Takes each row's largest entry to 1. It is what can be done for a structure without visiting its entries.
+    fn level_rows(&mut self, qp: &Qp<'_, T>) {
+        self.units.fill(T::one());
+        self.measure_rows(qp);
+        let n = qp.variable_count();
+        update(
+            &mut self.units[n..],
+            [&self.largest[n..]],
+            |one, [size]| if size > T::zero() { size.recip() } else { one },
+        );
+    }
+
+    fn measure_rows(&mut self, qp: &Qp<'_, T>) {
+        let n = qp.variable_count();
+        self.largest.fill(T::zero());
+        let (columns, rows) = self.largest.split_at_mut(n);
+        qp.rows.raise_to_largest(&self.units[n..], &self.units[..n], rows, columns);
+    }
+
+    /// Says whether the matrices were balanced already. P counts as if its typical entry were 1.
+    fn ruiz_pass(&mut self, qp: &Qp<'_, T>) -> bool {
+        let n = qp.variable_count();
+        self.measure_rows(qp);
+        let (in_quadratic, work) = self.in_quadratic.split_at_mut(n);
+        qp.quadratic.largest_in_symmetric(&self.units[..n], in_quadratic, work);
+        let curvature = geometric_mean(in_quadratic);
+        (self.curvature, self.is_linear) = (curvature.unwrap_or(1.0), curvature.is_none());
+        let weight = T::of(self.curvature.recip());
+        update(&mut self.largest[..n], [in_quadratic], |in_rows, [in_quadratic]| in_rows.larger(weight * in_quadratic));
+        let root = |size: T| if size > T::zero() { T::of(size.to_f64().sqrt()) } else { T::one() };
+        update(&mut self.units, [&self.largest], |factor, [size]| factor / root(size));
+        self.largest.iter().all(|&size| size == T::zero() || (1.0 / BALANCED..=BALANCED).contains(&size.to_f64()))
     }
 }
 
-/// The geometric mean of the positive entries, near enough: it reads only their exponents.
-pub(super) fn typical<T: Scalar>(sizes: &[T]) -> Option<f64> {
-    let bits = sizes.iter().filter(|&&size| size > T::zero()).map(|size| size.to_f64().to_bits());
-    let (count, total) = bits.fold((0, 0), |(count, total), bits| (count + 1, total + (bits >> 32)));
-    total.checked_div(count).map(|mean| f64::from_bits(mean << 32))
+/// A mean of logarithms in the making.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    total: i64,
+    count: u32,
+    mean: i32,
+}
+
+impl Tally {
+    #[inline(always)]
+    fn add<T: Scalar>(&mut self, entry: T, less: i32, least: i32) {
+        if entry != T::zero() {
+            (self.total, self.count) =
+                (self.total + i64::from((logarithm(entry.size()) - less - self.mean).max(least)), self.count + 1);
+        }
+    }
+
+    fn close(&mut self) {
+        *self =
+            Self { total: 0, count: 0, mean: self.mean + (self.total as f64 / f64::from(self.count.max(1))) as i32 };
+    }
+}
+
+/// 256 log₂, to within a few percent of `size`: a float's leading bits are that already.
+#[inline(always)]
+fn logarithm(size: f64) -> i32 {
+    (size.to_bits() >> 44) as i32 - (1023 << 8)
+}
+
+/// The inverse of [`logarithm`], kept far from overflow.
+fn power(logarithm: i32) -> f64 {
+    f64::from_bits(((logarithm.clamp(-300 << 8, 300 << 8) + (1023 << 8)) as u64) << 44)
+}
+
+/// The geometric mean of the positive entries, near enough.
+pub(super) fn geometric_mean<T: Scalar>(sizes: &[T]) -> Option<f64> {
+    let mut tally = Tally::default();
+    sizes.iter().for_each(|&size| tally.add(size.larger(T::zero()), 0, i32::MIN));
+    (tally.count > 0).then(|| {
+        tally.close();
+        power(tally.mean)
+    })
 }

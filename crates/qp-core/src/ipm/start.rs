@@ -80,7 +80,7 @@ impl<T: Scalar> Stepper<T> {
         let dual = positive(largest_weighted(multipliers, &scaling.units).max(gradient));
         let values = largest_weighted(&at.values, &scaling.inverses).max(peak([s], |[s]| -s).to_f64());
         // Where the origin satisfies everything, only the distant sides tell how large x may be.
-        let distant = super::scaling::typical(s).map_or(1.0, |distance| distance.min(knob!("DISTANT", 1e6)));
+        let distant = super::scaling::geometric_mean(s).map_or(1.0, |distance| distance.min(knob!("DISTANT", 1e6)));
         let primal = if values > 1e-6 * distant { values } else { distant };
         self.floors = [primal, dual.unwrap_or(primal * scaling.curvature)];
     }

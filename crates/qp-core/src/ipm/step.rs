@@ -212,7 +212,9 @@ impl<T: Scalar> Stepper<T> {
         if self.careful {
             let [before, after] = self.newton.refine(system, scaling, self.allowed, &self.rhs, &mut trial.xy);
             self.report = [self.report[0].max(before[0]).max(before[1]), self.report[1].max(after[0]).max(after[1])];
-            self.misses = [0, 1].map(|b| self.misses[b].max(before[b]));
+            self.misses = [0, 1].map(|b| {
+                self.misses[b].max(before[b]).max(if after[b] > 1.0 { knob!("AFTER", 100.0) * after[b] } else { 0.0 })
+            });
         }
 
         self.values[..n].copy_from_slice(&trial.xy[..n]);

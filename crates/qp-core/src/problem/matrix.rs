@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use faer::linalg::matmul::matmul;
 use faer::sparse::{SparseColMat, SparseColMatRef};
-use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
+use faer::{Mat, MatRef};
 
 use super::{Operator, validate};
 use crate::Error;
-use crate::scalar::{Real, Scalar};
+use crate::scalar::Scalar;
 
 /// A matrix of a problem. Nested arrays and faer's dense and sparse matrices convert into it, by value or borrowed.
 ///
@@ -29,7 +28,7 @@ use crate::scalar::{Real, Scalar};
 /// ```
 #[derive(Clone)]
 pub struct Matrix<'a, T: Scalar = f64> {
-    shape: (usize, usize),
+    pub(super) shape: (usize, usize),
     storage: Storage<'a, T>,
     /// One triangle is stored and stands for a symmetric matrix.
     mirrored: bool,
@@ -190,13 +189,18 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     /// Visits every entry of the whole matrix.
     #[inline(always)]
     pub(crate) fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
-        let mirrored = self.mirrored;
-        self.visit_stored(|i, j, value| {
-            visit(i, j, value);
-            if mirrored && i != j {
-                visit(j, i, value);
-            }
-        });
+        if !self.mirrored {
+            return self.visit_stored(visit);
+        }
+        self.visit_stored(
+            #[inline(always)]
+            |i, j, value| {
+                visit(i, j, value);
+                if i != j {
+                    visit(j, i, value);
+                }
+            },
+        );
     }
 
     /// Visits the upper triangle of a symmetric matrix. A dense triangle's other half comes too, as zeros.
@@ -229,64 +233,6 @@ impl<'a, T: Scalar> Matrix<'a, T> {
             Storage::Dense(_) | Storage::DenseView(_) => Some(self.shape.0 * self.shape.1),
             Storage::Structured(_) => None,
         }
-    }
-}
-
-fn add_product<T: Scalar>(matrix: MatRef<'_, T>, x: &[T], out: &mut [T]) {
-    matmul(ColMut::from_slice_mut(out), Accum::Add, matrix, ColRef::from_slice(x), T::one(), Par::Seq);
-}
-
-impl<T: Scalar> Operator<T> for Matrix<'_, T> {
-    fn shape(&self) -> (usize, usize) {
-        self.shape
-    }
-
-    fn for_each_entry(&self, visit: &mut dyn FnMut(usize, usize, T)) {
-        self.visit(visit);
-    }
-
-    fn apply(&self, x: &[T], out: &mut [T]) {
-        match (self.as_structured(), self.as_dense()) {
-            (Some(operator), _) => operator.apply(x, out),
-            (_, Some(dense)) => add_product(dense, x, out),
-            _ => self.visit(|i, j, a| out[i] += a * x[j]),
-        }
-    }
-
-    fn apply_transpose(&self, y: &[T], out: &mut [T]) {
-        match (self.as_structured(), self.as_dense()) {
-            (Some(operator), _) => operator.apply_transpose(y, out),
-            (_, Some(dense)) => add_product(dense.transpose(), y, out),
-            _ => self.visit(|i, j, a| out[j] += a * y[i]),
-        }
-    }
-
-    fn apply_abs(&self, x: &[T], out: &mut [T]) {
-        match self.as_structured() {
-            Some(operator) => operator.apply_abs(x, out),
-            None => self.visit(|i, j, a| out[i] += (a * x[j]).abs()),
-        }
-    }
-
-    fn apply_abs_transpose(&self, y: &[T], out: &mut [T]) {
-        match self.as_structured() {
-            Some(operator) => operator.apply_abs_transpose(y, out),
-            None => self.visit(|i, j, a| out[j] += (a * y[i]).abs()),
-        }
-    }
-
-    fn raise_to_largest(&self, row_scale: &[T], column_scale: &[T], rows: &mut [T], columns: &mut [T]) {
-        match self.as_structured() {
-            Some(operator) => operator.raise_to_largest(row_scale, column_scale, rows, columns),
-            None => self.visit(|i, j, a| {
-                let size = row_scale[i] * a.abs() * column_scale[j];
-                (rows[i], columns[j]) = (rows[i].larger(size), columns[j].larger(size));
-            }),
-        }
-    }
-
-    fn is_semidefinite(&self) -> bool {
-        self.as_structured().is_some_and(Operator::is_semidefinite)
     }
 }
 

@@ -5,6 +5,7 @@ mod change;
 mod layout;
 mod matrix;
 mod operator;
+mod products;
 mod qp;
 pub(crate) mod validate;
 

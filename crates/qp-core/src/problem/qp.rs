@@ -127,7 +127,11 @@ impl<T: Scalar> Rows<'_, T> {
     #[inline(always)]
     pub fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
         for (span, block) in &self.blocks {
-            block.visit(|i, j, value| visit(span.start + i, j, value));
+            let first = span.start;
+            block.visit(
+                #[inline(always)]
+                |i, j, value| visit(first + i, j, value),
+            );
         }
     }
 }
