@@ -9,15 +9,20 @@
 //!   still small has no voice in the first test, and an exponential one could otherwise be overrun by any amount.
 
 use super::tangent::{Refusal, Tangent, Values};
-use crate::ipm::{Direction, Iterate, knob};
+use crate::ipm::{Direction, Iterate};
 use crate::vector::{dot, sum, update};
 use crate::{Error, Operator};
 
+/// The share of the promised decrease that a step must keep. A full step on a quadratic keeps half.
+const ARMIJO: f64 = 0.1;
 /// A step is cut gently a few times, and then hard: a vanishing Hessian can ask for one that is 1e60 times too long.
+const CUTS: [f64; 2] = [0.6, 0.2];
 const GENTLE_CUTS: usize = 6;
 const MAX_CUTS: usize = 100;
 /// Rounding in a function's value, as a share of its size.
 const NOISE: f64 = 1e3 * f64::EPSILON;
+/// A decrease counts as progress from this many times that rounding.
+const CLEAR_GAIN: f64 = 1e3;
 
 pub(super) struct Damping {
     /// The end of the last step.
@@ -71,7 +76,7 @@ impl Damping {
         self.prepare(tangent, iterate, dx);
         let curvature = dot(&self.bent, dx);
         let barrier = sum([&direction.s, &iterate.z, &iterate.s], |[ds, z, s]| ds * ds * z / s);
-        let promise = curvature + knob!("CBAR", 1.0) * barrier + knob!("CMU", 0.0) * iterate.sizes.complementarity;
+        let promise = curvature + barrier;
 
         for cut in 0..MAX_CUTS {
             update(&mut self.trial, [x, dx], |_, [x, dx]| x + step * dx);
@@ -81,14 +86,14 @@ impl Damping {
                 Ok(()) => {
                     let Remainder { lagrangian, noise, rows_are_tame } =
                         self.remainder(tangent, iterate, direction, step);
-                    if rows_are_tame && lagrangian <= knob!("CARM", 0.9) * step * promise + noise {
+                    if rows_are_tame && lagrangian <= (1.0 - ARMIJO) * step * promise + noise {
                         self.surprise = ((lagrangian - 0.5 * step * step * curvature).abs() - noise).max(0.0);
-                        self.gained = cut > 0 && step * promise - lagrangian > 1e3 * noise;
+                        self.gained = cut > 0 && step * promise - lagrangian > CLEAR_GAIN * noise;
                         return Ok(step);
                     }
                 }
             }
-            step *= if cut < GENTLE_CUTS { knob!("CCUT", 0.6) } else { 0.2 };
+            step *= if cut < GENTLE_CUTS { CUTS[0] } else { CUTS[1] };
         }
         self.trial.copy_from_slice(x);
         self.gained = false;
@@ -131,8 +136,7 @@ impl Damping {
             let weight = (curved.sign * (y[i] + step * dy[i])).max(0.0);
             total.lagrangian += weight * own;
             total.noise += weight * noise;
-            total.rows_are_tame &=
-                own <= knob!("CROW", 1.0) * (self.room[x.len() + i] + step * self.change_sizes[i]) + noise;
+            total.rows_are_tame &= own <= self.room[x.len() + i] + step * self.change_sizes[i] + noise;
         }
         total
     }

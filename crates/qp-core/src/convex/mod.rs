@@ -4,6 +4,7 @@ mod builder;
 mod certify;
 mod damping;
 mod disprove;
+mod entries;
 mod model;
 mod problem;
 mod relax;

@@ -6,10 +6,20 @@ use super::disprove::refute;
 use super::tangent::{Refusal, Tangent};
 use crate::certificate::Measures;
 use crate::function::Function;
-use crate::ipm::{Direction, Evaluation, Iterate, Model, Review, Scaling, knob};
+use crate::ipm::{Direction, Evaluation, Iterate, Model, Review, Scaling};
 use crate::vector::{largest_weighted, update};
 use crate::{Certificate, Error, Infeasibility, NewtonSystem, Operator, Settings, Tolerance, kkt};
 
+/// A first slack is at least this share of the size of x, so that no side is taken for active from the start.
+const LEAST_SLACK: f64 = 0.1;
+/// The gap that a step aims at is at least this share of the last step's error in the Lagrangian.
+const SURPRISE: f64 = 0.1;
+/// While stationarity lags, the gap is held at this share of the tolerance, which leaves room for its other terms.
+const HELD: f64 = 0.2;
+/// The problem looks infeasible once its weighted violations are this many times the first gap and the objective.
+const RUNAWAY: f64 = 1e3;
+/// The units are fitted anew once a row's slope has changed by this factor; they need only be roughly right.
+const DRIFT: f64 = 1e3;
 /// How many cut steps count as progress in themselves. A problem with no optimum could take them for ever.
 const DAMPED_STEPS: usize = 100;
 /// How often the units are fitted anew. A slope that tends to zero would ask for it without end.
@@ -128,7 +138,7 @@ impl Model<f64> for Curved<'_> {
     }
 
     /// x is the start. A bound or a domain that it is inside gets its true slack, so that no iterate leaves it; any
-    /// other slack is as large as the violations, so that the first steps are long.
+    /// other slack is at least as large as its violation, so that the first steps are long.
     fn start(&mut self, iterate: &mut Iterate<f64>, scaling: &Scaling<f64>) -> Result<Option<[f64; 2]>, Error> {
         let Iterate { sides, at, multipliers, s, z, side_scales, .. } = iterate;
         let (n, qp) = (self.x.len(), &self.tangent.qp);
@@ -144,20 +154,17 @@ impl Model<f64> for Curved<'_> {
         let size = largest_weighted(&self.x, &scaling.inverses[..n]);
         let primal = if size > 0.0 { size } else { violation.max(1.0) };
         let slope = largest_weighted(&self.tangent.gradient_sizes, &scaling.units[..n]);
-        let dual = if slope > 0.0 { slope } else { primal * scaling.curvature };
+        // At the objective's own minimum, the multipliers must balance the slope that mending the violation will meet.
+        let met = if self.tangent.objective_curvature > 0.0 { violation.min(primal) * scaling.curvature } else { 0.0 };
+        let dual = if slope.max(met) > 0.0 { slope.max(met) } else { primal * scaling.curvature };
 
         let first_domain_row = qp.lower.len() - self.tangent.curves.domain_rows;
         for (side, &k) in sides.constraints.iter().enumerate() {
             let guards = (k as usize) < n || k as usize >= first_domain_row;
-            let slack = if guards && s[side] > 0.0 {
-                s[side]
-            } else {
-                s[side].abs().max(knob!("CS", 0.1) * primal).max(knob!("CV", 0.0) * violation)
-            };
-            (s[side], z[side]) = (
-                slack / side_scales[side],
-                dual * (primal / slack).min((primal / slack).powf(knob!("CZ", 0.5))) * side_scales[side],
-            );
+            let slack = if guards && s[side] > 0.0 { s[side] } else { s[side].abs().max(LEAST_SLACK * primal) };
+            // A far side gets the same product as a typical one. A near one gets less, or it would swamp the gradient.
+            let nearness = primal / slack;
+            (s[side], z[side]) = (slack / side_scales[side], dual * nearness.min(nearness.sqrt()) * side_scales[side]);
         }
         Ok(Some([primal, dual]))
     }
@@ -167,11 +174,9 @@ impl Model<f64> for Curved<'_> {
     fn least_target(&self, iterate: &Iterate<f64>) -> f64 {
         let sizes = &iterate.sizes;
         let scale = sizes.objective.abs().max((sizes.primal * sizes.dual).min(1.0));
-        let lag =
-            (knob!("CLAG", 1.0) * sizes.dual_residual / sizes.dual).min(knob!("CHOLD", 0.2) * self.tolerance.value());
-        let lag = lag.max(f64::EPSILON);
+        let lag = (sizes.dual_residual / sizes.dual).min(HELD * self.tolerance.value()).max(f64::EPSILON);
         let held = if matches!(self.tolerance, Tolerance::Relative(_)) { lag * scale } else { lag * scale.min(1.0) };
-        (knob!("CTARGET", 0.1) * self.damping.surprise).max(held) / iterate.sides.len().max(1) as f64
+        (SURPRISE * self.damping.surprise).max(held) / iterate.sides.len().max(1) as f64
     }
 
     fn review(&mut self, iterate: &Iterate<f64>, scaling: &mut Scaling<f64>) -> Review {
@@ -179,13 +184,12 @@ impl Model<f64> for Curved<'_> {
         let sizes = &iterate.sizes;
         let first_gap =
             *self.first_gap.get_or_insert(sizes.complementarity + sizes.penalty.abs() + sizes.primal * sizes.dual);
-        if self.wary && sizes.penalty > knob!("CSUSPECT", 1e3) * (first_gap + sizes.objective.abs()) {
+        if self.wary && sizes.penalty > RUNAWAY * (first_gap + sizes.objective.abs()) {
             return Review::Hopeless;
         }
         let [now, fitted] = &mut self.slopes;
         self.tangent.largest_slopes(now);
-        let drift = knob!("CDRIFT", 1e3);
-        if self.fits < FITS && now.iter().zip(&*fitted).any(|(now, then)| now.max(*then) > drift * now.min(*then)) {
+        if self.fits < FITS && now.iter().zip(&*fitted).any(|(now, then)| now.max(*then) > DRIFT * now.min(*then)) {
             fitted.copy_from_slice(now);
             self.fits += 1;
             scaling.fit(&self.tangent.typical(&self.x));

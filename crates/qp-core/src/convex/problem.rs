@@ -2,6 +2,7 @@
 
 use super::ConvexProblemBuilder;
 use crate::function::{Convex, Flaw, Function};
+use crate::problem::Layout;
 use crate::{Error, Place, Qp};
 
 /// How many of a point's entries an error message shows.
@@ -120,7 +121,7 @@ impl<'a> From<Qp<'a>> for ConvexProblem<'a> {
 /// A function of a problem, as an error names it.
 #[derive(Clone, Copy)]
 pub(crate) struct Culprit<'c> {
-    pub layout: &'c crate::problem::Layout,
+    pub layout: &'c Layout,
     /// `None` for the objective.
     pub row: Option<usize>,
     pub function: &'c Convex,

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::entries::{ConstantHessian, Entries, hessian_pattern};
 use super::{Culprit, Curves};
 use crate::function::{Convex, Flaw, Function};
+use crate::problem::validate::Part;
 use crate::{Error, Matrix, Operator, Qp};
 
 /// The values of the objective and of the curved rows, in their order.
@@ -30,6 +32,8 @@ pub(crate) struct Tangent<'p> {
     /// The largest term of the objective's own Hessian.
     pub objective_curvature: f64,
     is_curved: Vec<bool>,
+    /// For the objective and each curved row, its Hessian if that is the same everywhere.
+    constant_hessians: Vec<Option<ConstantHessian>>,
 }
 
 impl<'p> Tangent<'p> {
@@ -40,9 +44,20 @@ impl<'p> Tangent<'p> {
         curves.rows.iter().for_each(|curved| is_curved[curved.row] = true);
         let mut qp = linear.borrowed();
         qp.quadratic = hessian_pattern(curves, n)?.mirrored();
-        qp.quadratic_part = crate::problem::validate::Part::Upper;
+        qp.quadratic_part = Part::Upper;
+        let origin = vec![0.0; n];
+        let constant = |(_, function)| ConstantHessian::of(function, &origin, &mut qp.quadratic);
+        let constant_hessians = curves.functions().map(constant).collect();
         let values = Values { objective: 0.0, rows: vec![0.0; curves.rows.len()] };
-        Ok(Self { curves, qp, values, gradient_sizes: vec![0.0; n], objective_curvature: 0.0, is_curved })
+        Ok(Self {
+            curves,
+            qp,
+            values,
+            constant_hessians,
+            gradient_sizes: vec![0.0; n],
+            objective_curvature: 0.0,
+            is_curved,
+        })
     }
 
     /// A refusal as an error, for a point that cannot be moved.
@@ -118,16 +133,22 @@ impl<'p> Tangent<'p> {
     pub fn bend(&mut self, x: &[f64], y: &[f64]) -> Result<(), Refusal> {
         Entries::of(&mut self.qp.quadratic).clear(|_| true);
         let weights = std::iter::once(1.0).chain(self.curves.rows.iter().map(|c| (c.sign * y[c.row]).max(0.0)));
-        for ((row, function), weight) in self.curves.functions().zip(weights) {
+        for (((row, function), weight), constant) in self.curves.functions().zip(weights).zip(&self.constant_hessians) {
             // A user's function is looked at whatever its weight, since that is where its convexity is checked.
             if weight == 0.0 && function.is_ready() {
                 continue;
             }
             let (mut entries, mut largest, mut total) = (Entries::of(&mut self.qp.quadratic), 0.0, 0.0);
-            let verdict = function.checked_hessian(x, &mut |i, j, value| {
-                entries.add(i, j, weight * value);
-                (largest, total) = (value.abs().max(largest), total + value.abs());
-            });
+            let verdict = if let Some(constant) = constant {
+                constant.add_to(&mut entries, weight);
+                (largest, total) = (constant.largest, constant.largest);
+                Ok(())
+            } else {
+                function.checked_hessian(x, &mut |i, j, value| {
+                    entries.add(i, j, weight * value);
+                    (largest, total) = (value.abs().max(largest), total + value.abs());
+                })
+            };
             let verdict = verdict.and(entries.stray.map_or(Ok(()), |(i, j)| Err(Flaw::UnlistedEntry(i, j))));
             self.judge(row, verdict, total, x)?;
             if row.is_none() {
@@ -179,55 +200,5 @@ impl<'p> Tangent<'p> {
     fn judge(&self, row: Option<usize>, verdict: Result<(), Flaw>, total: f64, x: &[f64]) -> Result<(), Refusal> {
         verdict.map_err(|flaw| self.fault(row, flaw, x))?;
         if total.is_finite() { Ok(()) } else { Err(Refusal::Outside(row)) }
-    }
-}
-
-/// The upper triangle that holds every function's Hessian, with zeros in it.
-fn hessian_pattern(curves: &Curves, n: usize) -> Result<Matrix<'static>, Error> {
-    // Terms share most of their entries, so repeats are dropped whenever the list has doubled.
-    let (mut places, mut distinct) = (Vec::<(usize, usize)>::new(), n);
-    let mut add = |i: usize, j: usize| {
-        places.push((i.max(j), i.min(j)));
-        if places.len() > 2 * distinct {
-            places.sort();
-            places.dedup();
-            distinct = distinct.max(places.len());
-        }
-    };
-    curves.functions().for_each(|(_, function)| function.hessian_pattern(&mut add));
-    Matrix::from_triplets(n, n, &places.into_iter().map(|(j, i)| (i, j, 0.0)).collect::<Vec<_>>())
-}
-
-/// The stored entries of a sparse matrix, to be written by their place.
-struct Entries<'m> {
-    starts: &'m [usize],
-    rows: &'m [usize],
-    values: &'m mut [f64],
-    /// A place that was written to and is not stored.
-    stray: Option<(usize, usize)>,
-}
-
-impl<'m> Entries<'m> {
-    fn of(matrix: &'m mut Matrix<'_>) -> Self {
-        let (starts, rows, values) = matrix.as_sparse_mut().expect("Hessians and curved rows are laid out sparse");
-        Self { starts, rows, values, stray: None }
-    }
-
-    fn clear(&mut self, in_row: impl Fn(usize) -> bool) {
-        self.values.iter_mut().zip(self.rows).filter(|(_, i)| in_row(**i)).for_each(|(value, _)| *value = 0.0);
-    }
-
-    #[inline]
-    fn get(&mut self, i: usize, j: usize) -> Option<&mut f64> {
-        let start = self.starts[j];
-        self.rows[start..self.starts[j + 1]].binary_search(&i).ok().map(|at| &mut self.values[start + at])
-    }
-
-    #[inline]
-    fn add(&mut self, i: usize, j: usize, value: f64) {
-        match self.get(i, j) {
-            Some(entry) => *entry += value,
-            None => self.stray = Some((i, j)),
-        }
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn for_each_line(
     let (mut line, mut text_bytes) = (Vec::new(), 0);
     for number in 1.. {
         line.clear();
-        if text.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if !read_line(&mut text, &mut line)? {
             break;
         }
         text_bytes += line.len() as u64;
@@ -48,6 +48,23 @@ pub(super) fn for_each_line(
         result.map_err(|fault| ReadError::Line { line: number, fault })?;
     }
     Ok(())
+}
+
+/// Reads up to a line's end, which is LF, CR LF or CR, or to just past the longest line. Says whether there was a line.
+fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    while line.len() <= MAX_LINE_BYTES && !matches!(line.last(), Some(b'\n' | b'\r')) {
+        let buffer = text.fill_buf()?;
+        if buffer.is_empty() {
+            break;
+        }
+        let length = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r')).map_or(buffer.len(), |end| end + 1);
+        line.extend(&buffer[..length]);
+        text.consume(length);
+    }
+    if line.last() == Some(&b'\r') && text.fill_buf()?.first() == Some(&b'\n') {
+        text.consume(1);
+    }
+    Ok(!line.is_empty())
 }
 
 struct Counted<'a, R> {

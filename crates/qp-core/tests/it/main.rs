@@ -4,5 +4,7 @@ mod convex;
 mod duality;
 mod functions;
 mod hock_schittkowski;
+#[cfg(feature = "files")]
+mod mps;
 mod planted;
 mod random_convex;
