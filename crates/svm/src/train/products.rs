@@ -17,8 +17,11 @@ const SWEEPS: usize = 10;
 /// Sweeps that cut the steepest slope to less than this share are doing better than conjugate gradients would.
 const FAST_ENOUGH: f64 = 0.1;
 
-/// ρ as a share of the problem's stiffness: a larger one would slow every coordinate step.
-const PENALTY: f64 = 0.01;
+/// The range of ρ, in units of the problem's stiffness. A small one suits coordinate steps, a large one the bias.
+const PENALTIES: (f64, f64) = (0.01, 10.0);
+
+/// ρ doubles while Σβ is the largest fault, and halves once it is under this share of the largest.
+const BALANCE: f64 = 0.1;
 
 /// Conjugate gradients stop at this share of their first residual, as the set of free rows may still be wrong.
 const REDUCTION: f64 = 0.03;
@@ -56,18 +59,28 @@ impl Engine for Products<'_> {
 
     fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason> {
         self.gather();
-        self.penalty = PENALTY * self.stiffness(dual);
+        let stiffness = self.stiffness(dual);
+        self.penalty = PENALTIES.0 * stiffness;
         let (noise, all) = (Noise::new(dual, &self.iterate), Vec::from_iter(0..dual.len()));
         let mut patience = Patience::new(PATIENCE);
         loop {
             let (survey, mass) = (self.iterate.survey(dual, &all), self.iterate.evidence().mass());
             let rounding = 4.0 * f64::EPSILON * self.iterate.beta.iter().map(|beta| beta.abs()).sum::<f64>();
-            let violation = (survey.high - survey.low).max(self.penalty / PENALTY * (self.sum.abs() - rounding));
+            let imbalance = stiffness * (self.sum.abs() - rounding);
+            let violation = imbalance.max(survey.high - survey.low);
             let target = target.max(noise.at(mass));
             if violation <= target || !(violation + mass).is_finite() {
                 return ControlFlow::Continue(());
             }
             patience.note(violation)?;
+            let factor = if imbalance == violation {
+                2.0
+            } else if imbalance < BALANCE * violation {
+                0.5
+            } else {
+                1.0
+            };
+            self.penalty = (factor * self.penalty).clamp(PENALTIES.0 * stiffness, PENALTIES.1 * stiffness);
             let progress = self.iterate.progress(dual, &all, self.bias, self.iterate.value(dual));
             control.report(progress)?;
             let (bias, mut active) = (self.bias + self.penalty * self.sum, all.clone());
