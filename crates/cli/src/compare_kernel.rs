@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use svm::{Agreement, Dataset, Error, Outcome, Solved, Trainer};
+use svm::{Agreement, Dataset, Error, Solved, Trainer};
 
 use crate::exit::Exit;
 use crate::learner::ProblemOptions;
@@ -49,8 +49,7 @@ pub fn run(data: &Dataset, problem: &ProblemOptions, run: &RunOptions, plot: Opt
         })?;
     }
     if plot.is_some() {
-        let outcome: Outcome = trainer.train(data)?;
-        picture::draw(data, &outcome, plot)?;
+        picture::draw(data, &trainer.train(data)?, plot)?;
     }
     Ok(if holds { Exit::Done } else { Exit::Stopped })
 }

@@ -54,6 +54,7 @@ impl Overlap {
     }
 
     /// How far apart the two classes' weighted means are, in the feature where that is most, as a share of its range.
+    /// With a kernel: their distance in its feature space, as a share of the spread of the rows with a share.
     pub fn distance(&self) -> f64 {
         self.distance
     }

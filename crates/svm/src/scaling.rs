@@ -29,9 +29,10 @@ pub struct Scaler {
 
 impl Scaler {
     /// Looks only at rows with a weight above 0. `shift_matters` is false for a kernel that a shift leaves as it is.
-    pub(crate) fn fit(scaling: Scaling, features: &Features, weights: &[f64], shift_matters: bool) -> Option<Self> {
-        if scaling == Scaling::None {
-            return None;
+    pub(crate) fn fit(scaling: Scaling, features: &Features, weights: &[f64], shift_matters: bool) -> Result<Self> {
+        if features.columns() > limits::SCALED_FEATURES {
+            let (count, limit) = (features.columns(), limits::SCALED_FEATURES);
+            return Err(Error::TooLarge(format!("{count} features to scale; the limit is {limit}")));
         }
         let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
         let (count, total) = (rows().count(), rows().map(|row| row.1).sum::<f64>());
@@ -54,7 +55,7 @@ impl Scaler {
                 (if shifted { shift } else { 0.0 }, Some(1.0 / size).filter(|x| x.is_finite()).unwrap_or(0.0))
             })
             .unzip();
-        Some(Self { shifts, factors })
+        Ok(Self { shifts, factors })
     }
 
     /// What is taken off each feature.

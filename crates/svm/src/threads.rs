@@ -2,8 +2,12 @@
 
 use faer::Par;
 
+/// Starting more than this would take longer than any work that they could share.
+const MOST_THREADS: usize = 256;
+
 /// Runs `work` where [`map`] has `threads` threads: in a pool of its own, never the global one.
 pub(crate) fn with_pool<T: Send>(threads: usize, work: impl FnOnce(usize) -> T + Send) -> T {
+    let threads = threads.min(MOST_THREADS);
     #[cfg(feature = "threads")]
     if threads > 1
         && let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(threads).build()

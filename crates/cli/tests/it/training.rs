@@ -77,8 +77,9 @@ fn train_prints_the_multipliers_the_plane_or_the_proof() {
 
     desk.write("three", "-1 1:10 2:10\n1 1:11 2:10\n1 1:10 2:10.5\n");
     let answer = desk.json("train three -c 1 --kernel linear", 0);
-    [(&answer["weights"][1], 0.4), (&answer["bias"], -5.2), (&answer["alpha"][2], 0.8)]
-        .map(|(found, right)| assert_near(found, right));
+    assert_near(&answer["weights"][1], 0.4);
+    assert_near(&answer["bias"], -5.2);
+    assert_near(&answer["alpha"][2], 0.8);
     assert_eq!(desk.json("train xor -c inf", 1)["status"], "not_separable");
 }
 

@@ -20,6 +20,12 @@ pub const LABEL_BYTES: usize = 1024;
 /// Bytes of text in a CSV file, which is held whole while it is read.
 pub const CSV_BYTES: u64 = 16 << 30;
 
+/// Columns of a CSV file.
+pub const CSV_COLUMNS: usize = 1_000_000;
+
+/// Features that are scaled. Each takes 64 bytes, used or not.
+pub const SCALED_FEATURES: usize = 20_000_000;
+
 /// Bytes in a model file.
 pub const MODEL_BYTES: u64 = 8 << 30;
 

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use qp_core::Qp;
 
-use super::{Candidate, Coordinates, Forms};
+use super::{Basis, Candidate, Coordinates, Forms};
 use crate::control::Control;
 use crate::dual::Dual;
+use crate::kernel::Gram;
 use crate::train::{Groups, Session};
-use crate::{Dataset, Error, Form, Gap, Outcome, Result, StopReason, Task, Trainer};
+use crate::{Dataset, Error, Form, Gap, Outcome, Result, StopReason, Task, Trainer, vector};
 
 /// Each solve aims for this share of the tolerance, as the gap between the two may be the sum of theirs.
 const SHARE: f64 = 0.25;
@@ -143,10 +144,11 @@ impl<T> Trainer<T> {
                 ))
             };
             let ((primal, one), (dual, other)) = (solve(Form::Primal)?, solve(Form::Dual)?);
-            let apart = |(a, b): (&f64, &f64)| one.verdict.scale * a - other.verdict.scale * b;
-            let difference = Vec::from_iter(one.weights.iter().zip(&other.weights).map(apart));
+            let scaled = |values: &[f64], of: &Candidate| Vec::from_iter(values.iter().map(|x| of.verdict.scale * x));
+            let (weights, mut difference) = (scaled(&one.weights, &one), scaled(&other.weights, &other));
+            vector::add_scaled(-1.0, &weights, &mut difference);
             Ok(Agreement {
-                gap: forms.judge(Some(one.weights), other.beta).verdict.gap,
+                gap: forms.judge(Some(weights), scaled(&other.beta, &other)).verdict.gap,
                 tolerance: control.tolerance,
                 distance: forms.norm_squared(&difference).max(0.0).sqrt(),
                 // The objective is strongly convex in w, so a gap bounds the distance from the one best w.
@@ -195,7 +197,7 @@ impl<T> Trainer<T> {
         let dual = Dual::new(task, &targets, &Vec::from_iter(rows.iter().map(|&i| weights[i])))?;
         Session::run(&self.options, data, 1, |session, share| {
             let (_, features) = session.scaled(data, &weights, &self.options.kernel)?;
-            let gram = crate::kernel::Gram::new(&self.options.kernel, &features, &features);
+            let gram = Gram::new(&self.options.kernel, &features, &features);
             gram.check_semidefinite(&rows, share.bytes, share.threads)?;
             let forms = Forms::new(&dual, &gram, &rows, coordinates, (share.bytes, share.threads))?;
             session.with_control(1, share, |control| work(&forms, &rows, control))
@@ -212,10 +214,10 @@ impl Forms<'_> {
             all
         };
         let weights = match self.basis {
-            super::Basis::Plane { .. } => weights.iter().map(|w| verdict.scale * w).collect(),
-            super::Basis::Expansion(_) => on_all_rows(weights),
+            Basis::Plane { .. } => weights.iter().map(|w| verdict.scale * w).collect(),
+            Basis::Expansion(_) => on_all_rows(weights),
         };
-        let bias = verdict.biases.middle() - crate::vector::dot(&weights, self.origin());
+        let bias = verdict.biases.middle() - vector::dot(&weights, self.origin());
         Solved {
             weights,
             coefficients: on_all_rows(beta),

@@ -19,7 +19,9 @@ pub(crate) use expansion::{Evidence, OwnModel, Verdict};
 pub struct Gap {
     #[cfg_attr(feature = "serde", serde(deserialize_with = "number_or_infinity"))]
     primal: f64,
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "number_or_infinity"))]
     dual: f64,
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "number_or_infinity"))]
     rounding: f64,
 }
 

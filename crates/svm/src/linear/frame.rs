@@ -118,7 +118,7 @@ impl Span {
 }
 
 /// The features that sparse rows use, and a copy with those alone.
-fn without_empty_features(x: &Features) -> Result<(Vec<usize>, Option<Features>)> {
+pub(crate) fn without_empty_features(x: &Features) -> Result<(Vec<usize>, Option<Features>)> {
     let Some(pattern) = x.pattern() else { return Ok(((0..x.columns()).collect(), None)) };
     let mut used = Vec::from_iter(pattern.columns.iter().map(|&j| j as usize));
     used.sort_unstable();

@@ -3,34 +3,57 @@
 use crate::kernel::Gram;
 use crate::{Features, Kernel, Result, Scaler, Scaling, vector};
 
-/// A kernel gives squared distances, so doubles resolve a distance to about √ε of the data's diameter.
+/// A kernel gives squared distances, so doubles resolve a distance to about √ε of the points' spread.
 /// Hulls that are closer than this meet.
 const RESOLUTION: f64 = 2e-7;
 
-/// How far apart the two classes' means under the weights |β| are, as a share of the diameter of `rows` in feature
-/// space, if that is too little to resolve. Σβ is 0.
+/// Sparse rows are shifted to their mean only while they then have at most this many entries: 128 MB.
+const MOST_SHIFTED: usize = 1 << 24;
+
+/// How far apart the two classes' means under the weights |β| are in feature space, as a share of the spread of
+/// `rows` under the same weights, if that is too little to resolve. Σβ is 0.
 pub(super) fn hull_distance(kernel: &Kernel, features: &Features, rows: &[usize], beta: &[f64]) -> Result<Option<f64>> {
     // Which classes a polynomial separates does not depend on the features' units, so the proof must not either:
     // it is judged on features of one size, where a small one cannot hide behind a large one.
-    let unit = 1.0 / features.columns().max(1) as f64;
-    let (kernel, scaling) = match *kernel {
+    let (kernel, shift) = match *kernel {
         Kernel::Rbf { .. } => return Ok(None), // It separates any rows that differ.
-        Kernel::Linear => (Kernel::polynomial(1, unit, 0.0), Scaling::Range),
-        Kernel::Polynomial { degree, coef0: 0.0, .. } => (Kernel::polynomial(degree, unit, 0.0), Scaling::MaxAbs),
-        Kernel::Polynomial { degree, .. } => (Kernel::polynomial(degree, unit, 1.0), Scaling::Range),
-        ref other => (other.clone(), Scaling::None),
+        Kernel::Linear => (Kernel::Linear, Some(true)),
+        Kernel::Polynomial { degree, coef0, .. } => {
+            let (gamma, has_constant) = (1.0 / features.columns().max(1) as f64, coef0 != 0.0);
+            (Kernel::polynomial(degree, gamma, has_constant.into()), Some(has_constant || degree == 1))
+        }
+        ref other => (other.clone(), None),
     };
-    let mut weights = vec![0.0; features.rows()];
-    rows.iter().for_each(|&i| weights[i] = 1.0);
-    let scaled = Scaler::fit(scaling, features, &weights, true).map(|scaler| scaler.apply(features)).transpose()?;
-    let features = scaled.as_ref().unwrap_or(features);
-    let gram = Gram::new(&kernel, features, features);
+    let (rows, beta): (Vec<_>, Vec<_>) =
+        rows.iter().copied().zip(beta.iter().copied()).filter(|term| term.1 != 0.0).unzip();
+    let Some(heaviest) = (0..rows.len()).max_by(|&a, &b| beta[a].abs().total_cmp(&beta[b].abs())) else {
+        return Ok(None);
+    };
+    // An even power takes x and −x to one point, which has no spread to measure by.
+    let is_mirrored = |&i: &usize| {
+        let (row, other) = (features.row(i).entries(), features.row(rows[heaviest]).entries());
+        [1.0, -1.0].iter().any(|sign| row.clone().map(|(j, value)| (j, sign * value)).eq(other.clone()))
+    };
+    if matches!(kernel, Kernel::Polynomial { degree, coef0: 0.0, .. } if degree % 2 == 0)
+        && rows.iter().all(is_mirrored)
+    {
+        return Ok(Some(0.0));
+    }
+    let weights = Vec::from_iter(beta.iter().map(|beta| beta.abs()));
+    let scaled = shift.map(|shift| {
+        let support = features.select(&rows);
+        let may_shift = rows.len().saturating_mul(features.columns()) <= MOST_SHIFTED;
+        let scaling = if shift { Scaling::Standard } else { Scaling::MaxAbs };
+        Scaler::fit(scaling, &support, &weights, may_shift)?.apply(&support)
+    });
+    let scaled = scaled.transpose()?;
+    let (features, rows) = scaled.as_ref().map_or((features, rows), |scaled| (scaled, (0..scaled.rows()).collect()));
 
-    let diagonal = Vec::from_iter(rows.iter().map(|&i| gram.diagonal(i)));
-    let first = gram.product(rows, &rows[..1], &[1.0], 1);
-    let diameter = diagonal.iter().zip(first).map(|(own, across)| own + diagonal[0] - 2.0 * across).fold(0.0, f64::max);
-    let mass: f64 = beta.iter().zip(&diagonal).map(|(beta, own)| beta.abs() * own.sqrt()).sum();
-    let norm = vector::dot(beta, &gram.product(rows, rows, beta, 1)).abs() + f64::EPSILON * mass * mass;
-    let class_weight = 0.5 * beta.iter().map(|beta| beta.abs()).sum::<f64>();
-    Ok(Some((norm / diameter).sqrt() / class_weight).filter(|&distance| distance <= RESOLUTION))
+    let gram = Gram::new(&kernel, features, features);
+    let (own, total) = (Vec::from_iter(rows.iter().map(|&i| gram.diagonal(i))), weights.iter().sum::<f64>());
+    let across = gram.product(&rows, &[rows[heaviest]], &[1.0], 1);
+    let spread = (0..rows.len()).map(|k| weights[k] * (own[k] + own[heaviest] - 2.0 * across[k])).sum::<f64>() / total;
+    let mass: f64 = weights.iter().zip(&own).map(|(weight, own)| weight * own.sqrt()).sum();
+    let norm = vector::dot(&beta, &gram.product(&rows, &rows, &beta, 1)).abs() + f64::EPSILON * mass * mass;
+    Ok(Some(2.0 * (norm / spread).sqrt() / total).filter(|&distance| distance <= RESOLUTION))
 }

@@ -48,9 +48,9 @@ impl Part<'_> {
             return tasks.iter().map(|&task| self.plane(task)).inspect(|_| finished()).collect();
         }
         let merged = Merged::new(self.features(), &self.rows, &self.targets, &self.weights);
-        self.gram.check_semidefinite(&merged.rows, self.bytes, self.control.threads)?;
+        self.gram.check_semidefinite(&self.rows, self.bytes, self.control.threads)?;
         let mut engine: Box<dyn Engine> = match road {
-            Road::Products => Box::new(Products::new(self.features(), &merged.rows)),
+            Road::Products => Box::new(Products::new(self.features(), &merged.rows)?),
             _ => {
                 // The rest is for Newton's factor.
                 let cache = self.bytes / 4 * 3;
@@ -99,7 +99,7 @@ impl Part<'_> {
         let (verdict, stop) = converge(engine, &dual, growth, &self.control);
         let iterate = engine.iterate();
         let beta = merged.spread(&iterate.beta, &dual, task.price().unwrap_or(f64::INFINITY), &self.weights);
-        if stop.is_some()
+        if matches!(stop, Some(StopReason::Stalled | StopReason::Precision))
             && dual.is_hard()
             && let Some(distance) = hull_distance(self.gram.kernel(), self.features(), &merged.rows, &iterate.beta)?
         {

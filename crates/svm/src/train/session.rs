@@ -10,7 +10,7 @@ use super::part::{Answer, Part};
 use super::{Options, Outcome};
 use crate::control::Control;
 use crate::kernel::Gram;
-use crate::{Dataset, Error, Features, Kernel, Label, Model, Progress, Result, Scaler, Task, limits, threads};
+use crate::{Dataset, Error, Features, Kernel, Label, Model, Progress, Result, Scaler, Scaling, Task, limits, threads};
 
 /// Stored entries in all trainings together, under which starting threads takes longer than the work.
 const THREADED_FROM: usize = 5000;
@@ -124,7 +124,9 @@ impl<'a> Session<'a> {
         kernel: &Kernel,
     ) -> Result<(Option<Scaler>, Cow<'d, Features>)> {
         let shift_matters = !matches!(kernel, Kernel::Linear | Kernel::Rbf { .. });
-        let scaler = Scaler::fit(self.options.scaling, data.features(), weights, shift_matters);
+        let scaling = Some(self.options.scaling).filter(|&scaling| scaling != Scaling::None);
+        let scaler =
+            scaling.map(|scaling| Scaler::fit(scaling, data.features(), weights, shift_matters)).transpose()?;
         let features = match &scaler {
             Some(scaler) => Cow::Owned(scaler.apply(data.features())?),
             None => Cow::Borrowed(data.features()),

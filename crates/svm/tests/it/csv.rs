@@ -68,6 +68,7 @@ fn a_missing_or_broken_cell_is_named_by_line_row_and_column() {
     assert_refused("Title\na;b;class\n0;1;x\n", "no column is named \"kind\"; the header has \"a\", \"b\", \"class\"");
     assert_refused("a,kind\n", "no rows");
     assert_refused("", "no rows");
+    assert_refused(&",".repeat(svm::limits::CSV_COLUMNS), "1000001 columns; the limit is");
     let message = Csv::labelled("kind").read(&b"a,kind\n1,cr\xe8me\n"[..]).unwrap_err().to_string();
     assert!(message.starts_with("line 2: it is not UTF-8"), "{message}");
 }

@@ -76,7 +76,7 @@ fn threads_and_a_tiny_cache_change_nothing() {
 fn wide_sparse_rows_take_the_products_road() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut row = || Vec::from_iter((0..12).map(|k| (k * 400 + (400.0 * random.f64().powi(3)) as usize, random.f64())));
-    let features = Features::from_sparse_rows(4800, (0..1100).map(|_| row())).unwrap();
+    let features = Features::from_sparse_rows(1 << 20, (0..1100).map(|_| row())).unwrap();
     let labels = Vec::from_iter(features.iter().map(|row| row.entries().filter(|entry| entry.0 % 2 == 0).count() > 6));
     let data = Dataset::new(features, labels).unwrap();
     let model = Svc::soft_margin(0.5).fit(&data).unwrap();
@@ -175,7 +175,8 @@ fn overlapping_classes_get_a_proof() {
 fn separable_classes_are_never_said_to_overlap() {
     let stamps = Dataset::from_rows([[1.7e9], [1.7e9 + 10.0]], [0, 1]).unwrap();
     let hidden = Dataset::from_rows([[0.0, 0.0], [1e9, 0.0], [5e8, 1.0]], [0, 0, 1]).unwrap();
-    for data in [&stamps, &hidden] {
+    let outlier = Dataset::from_rows([[0.0], [1.0], [1e12]], [0, 1, 1]).unwrap();
+    for data in [&stamps, &hidden, &outlier] {
         for kernel in [Kernel::polynomial(1, 1.0, 0.0), Kernel::polynomial(2, 1.0, 1.0), Kernel::rbf(1e-30)] {
             assert!(Svc::hard_margin().kernel(kernel).train(data).unwrap().model().is_some());
         }
@@ -257,6 +258,13 @@ fn bad_parameters_and_overflow_are_errors() {
         assert!(matches!(trainer.train(&xor()), Err(Error::Parameter { .. })), "{trainer:?}");
     }
     assert!(matches!(svc().kernel(Kernel::polynomial(900, 9.0, 1.0)).train(&xor()), Err(Error::Row { row: 1, .. })));
+    let wide = Features::from_sparse_rows(50_000_000, [[(0, 1.0)], [(7, 1.0)]]).unwrap();
+    assert!(matches!(
+        svc().scaling(Scaling::MaxAbs).train(&Dataset::new(wide, [0, 1]).unwrap()),
+        Err(Error::TooLarge(_))
+    ));
+    let many = Dataset::from_rows([[0.0]; 1001], 0..1001).unwrap();
+    assert!(svc().train(&many).unwrap_err().to_string().contains("is this a regression?"));
     assert!(matches!(svc().kernel(Kernel::Precomputed).train(&xor()), Err(Error::Length { .. })));
 }
 

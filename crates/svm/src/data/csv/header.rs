@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::data::limits::CSV_COLUMNS;
 use crate::data::text::quote;
 use crate::{Error, Result};
 
@@ -45,6 +46,9 @@ impl Header {
             for _ in 0..PREAMBLE {
                 if !reader.read_record(&mut record).unwrap_or(false) {
                     break;
+                }
+                if record.len() > CSV_COLUMNS {
+                    return Err(Error::TooLarge(format!("{} columns; the limit is {CSV_COLUMNS}", record.len())));
                 }
                 let header = Self::new(&record, separator, reader.position().byte() as usize);
                 let named = header.names.iter().filter(|name| !name.is_empty()).count();

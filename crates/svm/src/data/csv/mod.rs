@@ -199,7 +199,6 @@ impl Csv {
             Some(names) => (Vec::from_iter(names), Vec::new()),
             None => (named.iter().map(|&column| &header.names[column]).collect(), unnamed),
         };
-        limits::check_features(names.len())?;
         let feature = |name: &String| match header.require(name)? {
             column if taken.insert(column) => Ok(column),
             _ => Err(Error::Table(format!("the column {} is named as a feature, and has another use", quote(name)))),
@@ -239,7 +238,8 @@ impl Cells<'_> {
             Err(self.fault(row, last, "a quote is opened and never closed".into()))
         } else if last >= width {
             Err(self.fault(row, last, format!("the row has {} cells, and the header has {width}", last + 1)))
-        } else if let Some(column) = layout.unnamed.iter().copied().find(is_filled) {
+        } else if let Some(column) = layout.unnamed.iter().copied().take_while(|&column| column <= last).find(is_filled)
+        {
             Err(self.fault(row, column, "the column has no name; name it, or list the features".into()))
         } else {
             Ok(true)

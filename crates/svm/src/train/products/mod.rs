@@ -4,12 +4,16 @@
 //! the digits. One coefficient cannot move alone under Σβ = 0, so the ascent works on the augmented Lagrangian
 //! D(β) − bΣβ − ½ρ(Σβ)², whose multiplier b is the bias.
 
+mod face;
+
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use super::converge::{Engine, Iterate, Noise, Patience};
 use crate::control::Control;
 use crate::dual::Dual;
-use crate::{Features, StopReason, vector};
+use crate::linear::frame::without_empty_features;
+use crate::{Features, Result, Row, StopReason};
 
 /// Sweeps between two looks at all rows.
 const SWEEPS: usize = 10;
@@ -23,23 +27,11 @@ const PENALTIES: (f64, f64) = (0.01, 10.0);
 /// ρ doubles while Σβ is the largest fault, and halves once it is under this share of the largest.
 const BALANCE: f64 = 0.1;
 
-/// Conjugate gradients stop at this share of their first residual, as the set of free rows may still be wrong.
-const REDUCTION: f64 = 0.03;
-
-/// They also stop once this share of their step lies outside the bounds.
-const OVERSHOOT: f64 = 0.1;
-
-/// The most that they take before the bounds are looked at again.
-const GRADIENT_STEPS: usize = 300;
-
-/// How often a step that the bounds spoil is halved before the first bound ends it.
-const HALVINGS: i32 = 20;
-
 /// Rounds of sweeps that may pass without halving the violation.
 const PATIENCE: usize = 2000;
 
 pub(super) struct Products<'a> {
-    features: &'a Features,
+    features: Cow<'a, Features>,
     rows: &'a [usize],
     iterate: Iterate,
     /// Σβᵢxᵢ.
@@ -91,7 +83,7 @@ impl Engine for Products<'_> {
             let first = self.sweep(dual, &mut active, violation);
             let last = (1..SWEEPS).fold(first, |limit, _| self.sweep(dual, &mut active, limit));
             if last > FAST_ENOUGH * first {
-                self.conjugate_gradients(dual, &active, target, &|| control.report(progress))?;
+                self.newton_step(dual, &active, target, &|| control.report(progress))?;
                 self.sweep(dual, &mut active, f64::INFINITY);
             }
             self.rescore();
@@ -100,27 +92,18 @@ impl Engine for Products<'_> {
 
     fn rescore(&mut self) {
         self.gather();
-        self.iterate
-            .scores
-            .iter_mut()
-            .zip(self.rows)
-            .for_each(|(score, &i)| *score = self.features.row(i).dot(&self.w));
+        self.iterate.scores = self.rows.iter().map(|&i| self.features.row(i).dot(&self.w)).collect();
     }
 }
 
 impl<'a> Products<'a> {
-    pub fn new(features: &'a Features, rows: &'a [usize]) -> Self {
+    pub fn new(features: &'a Features, rows: &'a [usize]) -> Result<Self> {
+        // Hashed features leave most of w unused, and every step would still clear all of it.
+        let compact = if features.columns() > features.stored() { without_empty_features(features)?.1 } else { None };
+        let features = compact.map_or(Cow::Borrowed(features), Cow::Owned);
         let iterate = Iterate::new(rows.iter().map(|&i| features.row(i).norm_squared()));
-        Self {
-            features,
-            rows,
-            iterate,
-            w: Vec::new(),
-            sum: 0.0,
-            bias: 0.0,
-            penalty: 0.0,
-            random: fastrand::Rng::with_seed(0),
-        }
+        let random = fastrand::Rng::with_seed(0);
+        Ok(Self { features, rows, iterate, w: Vec::new(), sum: 0.0, bias: 0.0, penalty: 0.0, random })
     }
 
     /// How far a typical score moves for a unit of one β: ‖x‖², or with narrow bounds the targets' spread over them.
@@ -130,6 +113,11 @@ impl<'a> Products<'a> {
         let stiffness =
             mean(&|i| self.iterate.lengths[i]).powi(2).max(spread / mean(&|i| dual.upper[i] - dual.lower[i]));
         if stiffness > 0.0 { stiffness } else { 1.0 }
+    }
+
+    /// f(x), with the penalty's pull on the bias.
+    fn prediction(&self, row: Row) -> f64 {
+        row.dot(&self.w) + self.bias + self.penalty * self.sum
     }
 
     /// Computes w and Σβ afresh.
@@ -146,7 +134,7 @@ impl<'a> Products<'a> {
         let mut steepest = 0.0_f64;
         active.retain(|&i| {
             let (row, beta) = (self.features.row(self.rows[i]), self.iterate.beta[i]);
-            let prediction = row.dot(&self.w) + self.bias + self.penalty * self.sum;
+            let prediction = self.prediction(row);
             let (right, left) = dual.slopes(i, beta, prediction);
             let slope = right.max(-left);
             if slope > 0.0 {
@@ -161,79 +149,5 @@ impl<'a> Products<'a> {
         });
         self.bias += self.penalty * self.sum;
         steepest
-    }
-
-    /// Newton's step on the free coefficients, to a fraction of their residual, cut back to their bounds.
-    fn conjugate_gradients(
-        &mut self,
-        dual: &Dual,
-        active: &[usize],
-        target: f64,
-        report: &dyn Fn() -> ControlFlow<StopReason>,
-    ) -> ControlFlow<StopReason> {
-        let mut free = Vec::from_iter(active.iter().copied().filter(|&i| dual.is_free(i, self.iterate.beta[i])));
-        free.sort_unstable();
-        let face = self.features.select(&Vec::from_iter(free.iter().map(|&i| self.rows[i])));
-        let pieces = Vec::from_iter(free.iter().map(|&i| dual.piece(i, self.iterate.beta[i], 0.0)));
-        let inverse = Vec::from_iter(free.iter().map(|&i| 1.0 / (self.iterate.lengths[i].powi(2) + self.penalty)));
-        let shift = self.bias + self.penalty * self.sum;
-        let slopes =
-            Vec::from_iter(face.iter().zip(&pieces).map(|(row, piece)| piece.target - row.dot(&self.w) - shift));
-        let mut image = vec![0.0; self.w.len()];
-        let spread = |vector: &[f64], image: &mut [f64]| {
-            image.fill(0.0);
-            face.iter().zip(vector).for_each(|(row, &entry)| row.add_to(entry, image));
-            let sum: f64 = vector.iter().sum();
-            (vector::dot(image, image) + self.penalty * sum * sum, self.penalty * sum)
-        };
-
-        let (mut step, mut direction, mut residual) = (vec![0.0; free.len()], vec![0.0; free.len()], slopes.clone());
-        let (mut previous, mut first) = (f64::INFINITY, None);
-        for _ in 0..GRADIENT_STEPS {
-            let size: f64 = residual.iter().zip(&inverse).map(|(r, inverse)| r * r * inverse).sum();
-            let enough = *first.get_or_insert(size) * REDUCTION.powi(2);
-            if size <= enough || residual.iter().all(|r| r.abs() <= 0.25 * target) {
-                break;
-            }
-            report()?;
-            self.iterate.iterations += 1;
-            (0..free.len()).for_each(|k| direction[k] = inverse[k] * residual[k] + size / previous * direction[k]);
-            previous = size;
-            let (curvature, pull) = spread(&direction, &mut image);
-            if curvature <= 0.0 {
-                break;
-            }
-            vector::add_scaled(size / curvature, &direction, &mut step);
-            let outside = free.iter().zip(&step).zip(&pieces).map(|((&i, step), piece)| {
-                let value = self.iterate.beta[i] + step;
-                (value - value.clamp(piece.bounds.0, piece.bounds.1)).powi(2)
-            });
-            if outside.sum::<f64>() > OVERSHOOT.powi(2) * vector::dot(&step, &step) {
-                break;
-            }
-            face.iter().zip(&mut residual).for_each(|(row, r)| *r -= size / curvature * (row.dot(&image) + pull));
-        }
-
-        // Up to the first bound nothing is clipped, so that length always gains.
-        let reach = |k: usize| {
-            let (lower, upper) = pieces[k].bounds;
-            ((if step[k] > 0.0 { upper } else { lower } - self.iterate.beta[free[k]]) / step[k]).abs()
-        };
-        let safe = (0..free.len()).map(reach).fold(1.0, f64::min);
-        for length in (0..HALVINGS).map(|halvings| 0.5_f64.powi(halvings)).filter(|&length| length > safe).chain([safe])
-        {
-            let beta = &self.iterate.beta;
-            let clipped = |k: usize| (beta[free[k]] + length * step[k]).clamp(pieces[k].bounds.0, pieces[k].bounds.1);
-            let moves = Vec::from_iter((0..free.len()).map(|k| clipped(k) - beta[free[k]]));
-            if vector::dot(&moves, &slopes) >= 0.5 * spread(&moves, &mut image).0 {
-                let values = Vec::from_iter((0..free.len()).map(clipped));
-                free.iter().zip(values).for_each(|(&i, value)| self.iterate.beta[i] = value);
-                vector::add_scaled(1.0, &image, &mut self.w);
-                self.sum += moves.iter().sum::<f64>();
-                self.bias += self.penalty * self.sum;
-                break;
-            }
-        }
-        ControlFlow::Continue(())
     }
 }
