@@ -27,3 +27,10 @@ pub(crate) fn sparse_dot(columns: &[u32], values: &[f64], dense: &[f64]) -> f64 
 pub(crate) fn add_scaled(scale: f64, x: &[f64], sum: &mut [f64]) {
     sum.iter_mut().zip(x).for_each(|(sum, x)| *sum += scale * x);
 }
+
+/// Runs an `#[inline(always)]` closure with the widest vector instructions. As an `FnOnce` it is inlined into the
+/// code that enables them; an `Fn` would be called through a shim that is compiled without.
+#[inline(always)]
+pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}

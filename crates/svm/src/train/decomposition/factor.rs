@@ -4,7 +4,6 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut};
-use pulp::Arch;
 
 use crate::kernel::{KernelMatrix, cholesky};
 use crate::{threads, vector};
@@ -102,7 +101,7 @@ impl Factor {
         let (size, stride) = (self.slots.len(), self.capacity);
         let (before, after) = self.values.split_at_mut((slot + 1) * stride);
         let spare = &mut before[slot * stride..][..size];
-        Arch::new().dispatch(
+        vector::vectorised(
             #[inline(always)]
             || {
                 for (k, column) in (slot + 1..size).zip(after.chunks_exact_mut(stride)) {
@@ -127,7 +126,7 @@ impl Factor {
 
     /// v ← L⁻¹v for each vector.
     pub fn forward(&self, vectors: &mut [&mut [f64]]) {
-        Arch::new().dispatch(
+        vector::vectorised(
             #[inline(always)]
             || {
                 for (k, column) in self.columns() {
@@ -142,7 +141,7 @@ impl Factor {
 
     /// v ← L⁻ᵀv.
     pub fn backward(&self, vector: &mut [f64]) {
-        Arch::new().dispatch(
+        vector::vectorised(
             #[inline(always)]
             || {
                 for (k, column) in self.columns().rev() {
