@@ -177,6 +177,9 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
     let Some(model) = outcome.model() else { return writeln!(out, "{outcome}") };
     let mut line = |name: &str, value: String| writeln!(out, "{name:<17}{value}");
     line("status", model.stop().map_or("optimal".into(), |reason| format!("stopped without a proof: {reason}")))?;
+    if matches!(model.stop(), Some(StopReason::Precision | StopReason::Stalled)) && model.scaler().is_none() {
+        line("", "features of similar sizes help: try --scale standard".into())?;
+    }
     line("problem", model.task().to_string())?;
     line("kernel", model.kernel().to_string())?;
     line("data", format!("{} rows, {} features", model.training_rows(), model.feature_count()))?;
