@@ -75,7 +75,7 @@ impl<T: Scalar> Scaling<T> {
         let n = qp.variable_count();
         let start = |factor: &T| Tally { mean: -logarithm(factor.to_f64()), ..Tally::default() };
         self.tallies.iter_mut().zip(&self.units).for_each(|(tally, factor)| *tally = start(factor));
-        let least = -256 * super::knob!("CLAMP", 12.0) as i32;
+        let least = -256 * super::knob!("CLAMP", 5.0) as i32;
         let (columns, rows) = self.tallies.split_at_mut(n);
         for _ in 0..super::knob!("GEO", GEOMETRIC_PASSES as f64) as usize {
             qp.rows.visit(|i, j, a| rows[i].add(a, columns[j].mean, least));

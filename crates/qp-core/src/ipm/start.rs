@@ -81,7 +81,8 @@ impl<T: Scalar> Stepper<T> {
         let values = largest_weighted(&at.values, &scaling.inverses).max(peak([s], |[s]| -s).to_f64());
         // Where the origin satisfies everything, only the distant sides tell how large x may be.
         let distant = super::scaling::geometric_mean(s).map_or(1.0, |distance| distance.min(knob!("DISTANT", 1e6)));
-        let primal = if values > 1e-6 * distant { values } else { distant };
+        let pulled = if scaling.is_linear { 0.0 } else { knob!("PULLED", 0.0) * gradient / scaling.curvature };
+        let primal = if values > 1e-6 * distant { values } else { distant.max(pulled) * knob!("BIGD", 1.0) };
         self.floors = [primal, dual.unwrap_or(primal * scaling.curvature)];
     }
 
@@ -103,8 +104,12 @@ impl<T: Scalar> Stepper<T> {
         let shift_s = half / (some_z * T::of(1e-3) + sum([s, z], |[s, z]| near(s, z + lift_z)));
         let shift_z = half / (some_s * T::of(1e-3) + sum([s], |[s]| near(s, s + lift_s)));
         let mu = T::of(4.0) * half / count;
-        update(z, [s, side_scales], |z, [s, scale]| if s < far { z + lift_z + shift_z } else { mu / s } * scale);
-        update(s, [side_scales], |s, [scale]| (s + lift_s + shift_s) / scale);
+        update(
+            z,
+            [s, side_scales],
+            |z, [s, scale]| if s < far { z + lift_z + shift_z * T::of(knob!("BIGZ", 1.0)) } else { mu / s } * scale,
+        );
+        update(s, [side_scales], |s, [scale]| (s + lift_s + shift_s * T::of(knob!("BIGS", 1.0))) / scale);
         self.floors = self.floors.map(|size| size * knob!("FLOORS", 1e-6));
     }
 

@@ -277,7 +277,8 @@ impl<T: Scalar> Stepper<T> {
     fn lengthen(&mut self, iterate: &Iterate<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) {
         let correctors = (knob!("GBASE", 0.0) + system.solves_per_factor().log2() * knob!("GSLOPE", 1.0))
             .clamp(0.0, knob!("GMAX", 5.0)) as usize;
-        for _ in 0..correctors {
+        let blocked = self.direction.reach[0].min(self.direction.reach[1]) < knob!("BLOCKED", 0.3);
+        for _ in 0..correctors.max(if blocked { knob!("GBLOCKED", 2.0) as usize } else { 0 }) {
             let lengths = self.direction.reach.map(|reach| reach.min(1.0));
             if lengths[0].min(lengths[1]) >= knob!("GENOUGH", 0.9) {
                 break;

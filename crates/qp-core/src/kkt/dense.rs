@@ -1,13 +1,13 @@
 //! The dense back end: inequality rows are eliminated into H + JᵀD⁻¹J, and equalities border that matrix.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, ColMut, ColRef, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef};
 
+use super::chunks::{dot_columns, padded, subtract_combination};
 use super::panel::{self, Pivots};
 use super::workers::Workers;
 use super::{Factored, NewtonSystem, check_room};
 use crate::scalar::{Real, Scalar};
-use crate::vector::{update, update_inline, vectorised, zeros};
+use crate::vector::{update_inline, vectorised, zeros};
 use crate::{Error, Qp, Settings};
 
 /// Rows eliminated in one product: enough for full speed, few enough to stay in cache.
@@ -15,19 +15,20 @@ const ROWS_AT_ONCE: usize = 256;
 
 pub(super) struct Dense<T> {
     variables: usize,
-    /// Where each row is kept: the eliminated ones first, then the equalities, whose 1/dz would swamp H.
-    positions: Vec<usize>,
+    /// Each row's place: among the `eliminated` first, or after them if it is an equality, whose 1/dz would swamp H.
+    places: Vec<usize>,
     eliminated: usize,
-    /// H whole and Jᵀ, by columns.
+    /// H, the eliminated rows and the equalities, each by padded columns.
     hessian: Vec<T>,
-    rows: Vec<T>,
+    inequalities: Vec<T>,
+    equalities: Vec<T>,
     /// 1/dz of the eliminated rows.
     weights: Vec<T>,
     factor: Vec<T>,
     pivots: Pivots<T>,
     scratch: Vec<T>,
-    /// A vector over the rows in their kept order, and one over the factor's rows.
-    by_row: Vec<T>,
+    /// A vector over the rows' places, and one over the factor's rows.
+    by_place: Vec<T>,
     reduced: Vec<T>,
     multiplications: f64,
     workers: Workers,
@@ -36,129 +37,147 @@ pub(super) struct Dense<T> {
 impl<T: Scalar> Dense<T> {
     pub fn new(qp: &Qp<'_, T>, settings: &Settings) -> Result<Self, Error> {
         let (n, m) = (qp.variable_count(), qp.row_count());
-        let equalities = || qp.row_lower().iter().zip(qp.row_upper()).map(|(lower, upper)| lower == upper);
-        let eliminated = equalities().filter(|equal| !equal).count();
+        let is_equality = || qp.row_lower().iter().zip(qp.row_upper()).map(|(lower, upper)| lower == upper);
+        let kept = is_equality().filter(|&equal| equal).count();
+        let (size, eliminated) = (n + kept, padded(m - kept));
         let mut next = [0, eliminated];
         let mut place = |equal: bool| {
             next[usize::from(equal)] += 1;
             next[usize::from(equal)] - 1
         };
-        let size = n + m - eliminated;
         check_room::<T>((size as f64).powi(2) + n as f64 * (n + m) as f64, settings)?;
         let multiplications = (size as f64).powi(3) / 6.0 + (n as f64).powi(2) * eliminated as f64 / 2.0;
         let mut system = Self {
             variables: n,
-            positions: equalities().map(&mut place).collect(),
+            places: is_equality().map(&mut place).collect(),
             eliminated,
-            hessian: zeros(n * n),
-            rows: zeros(n * m),
+            hessian: zeros(padded(n) * n),
+            inequalities: zeros(eliminated * n),
+            equalities: zeros(padded(kept) * n),
             weights: zeros(eliminated),
-            factor: zeros(panel::padded(size) * size),
+            factor: zeros(padded(size) * size),
             pivots: Pivots::new(size),
             scratch: zeros(panel::scratch_len(size).max(n * eliminated.min(ROWS_AT_ONCE))),
-            by_row: zeros(m),
-            reduced: zeros(panel::padded(size)),
+            by_place: zeros(eliminated + padded(kept)),
+            reduced: zeros(padded(size)),
             multiplications,
             workers: Workers::new(settings.threads, multiplications),
         };
         system.reload(qp)?;
         Ok(system)
     }
-}
 
-fn columns<T>(values: &[T], height: usize, count: usize) -> MatRef<'_, T> {
-    MatRef::from_column_major_slice(&values[..height * count], height, count)
-}
+    /// Lays out the lower triangle of the system without its eliminated rows.
+    fn assemble(&mut self, dx: &[T], dz: &[T]) {
+        let (n, size, height) = (self.variables, self.pivots.floors.len(), self.reduced.len());
+        self.pivots.floors[..n].copy_from_slice(dx);
+        for (&place, &dz) in self.places.iter().zip(dz) {
+            match place.checked_sub(self.eliminated) {
+                Some(k) => self.pivots.floors[n + k] = -dz,
+                None => self.weights[place] = dz.recip(),
+            }
+        }
+        self.factor.fill(T::zero());
+        for (j, &floor) in self.pivots.floors.iter().enumerate() {
+            let column = &mut self.factor[j * height..][..size];
+            if j < n {
+                column[j..n].copy_from_slice(&self.hessian[j * padded(n)..][j..n]);
+                column[n..].copy_from_slice(&self.equalities[j * padded(size - n)..][..size - n]);
+            }
+            column[j] += floor;
+        }
+    }
 
-fn product<T: Scalar>(out: &mut [T], accum: Accum, matrix: MatRef<'_, T>, x: &[T]) {
-    matmul(ColMut::from_slice_mut(out), accum, matrix, ColRef::from_slice(x), T::one(), Par::Seq);
+    fn spread(&mut self, y: &[T]) {
+        self.by_place.fill(T::zero());
+        self.places.iter().zip(y).for_each(|(&place, &y)| self.by_place[place] = y);
+    }
 }
 
 impl<T: Scalar> NewtonSystem<T> for Dense<T> {
     fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
-        let Self { variables: n, eliminated, .. } = *self;
-        let Self { factor, pivots, scratch, rows, weights, .. } = self;
-        let height = self.reduced.len();
-        pivots.floors[..n].copy_from_slice(dx);
-        for (&position, &dz) in self.positions.iter().zip(dz) {
-            match position.checked_sub(eliminated) {
-                Some(k) => pivots.floors[n + k] = -dz,
-                None => weights[position] = dz.recip(),
-            }
-        }
-        factor.fill(T::zero());
-        for (j, &floor) in pivots.floors.iter().enumerate() {
-            let column = &mut factor[j * height..][..height];
-            if j < n {
-                column[j..n].copy_from_slice(&self.hessian[j * n..][j..n]);
-                let border = rows[eliminated * n..].iter().skip(j).step_by(n);
-                column[n..].iter_mut().zip(border).for_each(|(entry, &a)| *entry = a);
-            }
-            column[j] += floor;
-        }
+        self.assemble(dx, dz);
+        let (n, eliminated, height) = (self.variables, self.eliminated, self.reduced.len());
+        let Self { factor, pivots, scratch, inequalities, weights, reduced: masses, .. } = self;
         self.workers.run(|par| {
-            for (batch, weights) in weights.chunks(ROWS_AT_ONCE).enumerate() {
-                let batch = &rows[batch * ROWS_AT_ONCE * n..];
-                vectorised!(for (i, &weight) in weights.iter().enumerate() {
-                    update_inline(&mut scratch[i * n..][..n], [&batch[i * n..]], |_, [a]| a * weight);
-                });
+            for first in (0..eliminated).step_by(ROWS_AT_ONCE) {
+                let count = ROWS_AT_ONCE.min(eliminated - first);
+                vectorised!(
+                    for (scaled, column) in scratch.chunks_exact_mut(count).zip(inequalities.chunks(eliminated)) {
+                        update_inline(scaled, [&column[first..], &weights[first..]], |_, [a, weight]| a * weight);
+                    }
+                );
                 let corner =
                     MatMut::from_column_major_slice_mut(&mut factor[..height * n], height, n).subrows_mut(0, n);
-                let [left, right] = [batch, &scratch[..]].map(|values| columns(values, n, weights.len()));
-                panel::add_lower_product(corner, Accum::Add, left, right, T::one(), par);
+                let rows = MatRef::from_column_major_slice(inequalities, eliminated, n).subrows(first, count);
+                let scaled = MatRef::from_column_major_slice(&scratch[..count * n], count, n);
+                panel::add_lower_product(corner, Accum::Add, rows.transpose(), scaled.transpose(), T::one(), par);
             }
-            self.reduced.fill(T::zero());
-            panel::factor(factor, &mut self.reduced, pivots, 0, scratch, par);
+            masses.fill(T::zero());
+            panel::factor(factor, masses, pivots, 0, scratch, par);
         });
         pivots.verdict()
     }
 
     fn solve(&mut self, rhs: &mut [T]) {
-        let Self { variables: n, eliminated, .. } = *self;
-        let (size, (x, y)) = (self.pivots.values.len(), rhs.split_at_mut(n));
-        self.positions.iter().zip(&*y).for_each(|(&position, &y)| self.by_row[position] = y);
-        let (gone, kept) = self.by_row.split_at_mut(eliminated);
-        let (rows, weighted) = (columns(&self.rows, n, eliminated), &mut self.weights);
-
-        update(gone, [weighted], |r, [weight]| r * weight);
-        self.reduced[..n].copy_from_slice(x);
-        self.reduced[n..size].copy_from_slice(kept);
-        self.reduced[size..].fill(T::zero());
-        product(&mut self.reduced[..n], Accum::Add, rows, gone);
+        let (n, size) = (self.variables, self.pivots.values.len());
+        let (x, y) = rhs.split_at_mut(n);
+        self.spread(y);
+        let ((gone, kept), reduced) = (self.by_place.split_at_mut(self.eliminated), &mut self.reduced[..]);
+        reduced[..n].copy_from_slice(x);
+        reduced[n..size].copy_from_slice(&kept[..size - n]);
+        reduced[size..].fill(T::zero());
         vectorised! {
-            panel::forward(&self.factor, size, &mut self.reduced);
-            update_inline(&mut self.reduced[..size], [&self.pivots.inverses], |r, [inverse]| r * inverse);
-            panel::backward(&self.factor, size, &mut self.reduced);
+            update_inline(gone, [&self.weights], |r, [weight]| r * weight);
+            dot_columns(&mut reduced[..n], &self.inequalities, gone);
+            panel::forward(&self.factor, size, reduced);
+            update_inline(&mut reduced[..size], [&self.pivots.inverses], |r, [inverse]| r * inverse);
+            panel::backward(&self.factor, size, reduced);
+            gone.fill(T::zero());
+            subtract_combination(gone, &self.inequalities, 0, &reduced[..n]);
         }
-        x.copy_from_slice(&self.reduced[..n]);
-        kept.copy_from_slice(&self.reduced[n..size]);
-        product(gone, Accum::Replace, rows.transpose(), x);
-        for (&position, y) in self.positions.iter().zip(y) {
-            let value = self.by_row[position];
-            *y = weighted.get(position).map_or(value, |&weight| (value - *y) * weight);
+        x.copy_from_slice(&reduced[..n]);
+        kept[..size - n].copy_from_slice(&reduced[n..size]);
+        for (&place, y) in self.places.iter().zip(y) {
+            let value = self.by_place[place];
+            *y = self.weights.get(place).map_or(value, |&weight| -(value + *y) * weight);
         }
     }
 
     fn multiply(&mut self, x: &[T], y: &[T], hx: &mut [T], jx: &mut [T], jty: &mut [T]) {
-        let rows = columns(&self.rows, x.len(), y.len());
-        product(hx, Accum::Replace, columns(&self.hessian, x.len(), x.len()), x);
-        self.positions.iter().zip(y).for_each(|(&position, &y)| self.by_row[position] = y);
-        product(jty, Accum::Replace, rows, &self.by_row);
-        product(&mut self.by_row, Accum::Replace, rows.transpose(), x);
-        self.positions.iter().zip(jx).for_each(|(&position, jx)| *jx = self.by_row[position]);
+        self.spread(y);
+        let ((gone, kept), padded_x) =
+            (self.by_place.split_at_mut(self.eliminated), &mut self.reduced[..padded(x.len())]);
+        padded_x.fill(T::zero());
+        padded_x[..x.len()].copy_from_slice(x);
+        hx.fill(T::zero());
+        jty.fill(T::zero());
+        vectorised! {
+            dot_columns(hx, &self.hessian, padded_x);
+            for (rows, part) in [(&self.inequalities, gone), (&self.equalities, kept)] {
+                dot_columns(jty, rows, part);
+                part.fill(T::zero());
+                subtract_combination(part, rows, 0, x);
+            }
+        }
+        self.places.iter().zip(jx).for_each(|(&place, jx)| *jx = -self.by_place[place]);
     }
 
     fn solves_per_factor(&self) -> f64 {
         // Matrix products run about four times as fast as a solve's passes over memory.
-        2.0 + self.multiplications / (4 * (self.factor.len() + 2 * self.rows.len()) + 1) as f64
+        2.0 + self.multiplications / (4 * (self.factor.len() + 2 * self.inequalities.len()) + 1) as f64
     }
 
     fn reload(&mut self, qp: &Qp<'_, T>) -> Result<(), Error> {
-        let n = self.variables;
-        self.hessian.fill(T::zero());
-        self.rows.fill(T::zero());
-        qp.quadratic.visit(|i, j, value| self.hessian[j * n + i] += value);
-        qp.rows.visit(|i, j, value| self.rows[self.positions[i] * n + j] += value);
+        let Self { hessian, inequalities, equalities, places, .. } = self;
+        let (height, eliminated) = (padded(self.variables), self.eliminated);
+        let kept = self.by_place.len() - eliminated;
+        [&mut *hessian, &mut *inequalities, &mut *equalities].into_iter().for_each(|matrix| matrix.fill(T::zero()));
+        qp.quadratic.visit(|i, j, value| hessian[j * height + i] = value);
+        qp.rows.visit(|i, j, value| match places[i].checked_sub(eliminated) {
+            Some(k) => equalities[j * kept + k] = value,
+            None => inequalities[j * eliminated + places[i]] = value,
+        });
         Ok(())
     }
 }

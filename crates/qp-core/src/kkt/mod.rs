@@ -1,5 +1,6 @@
 //! The Newton system: the seam, and the back ends behind it.
 
+mod chunks;
 mod dense;
 pub mod low_rank;
 mod panel;

@@ -1,37 +1,35 @@
 //! LDLᵀ of a dense panel: a square block on the diagonal with the rows below it, stored by columns.
 //!
-//! Heights are padded with zeros to whole chunks, so that no loop here has a remainder. Large products go to faer.
+//! Narrow panels are worked in chunks, and the large products of wide ones go to faer.
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::Factored;
+use super::chunks::{CHUNK, Chunk, by_group_size, dot_group, group, subtract_combination, subtract_group};
 use super::workers::share;
 use crate::scalar::{Real, Scalar};
 use crate::vector::{sum, update_inline, vectorised, zeros};
 
-const CHUNK: usize = 4;
 /// Up to this width a panel is factored column by column; a wider one is halved.
 const NARROW: usize = 16;
+/// From this height faer's products win sooner, and half that width is narrow.
+const TALL: usize = 128;
 /// The most columns whose update is made in one product; it bounds the scratch space.
 const DEPTH: usize = 256;
 /// From this width a product is worth restricting to the lower triangle.
 const TRIANGULAR: usize = 48;
+/// The rounding error of a pivot, in roundoffs of what was summed into it.
+const NOISE: f64 = 8.0;
 /// In exact arithmetic no pivot is smaller than its floor. One under this share of it is all rounding.
 const LOST_PIVOT: f64 = 0.01;
 /// A lost pivot's size tells the noise in its column. Replaced by this multiple, it damps that noise.
 const REPAIR: f64 = 1e3;
 
-type Chunk<T> = [T; CHUNK];
-
-pub(super) const fn padded(height: usize) -> usize {
-    height.next_multiple_of(CHUNK)
-}
-
 /// The scratch space that [`factor`] needs.
 pub(super) fn scratch_len(width: usize) -> usize {
-    if width > NARROW { width * width.min(DEPTH) } else { 0 }
+    width * width.min(DEPTH)
 }
 
 /// D, and the watch over its signs.
@@ -41,18 +39,11 @@ pub(super) struct Pivots<T> {
     pub values: Vec<T>,
     pub inverses: Vec<T>,
     repaired: bool,
-    kappa: f64,
 }
 
 impl<T: Scalar> Pivots<T> {
     pub fn new(size: usize) -> Self {
-        Self {
-            floors: zeros(size),
-            values: zeros(size),
-            inverses: zeros(size),
-            repaired: false,
-            kappa: crate::ipm::knob!("KAPPA", 8.0),
-        }
+        Self { floors: zeros(size), values: zeros(size), inverses: zeros(size), repaired: false }
     }
 
     /// Records column `j`'s pivot and returns its inverse. `mass` is the size of all that was summed into the pivot.
@@ -63,10 +54,10 @@ impl<T: Scalar> Pivots<T> {
     pub fn accept(&mut self, j: usize, pivot: T, mass: T) -> T {
         let floor = self.floors[j];
         let sign = if floor > T::zero() { T::one() } else { -T::one() };
-        let mut size = sign * pivot + T::of(self.kappa * T::ROUNDOFF) * mass;
+        let mut size = sign * pivot + T::of(NOISE * T::ROUNDOFF) * mass;
         if size < T::of(LOST_PIVOT) * floor.abs() {
             self.repaired = true;
-            size = T::of(crate::ipm::knob!("REPAIR", REPAIR)) * pivot.abs().larger(floor.abs());
+            size = T::of(REPAIR) * pivot.abs().larger(floor.abs());
         }
         let inverse = sign / size;
         (self.values[j], self.inverses[j]) = (sign * size, inverse);
@@ -109,10 +100,10 @@ fn factor_from<T: Scalar>(
 ) {
     let height = masses.len();
     let width = panel.len().checked_div(height).unwrap_or(0);
-    if width <= NARROW {
+    if width <= if height - top > TALL { NARROW / 2 } else { NARROW } {
         return vectorised!(factor_narrow(panel, masses, top, width, pivots, first));
     }
-    let done = (width / 2).next_multiple_of(NARROW).min(DEPTH);
+    let done = (width / 2).next_multiple_of(NARROW / 2).min(DEPTH);
     let (left, right) = panel.split_at_mut(done * height);
     factor_from(left, masses, top, pivots, first, scratch, par);
 
@@ -165,50 +156,11 @@ fn factor_narrow<T: Scalar>(
     }
 }
 
-/// out[start..] −= Σ weights[k] · (column k)[start..], for columns as long as `out`.
-#[inline(always)]
-fn subtract_combination<T: Scalar>(out: &mut [T], columns: &[T], start: usize, weights: &[T]) {
-    let (height, (groups, singles)) = (out.len(), weights.as_chunks::<CHUNK>());
-    for (g, &weights) in groups.iter().enumerate() {
-        subtract_group(&mut out[start..], group(columns, height, g * CHUNK, start), weights);
-    }
-    let (out, next) = (&mut out[start..], groups.len() * CHUNK);
-    match *singles {
-        [a] => subtract_group(out, group(columns, height, next, start), [a]),
-        [a, b] => subtract_group(out, group(columns, height, next, start), [a, b]),
-        [a, b, c] => subtract_group(out, group(columns, height, next, start), [a, b, c]),
-        _ => {}
-    }
-}
-
-/// `N` columns from number `first` on, each from row `start` down.
-#[inline(always)]
-fn group<T, const N: usize>(panel: &[T], height: usize, first: usize, start: usize) -> [&[Chunk<T>]; N] {
-    std::array::from_fn(|k| panel[(first + k) * height..][start..height].as_chunks().0)
-}
-
-#[inline(always)]
-fn subtract_group<T: Scalar, const N: usize>(out: &mut [T], columns: [&[Chunk<T>]; N], weights: [T; N]) {
-    for (i, out) in out.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
-        let mut total = *out;
-        for k in 0..N {
-            let chunk = columns[k][i];
-            total = std::array::from_fn(|lane| total[lane] - weights[k] * chunk[lane]);
-        }
-        *out = total;
-    }
-}
-
 /// Forward substitution: solves for the panel's own entries of `x` and subtracts their part from those below.
 #[inline(always)]
 pub(super) fn forward<T: Scalar>(panel: &[T], width: usize, x: &mut [T]) {
     for first in (0..width).step_by(CHUNK) {
-        match width - first {
-            1 => forward_group::<T, 1>(panel, first, x),
-            2 => forward_group::<T, 2>(panel, first, x),
-            3 => forward_group::<T, 3>(panel, first, x),
-            _ => forward_group::<T, CHUNK>(panel, first, x),
-        }
+        by_group_size!(width - first, N => forward_group::<T, N>(panel, first, x));
     }
 }
 
@@ -228,12 +180,7 @@ fn forward_group<T: Scalar, const N: usize>(panel: &[T], first: usize, x: &mut [
 #[inline(always)]
 pub(super) fn backward<T: Scalar>(panel: &[T], width: usize, x: &mut [T]) {
     for first in (0..width.div_ceil(CHUNK)).rev().map(|group| group * CHUNK) {
-        match width - first {
-            1 => backward_group::<T, 1>(panel, first, x),
-            2 => backward_group::<T, 2>(panel, first, x),
-            3 => backward_group::<T, 3>(panel, first, x),
-            _ => backward_group::<T, CHUNK>(panel, first, x),
-        }
+        by_group_size!(width - first, N => backward_group::<T, N>(panel, first, x));
     }
 }
 
@@ -241,17 +188,9 @@ pub(super) fn backward<T: Scalar>(panel: &[T], width: usize, x: &mut [T]) {
 fn backward_group<T: Scalar, const N: usize>(panel: &[T], first: usize, x: &mut [T]) {
     let columns = group::<T, N>(panel, x.len(), first, first);
     let known = x[first..].as_chunks_mut::<CHUNK>().0;
-    let mut sums = [[T::zero(); CHUNK]; N];
-    for i in (1..known.len()).rev() {
-        for k in 0..N {
-            let chunk = columns[k][i];
-            sums[k] = std::array::from_fn(|lane| sums[k][lane] + chunk[lane] * known[i][lane]);
-        }
-    }
-    let mut head = known[0];
+    let (dots, mut head) = (dot_group(columns, known, 1), known[0]);
     for k in (0..N).rev() {
-        let [a, b, c, d] = sums[k];
-        head[k] -= (a + c) + (b + d);
+        head[k] -= dots[k];
         for later in (k + 1..CHUNK).rev() {
             head[k] -= columns[k][0][later] * head[later];
         }

@@ -9,6 +9,7 @@ mod ordering;
 mod supernodes;
 mod symbolic;
 mod tree;
+mod updates;
 
 use compressed::Compressed;
 use numeric::Numeric;
@@ -70,13 +71,14 @@ impl<T: Scalar> Sparse<T> {
         let tree = ordering::best(n, qp.row_count(), &edges, upper.values.len());
         super::check_room::<T>(symbolic::room(&tree), settings)?;
         let symbolic = Symbolic::new(&tree, &edges);
+        let workers = Workers::new(settings.threads, tree.multiplications);
         let mut system = Self {
             diagonal: zeros(n),
             upper,
             jacobian,
-            numeric: Numeric::new(&symbolic),
+            numeric: Numeric::new(&symbolic, workers.count()),
             symbolic,
-            workers: Workers::new(settings.threads, tree.multiplications),
+            workers,
             settings: settings.clone(),
         };
         system.read_diagonal(qp);

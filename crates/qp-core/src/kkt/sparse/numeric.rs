@@ -1,74 +1,34 @@
 //! The numbers of a sparse LDLᵀ: thin columns push their updates forward, and supernodes pull theirs.
 
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::Par;
 
 use super::supernodes::THIN;
-use super::symbolic::{DENSE_SPEED, Supernode, Symbolic};
+use super::symbolic::{Supernode, Symbolic};
+use super::updates::Updates;
 use crate::kkt::Factored;
-use crate::kkt::panel::{self, Pivots, add_lower_product};
+use crate::kkt::panel::{self, Pivots};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{update_inline, vectorised, zeros};
-
-/// How many columns of narrow supernodes are gathered for one product.
-const BATCH: usize = 64;
-/// How many columns of a large update are computed at once; it bounds the scratch space.
-const STRIP: usize = 256;
-/// Multiplications from which an update repays a call of faer.
-const WORTH_A_CALL: usize = 300;
 
 pub(super) struct Numeric<T> {
     values: Vec<T>,
     pivots: Pivots<T>,
-    /// Each row's place in the supernode at hand, and those of one update's rows.
-    places: Vec<u32>,
-    update_places: Vec<u32>,
-    /// Columns of L spread over the supernode at hand, and their top rows times D.
-    batch: Vec<T>,
-    scaled_batch: Vec<T>,
-    product: Vec<T>,
-    scaled: Vec<T>,
+    updates: Updates<T>,
+    scratch: Vec<T>,
     /// A right-hand side in the factor's order, and its part in one supernode. While factoring, the pivots' masses.
     x: Vec<T>,
     local: Vec<T>,
 }
 
-/// The columns of a finished supernode from some row down.
-#[derive(Clone, Copy)]
-struct Source<'a, T> {
-    columns: MatRef<'a, T>,
-    /// The same numbers, from the first column's first row on.
-    values: &'a [T],
-    stride: usize,
-    pivots: &'a [T],
-    /// How many of the rows are columns of the target.
-    count: usize,
-}
-
-impl<'a, T> Source<'a, T> {
-    #[inline(always)]
-    fn column(&self, k: usize) -> &'a [T] {
-        &self.values[k * self.stride..][..self.columns.nrows()]
-    }
-}
-
 impl<T: Scalar> Numeric<T> {
-    pub fn new(symbolic: &Symbolic) -> Self {
-        let size = symbolic.ranks.len();
-        let most = |measure: &dyn Fn(&Supernode) -> usize| symbolic.supernodes.iter().map(measure).max().unwrap_or(0);
-        let (height, width) = (most(&|node| node.height), most(&|node| node.width));
-        let batch = BATCH.min(size - symbolic.thin_lengths.len());
-        let strip = |node: &Supernode| node.below.len().min(STRIP);
+    pub fn new(symbolic: &Symbolic, threads: usize) -> Self {
         Self {
             values: zeros(symbolic.values),
-            pivots: Pivots::new(size),
-            places: vec![0; if height > 0 { size } else { 0 }],
-            update_places: vec![0; height],
-            batch: zeros(height * batch),
-            scaled_batch: zeros(width * batch),
-            product: zeros(most(&|node| node.below.len() * strip(node))),
-            scaled: zeros(most(&|node| (node.width * strip(node)).max(panel::scratch_len(node.width)))),
-            x: zeros(size),
-            local: zeros(height),
+            pivots: Pivots::new(symbolic.ranks.len()),
+            updates: Updates::new(symbolic, threads),
+            scratch: zeros(symbolic.most(|node| panel::scratch_len(node.width))),
+            x: zeros(symbolic.ranks.len()),
+            local: zeros(symbolic.most(|node| node.height)),
         }
     }
 
@@ -92,16 +52,14 @@ impl<T: Scalar> Numeric<T> {
     pub fn factor(&mut self, symbolic: &Symbolic, par: Par) -> Factored {
         self.x.fill(T::zero());
         self.factor_thin(symbolic);
-        let mut values = std::mem::take(&mut self.values);
-        vectorised!(for (s, node) in symbolic.supernodes.iter().enumerate() {
-            let (earlier, panel) = values[..node.panel.end].split_at_mut(node.panel.start);
-            self.pull_updates(symbolic, s, earlier, panel, par);
+        for (s, node) in symbolic.supernodes.iter().enumerate() {
+            let (earlier, panel) = self.values[..node.panel.end].split_at_mut(node.panel.start);
+            self.updates.pull(symbolic, s, earlier, &self.pivots.values, panel);
             let (masses, below) = (&mut self.local[..node.height], &symbolic.rows[node.below.clone()]);
             gather(node, below, &self.x, masses);
-            panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scaled, par);
+            panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scratch, par);
             below.iter().zip(&masses[node.width..]).for_each(|(&i, &mass)| self.x[i as usize] = mass);
-        });
-        self.values = values;
+        }
         self.pivots.verdict()
     }
 
@@ -121,102 +79,6 @@ impl<T: Scalar> Numeric<T> {
             }
             by_length!(1 2 3 4 5 6 7 8 9 10 11 12);
             start += usize::from(length);
-        }
-    }
-
-    /// Subtracts from supernode `s` what earlier supernodes owe it, each by the cheapest of three roads.
-    #[inline(always)]
-    fn pull_updates(&mut self, symbolic: &Symbolic, s: usize, earlier: &[T], panel: &mut [T], par: Par) {
-        let (node, updates) = (&symbolic.supernodes[s], symbolic.updates.get(s));
-        if updates.is_empty() {
-            return;
-        }
-        let own =
-            (node.first..node.first + node.width).chain(symbolic.rows[node.below.clone()].iter().map(|&i| i as usize));
-        own.enumerate().for_each(|(place, row)| self.places[row] = place as u32);
-
-        let (pivots, mut batched) = (std::mem::take(&mut self.pivots.values), 0);
-        for update in updates {
-            let from = &symbolic.supernodes[update.source as usize];
-            let rows = &symbolic.rows[from.below.clone()][update.start as usize..];
-            self.update_places.iter_mut().zip(rows).for_each(|(place, &row)| *place = self.places[row as usize]);
-            let (panel_of_source, top) = (&earlier[from.panel.clone()], from.width + update.start as usize);
-            let source = Source {
-                columns: MatRef::from_column_major_slice(panel_of_source, from.height, from.width)
-                    .subrows(top, rows.len()),
-                values: &panel_of_source[top..],
-                stride: from.height,
-                pivots: &pivots[from.first..][..from.width],
-                count: update.count as usize,
-            };
-            let touched = (2 * rows.len() - source.count) * source.count / 2;
-            let spread = (2 * node.height - node.width) * node.width / 2 + DENSE_SPEED * (rows.len() + node.height / 4);
-            if from.width * spread < touched * (from.width + 3 * DENSE_SPEED / 2) {
-                for k in 0..from.width {
-                    self.add_to_batch(node, batched, source.column(k), source.pivots[k]);
-                    batched += 1;
-                    if batched == BATCH {
-                        self.subtract_batch(node, panel, std::mem::take(&mut batched), par);
-                    }
-                }
-            } else if from.width > 1 && touched * from.width >= WORTH_A_CALL {
-                self.subtract_product(node.height, panel, source, par);
-            } else {
-                self.subtract_entries(node.height, panel, source);
-            }
-        }
-        if batched > 0 {
-            self.subtract_batch(node, panel, batched, par);
-        }
-        self.pivots.values = pivots;
-    }
-
-    #[inline(always)]
-    fn add_to_batch(&mut self, node: &Supernode, slot: usize, column: &[T], pivot: T) {
-        let spread = &mut self.batch[slot * node.height..][..node.height];
-        spread.fill(T::zero());
-        self.update_places.iter().zip(column).for_each(|(&place, &l)| spread[place as usize] = l);
-        update_inline(&mut self.scaled_batch[slot * node.width..][..node.width], [spread], |_, [l]| l * pivot);
-    }
-
-    fn subtract_batch(&self, node: &Supernode, panel: &mut [T], count: usize, par: Par) {
-        let view = |values, height| MatRef::from_column_major_slice(values, height, count);
-        let left = view(&self.batch[..node.height * count], node.height);
-        let right = view(&self.scaled_batch[..node.width * count], node.width);
-        let panel = MatMut::from_column_major_slice_mut(panel, node.height, node.width);
-        add_lower_product(panel, Accum::Add, left, right, -T::one(), par);
-    }
-
-    #[inline(always)]
-    fn subtract_product(&mut self, height: usize, panel: &mut [T], source: Source<'_, T>, par: Par) {
-        let (all_rows, depth) = source.columns.shape();
-        for top in (0..source.count).step_by(STRIP) {
-            let (rows, count) = (all_rows - top, STRIP.min(source.count - top));
-            let (scaled, product) = (&mut self.scaled[..count * depth], &mut self.product[..rows * count]);
-            for (k, scaled) in scaled.chunks_exact_mut(count).enumerate() {
-                update_inline(scaled, [&source.column(k)[top..]], |_, [l]| l * source.pivots[k]);
-            }
-            let (left, right) =
-                (source.columns.subrows(top, rows), MatRef::from_column_major_slice(scaled, count, depth));
-            let out = MatMut::from_column_major_slice_mut(product, rows, count);
-            add_lower_product(out, Accum::Replace, left, right, T::one(), par);
-            let places = &self.update_places[top..all_rows];
-            for (c, column) in product.chunks_exact(rows).enumerate() {
-                let target = &mut panel[places[c] as usize * height..][..height];
-                places[c..].iter().zip(&column[c..]).for_each(|(&place, &value)| target[place as usize] -= value);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn subtract_entries(&self, height: usize, panel: &mut [T], source: Source<'_, T>) {
-        for (k, &pivot) in source.pivots.iter().enumerate() {
-            let column = source.column(k);
-            for (c, &place) in self.update_places[..source.count].iter().enumerate() {
-                let (target, weight) = (&mut panel[place as usize * height..][..height], column[c] * pivot);
-                let entries = self.update_places[c..].iter().zip(&column[c..]);
-                entries.for_each(|(&place, &l)| target[place as usize] -= weight * l);
-            }
         }
     }
 

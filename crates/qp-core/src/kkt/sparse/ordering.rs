@@ -21,7 +21,15 @@ pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian
             edges,
         )
     };
-    let mut best = tree(graph.minimum_degree().unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
+    let first = if knob!("FIRST", 0.0) > 0.0 {
+        let (starts, neighbours) = graph.both_triangles();
+        CscPattern::new(graph.nodes.len(), &starts, &neighbours)
+            .and_then(|p| feral_amf::amf_order(&p).ok())
+            .map(|o| o.into_iter().map(|n| n as u32).collect())
+    } else {
+        graph.minimum_degree()
+    };
+    let mut best = tree(first.unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
     let graph_size = (graph.nodes.len() + graph.upper.items.len()) as f64;
     if best.multiplications <= knob!("AMF", WORTH_MINIMUM_FILL) * graph_size {
         return best;
@@ -30,8 +38,20 @@ pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian
     let Some(pattern) = CscPattern::new(graph.nodes.len(), &starts, &neighbours) else { return best };
     type Ordering = fn(&CscPattern<'_>) -> Option<Vec<i32>>;
     let dearer: [(f64, Ordering); 2] = [
+        (knob!("ND", WORTH_DISSECTION), |pattern| {
+            feral_metis::metis_order_full(
+                pattern,
+                &feral_metis::MetisOptions {
+                    niparts: knob!("NIPARTS", 7.0) as _,
+                    fm_passes: knob!("FM", 10.0) as _,
+                    nd_to_amd_switch: knob!("LEAF", 200.0) as _,
+                    ..Default::default()
+                },
+            )
+            .ok()
+            .map(|found| found.0)
+        }),
         (knob!("AMF", WORTH_MINIMUM_FILL), |pattern| feral_amf::amf_order(pattern).ok()),
-        (knob!("ND", WORTH_DISSECTION), |pattern| feral_metis::metis_order(pattern).ok()),
     ];
     for (worth, ordering) in dearer {
         if let Some(order) = (best.multiplications > worth * graph_size).then(|| ordering(&pattern)).flatten() {
@@ -40,7 +60,7 @@ pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian
                 eprintln!("ordering {:.2e} -> {:.2e}, graph {graph_size}", best.multiplications, tree.multiplications);
             }
             if tree.multiplications < best.multiplications {
-                best = tree;
+                return tree;
             }
         }
     }

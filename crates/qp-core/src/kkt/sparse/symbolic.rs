@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::supernodes::{Partition, THIN};
 use super::tree::{Groups, NONE, Tree, inverse};
-use crate::kkt::panel::padded;
+use crate::kkt::chunks::padded;
 
 /// Dense products make this many multiplications in the time of one scattered multiplication.
 pub(super) const DENSE_SPEED: usize = 12;
@@ -126,6 +126,11 @@ impl Symbolic {
         symbolic.find_rows(tree, &columns, &renumbered, &node_of, &bases, &mut nodes);
         symbolic.updates = symbolic.find_updates(&node_of);
         symbolic
+    }
+
+    /// The largest `measure` of a supernode.
+    pub fn most(&self, measure: impl Fn(&Supernode) -> usize) -> usize {
+        self.supernodes.iter().map(measure).max().unwrap_or(0)
     }
 
     /// Walks each row's subtree of nodes. The row is then the last one in every node that it reaches, which gives
