@@ -2,7 +2,7 @@
 //! the exact singularities out of its kernel matrix.
 
 use crate::dual::Dual;
-use crate::{Features, Row};
+use crate::kernel::{Gram, Kernel};
 
 /// The different rows of a problem.
 pub(super) struct Merged {
@@ -17,14 +17,20 @@ pub(super) struct Merged {
 }
 
 impl Merged {
-    pub fn new(features: &Features, rows: &[usize], targets: &[f64], weights: &[f64]) -> Self {
-        let row = |k: usize| features.row(rows[k]);
+    pub fn new(gram: &Gram, rows: &[usize], targets: &[f64], weights: &[f64]) -> Self {
+        // An even power cannot tell x from −x, so such rows are turned to start with a positive entry.
+        let is_even = matches!(gram.kernel(), Kernel::Polynomial { degree, coef0: 0.0, .. } if degree % 2 == 0);
+        let row = |k: usize| {
+            let row = gram.features().row(rows[k]);
+            let turned = is_even && row.values.iter().find(|value| **value != 0.0).is_some_and(|first| *first < 0.0);
+            row.entries().map(move |(j, value)| (j, if turned { -value } else { value }))
+        };
         let mut order = Vec::from_iter((0..rows.len()).map(|k| (fingerprint(row(k)), targets[k].to_bits(), k)));
         order.sort_unstable();
         let (mut first, mut contradiction) = (Vec::from_iter(0..rows.len()), None);
         for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             let (a, b) = (pair[0].2, pair[1].2);
-            if row(a).columns == row(b).columns && row(a).values == row(b).values {
+            if row(a).eq(row(b)) {
                 match pair[0].1 == pair[1].1 {
                     true => first[b] = first[a],
                     false => contradiction = contradiction.or(Some([a, b])),
@@ -59,11 +65,11 @@ impl Merged {
 }
 
 /// Equal rows get equal numbers; others almost never do, and then only a merge is missed.
-fn fingerprint(row: Row) -> u64 {
+fn fingerprint(entries: impl Iterator<Item = (usize, f64)>) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |(j, value): (usize, f64)| {
         let product = u128::from((value + 0.0).to_bits() ^ (j as u64).wrapping_mul(ODD)) * u128::from(ODD);
         (product as u64 ^ (product >> 64) as u64).wrapping_mul(ODD).rotate_left(j as u32)
     };
-    row.entries().map(mix).fold(0, u64::wrapping_add)
+    entries.map(mix).fold(0, u64::wrapping_add)
 }

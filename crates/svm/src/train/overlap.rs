@@ -29,16 +29,6 @@ pub(super) fn hull_distance(kernel: &Kernel, features: &Features, rows: &[usize]
     let Some(heaviest) = (0..rows.len()).max_by(|&a, &b| beta[a].abs().total_cmp(&beta[b].abs())) else {
         return Ok(None);
     };
-    // An even power takes x and −x to one point, which has no spread to measure by.
-    let is_mirrored = |&i: &usize| {
-        let (row, other) = (features.row(i).entries(), features.row(rows[heaviest]).entries());
-        [1.0, -1.0].iter().any(|sign| row.clone().map(|(j, value)| (j, sign * value)).eq(other.clone()))
-    };
-    if matches!(kernel, Kernel::Polynomial { degree, coef0: 0.0, .. } if degree % 2 == 0)
-        && rows.iter().all(is_mirrored)
-    {
-        return Ok(Some(0.0));
-    }
     let weights = Vec::from_iter(beta.iter().map(|beta| beta.abs()));
     let scaled = shift.map(|shift| {
         let support = features.select(&rows);

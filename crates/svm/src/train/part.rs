@@ -47,7 +47,7 @@ impl Part<'_> {
         if road == Road::InteriorPoint && is_linear {
             return tasks.iter().map(|&task| self.plane(task)).inspect(|_| finished()).collect();
         }
-        let merged = Merged::new(self.features(), &self.rows, &self.targets, &self.weights);
+        let merged = Merged::new(self.gram, &self.rows, &self.targets, &self.weights);
         self.gram.check_semidefinite(&self.rows, self.bytes, self.control.threads)?;
         let mut engine: Box<dyn Engine> = match road {
             Road::Products => Box::new(Products::new(self.features(), &merged.rows)?),

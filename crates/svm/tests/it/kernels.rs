@@ -161,6 +161,9 @@ fn overlapping_classes_get_a_proof() {
     assert_eq!(proof(Kernel::rbf(1.0), &twins).alpha(), [0.0, 1.0, 0.0, 1.0]);
     assert_relative_eq!(proof(Kernel::polynomial(1, 1.0, 1.0), &xor()).alpha(), &[0.5; 4][..], epsilon = 1e-9);
 
+    let mirrored = Dataset::from_rows([[1.0, -2.0], [3.0, 0.0], [-1.0, 2.0]], [0, 1, 1]).unwrap();
+    assert_eq!(proof(Kernel::polynomial(2, 1.0, 0.0), &mirrored).alpha(), [1.0, 0.0, 1.0]);
+
     // Every monomial up to the degree has the same mean in both classes.
     let data = waves(200, 2, 2, 10);
     let proof = proof(Kernel::polynomial(2, 1.0, 1.0), &data);
@@ -284,7 +287,7 @@ fn degenerate_and_extreme_problems_end_with_a_true_claim() {
         match Svc::soft_margin(c).kernel(kernel).road(road).train(&data) {
             Ok(Outcome::Optimal(model)) if size < 1e100 => assert_certified(&model, &data),
             Ok(Outcome::Stopped(model)) => {
-                assert!(size != 1.0 || (c.is_infinite() && road == Road::Products), "case {case}: {:?}", model.stop());
+                assert!(size != 1.0 || (c.is_infinite() && road == Road::Products), "case {case}: {data:?} {model:?}");
             }
             Ok(Outcome::NotSeparable { .. }) => assert!(c.is_infinite()),
             _ => assert!(size > 1e100, "case {case}"),
