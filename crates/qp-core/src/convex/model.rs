@@ -5,7 +5,6 @@ use super::damping::Damping;
 use super::disprove::refute;
 use super::tangent::{Refusal, Tangent};
 use crate::certificate::Measures;
-use crate::function::Function;
 use crate::ipm::{Direction, Evaluation, Iterate, Model, Review, Scaling};
 use crate::vector::{largest_weighted, update};
 use crate::{Certificate, Error, Infeasibility, NewtonSystem, Operator, Settings, Tolerance, kkt};

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::disprove::{recession_program, refute};
 use super::model::Curved;
 use super::{ConvexProblem, Curves, Moved, Tangent};
+use crate::function::Flaw;
 use crate::ipm::{End, Engine, Scaling, Watch, Workspace};
 use crate::{
     Condition, Error, Infeasibility, Iteration, Observer, Outcome, Qp, Settings, Solution, Stop, StopReason, kkt,
@@ -97,6 +98,14 @@ impl Solve<'_> {
                 return Ok(Outcome::Unbounded(proof));
             }
         }
+        // Newton's method crawls out of a start such as 1e-100 under a logarithm, and ready functions need none.
+        if self.curves.start.is_some() && self.curves.functions().all(|(_, function)| function.is_ready()) {
+            let own = self.problem.own_start(self.curves, self.watch.settings)?;
+            stop = match self.try_again(stop, own)? {
+                Outcome::Stopped(stop) if is_stall(&stop) => stop,
+                outcome => return Ok(outcome),
+            };
+        }
         self.restart(stop)
     }
 
@@ -117,7 +126,12 @@ impl Solve<'_> {
 
     /// Another run after a stop. If that stops too, the better of the two points is kept.
     fn try_again(&mut self, stop: Stop, start: Vec<f64>) -> Result<Outcome, Error> {
-        Ok(match self.run(start, false)? {
+        let outcome = match self.run(start, false) {
+            // The solver chose this start, so it is no mistake of the caller's if it does not serve.
+            Err(Error::Function { flaw: Flaw::OutsideDomain, .. }) => return Ok(Outcome::Stopped(stop)),
+            other => other?,
+        };
+        Ok(match outcome {
             Outcome::Stopped(next) if next.best.certificate.error() > stop.best.certificate.error() => {
                 Outcome::Stopped(Stop { reason: if is_stall(&next) { stop.reason } else { next.reason }, ..stop })
             }

@@ -20,6 +20,11 @@ impl ConvexProblem<'_> {
             let inside = self.inside_bounds(start);
             return Ok(if outside(&inside).is_none() { inside } else { start.clone() });
         }
+        self.own_start(curves, settings)
+    }
+
+    /// A start that suits the ready functions.
+    pub(super) fn own_start(&self, curves: &Curves, settings: &Settings) -> Result<Vec<f64>, Error> {
         let x = self.inside_bounds(&vec![0.0; self.variable_count()]);
         let suits = curves.functions().all(|(_, function)| {
             function.positive_arguments().all(|argument| argument.at(&x) > 0.0)

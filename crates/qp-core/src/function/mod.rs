@@ -38,6 +38,7 @@ pub use check::{DerivativeError, check_derivatives};
 pub use custom::Flaw;
 #[cfg(feature = "autodiff")]
 pub use formula::{DualNum, Formula, Number};
+#[cfg(feature = "files")]
 pub(crate) use ready::form;
 pub use ready::{
     exp, log_sum_exp, logistic_loss, neg_ln, neg_power, power, quadratic_form, quadratic_form_upper, square,

@@ -30,7 +30,7 @@ macro_rules! with_numbers {
             type Output = $output;
 
             fn div(self, divisor: f64) -> $output {
-                self * divisor.recip()
+                self.mul(divisor.recip())
             }
         }
 
@@ -62,7 +62,7 @@ macro_rules! affine_operators {
             type Output = Affine;
 
             fn sub(self, other: R) -> Affine {
-                self + other.into().neg()
+                self.add(-other.into())
             }
         }
 
@@ -70,7 +70,7 @@ macro_rules! affine_operators {
             type Output = Affine;
 
             fn sub(self, affine: $affine) -> Affine {
-                affine.neg() + self
+                affine.neg().add(self)
             }
         }
 
@@ -118,7 +118,7 @@ macro_rules! convex_operators {
             type Output = Convex;
 
             fn sub(self, affine: R) -> Convex {
-                self + affine.into().neg()
+                self.add(-affine.into())
             }
         }
     };

@@ -55,6 +55,13 @@ struct Reader {
 
 impl Reader {
     fn take(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        // Text pasted from a web page keeps its columns with no-break spaces.
+        if !bytes.is_ascii()
+            && let Ok(line) = str::from_utf8(bytes)
+            && line.contains('\u{a0}')
+        {
+            return self.take(line.replace('\u{a0}', " ").trim_ascii_end().as_bytes());
+        }
         match bytes.trim_ascii_start() {
             [] => return Ok(()),
             // Names may begin with these marks, so an indented one is a comment only before a blank.
@@ -104,8 +111,8 @@ impl Reader {
             }
             Section::QuadObj => open_quadratic(Row::Objective, false, 1.0),
             Section::QMatrix => open_quadratic(Row::Objective, true, 1.0),
-            Section::QSection if rest.is_empty() => open_quadratic(Row::Objective, false, 1.0),
-            Section::QSection => open_quadratic(self.draft.names.row(rest)?, false, 1.0),
+            Section::QTriangle if rest.is_empty() => open_quadratic(Row::Objective, false, 1.0),
+            Section::QTriangle => open_quadratic(self.draft.names.row(rest)?, false, 1.0),
             Section::QcMatrix if rest.is_empty() => return Err(Fault::Fields("a row's name after QCMATRIX")),
             Section::QcMatrix => open_quadratic(self.draft.names.row(rest)?, true, 2.0),
             _ => {}
@@ -141,7 +148,7 @@ impl Reader {
             Some(Section::Columns) => self.coefficients(line),
             Some(section @ (Section::Rhs | Section::Ranges)) => self.row_values(line, section),
             Some(Section::Bounds) => self.bound(line),
-            Some(Section::QuadObj | Section::QMatrix | Section::QSection | Section::QcMatrix) => self.products(line),
+            Some(Section::QuadObj | Section::QMatrix | Section::QTriangle | Section::QcMatrix) => self.products(line),
         }
     }
 

@@ -17,7 +17,7 @@ pub(super) enum Section {
     /// The whole of the objective's matrix.
     QMatrix,
     /// One triangle of the matrix of the named row, which counts half.
-    QSection,
+    QTriangle,
     /// The whole matrix of the named row, which counts in full.
     QcMatrix,
     End,
@@ -36,7 +36,7 @@ const KEYWORDS: [(&str, Section, bool); 14] = [
     ("BOUNDS", Section::Bounds, false),
     ("QUADOBJ", Section::QuadObj, false),
     ("QMATRIX", Section::QMatrix, false),
-    ("QSECTION", Section::QSection, true),
+    ("QSECTION", Section::QTriangle, true),
     ("QCMATRIX", Section::QcMatrix, true),
     ("ENDATA", Section::End, false),
 ];

@@ -225,6 +225,24 @@ fn ready_functions_find_their_own_start() {
 }
 
 #[test]
+fn a_hopeless_start_is_left_for_the_solvers_own() {
+    let [x] = variables();
+    for (objective, start, best) in [(exp(x) - x, 300.0, 0.0), (neg_ln(x) + x, 1e-100, 1.0)] {
+        let found = optimum(ConvexProblem::builder(1).minimise(objective).start([start]));
+        assert_abs_diff_eq!(found.x()[x], best, epsilon = 1e-7);
+    }
+}
+
+#[test]
+fn probabilities_too_small_for_doubles_are_certified() {
+    let p = Variable::list(0..50);
+    let energies: Vec<_> = (0..50).map(|level| 100.0 * f64::from(level)).collect();
+    let free_energy = p.iter().map(x_ln_x).sum::<Convex>() + dot(&energies, &p) + 1.0;
+    let found = optimum(ConvexProblem::builder(50).minimise(free_energy).equal_to(p.iter().sum::<Affine>(), 1.0));
+    assert_abs_diff_eq!(found.objective(), 1.0, epsilon = 2e-8);
+}
+
+#[test]
 fn a_quadratic_program_takes_its_own_path() {
     let [x, y] = variables();
     let problem = ConvexProblem::builder(2)

@@ -108,6 +108,7 @@ fn files_as_people_save_them_give_the_same_problem() {
         SAMPLE.replace(' ', "\t"),
         SAMPLE.replace("\n ", "\n"),
         SAMPLE.replace('\n', "\n  "),
+        SAMPLE.replace(' ', "\u{a0}"),
         SAMPLE.to_lowercase(),
         SAMPLE.trim_end().to_owned(),
         format!("\u{feff}{SAMPLE}"),
