@@ -1,6 +1,6 @@
 //! A form taken out as a problem of `qp-core`.
 
-use qp_core::{Outcome, Qp, Settings, Solution};
+use qp_core::{ConvexProblem, Outcome, Qp, Settings, Solution};
 
 use super::{Answer, LinearProblem};
 use crate::formulation::{self, SignedRows, Stated};
@@ -45,11 +45,22 @@ impl<'a> LinearProblem<'a> {
     ///
     /// # Errors
     ///
-    /// The largest margin's primal is no QP, and the Gram form takes at most 5,000 rows.
+    /// The [largest margin's primal](Self::largest_margin_primal) is no QP, and the Gram form takes at most 5,000 rows.
     pub fn program(&self, form: Form) -> Result<Program<'a>> {
         let rows = SignedRows::of(&self.problem, 1);
         let stated = Stated::new(&rows, rows.owned_tall()?, self.margin, form)?;
         Ok(Program { problem: self.clone(), form, rows, stated })
+    }
+
+    /// The largest margin on these rows as a convex problem: minimise −M with yᵢ(w·xᵢ + b) − M ≥ 0 for each row, and
+    /// then ‖w‖² ≤ 1. The variables are w, b and −M.
+    ///
+    /// # Errors
+    ///
+    /// The problem is past the solver's limits of size.
+    pub fn largest_margin_primal(&self) -> Result<ConvexProblem<'static>> {
+        let rows = SignedRows::of(&self.problem, 1);
+        formulation::largest::state(&rows, rows.owned_tall()?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Each problem of the textbook as a problem of `qp-core`, and the way back from its solution to w, b and α.
 
 mod dual;
+pub(crate) mod largest;
 mod primal;
 mod rows;
 
@@ -88,9 +89,23 @@ impl<'a> Stated<'a> {
     }
 }
 
+/// States one form over these rows, and solves it.
+pub(crate) fn solve(
+    rows: &SignedRows,
+    (margin, form): (Margin, Form),
+    settings: Settings,
+    observer: &mut impl Observer,
+) -> Result<Outcome> {
+    match (margin, form) {
+        (Margin::Largest, Form::Primal) => Ok(largest::state(rows, rows.tall()?)?.solve_with(&settings, observer)?),
+        _ => Stated::new(rows, rows.tall()?, margin, form)?.solve(settings, observer),
+    }
+}
+
 /// The point that a form's variables `x` and row multipliers `y` stand for.
 pub(crate) fn recover(rows: &SignedRows, margin: Margin, form: Form, x: &[f64], y: &[f64]) -> Point {
     match form {
+        Form::Primal if margin == Margin::Largest => largest::recover(rows, x, y),
         Form::Primal => primal::recover(rows, margin, x, y),
         Form::Dual | Form::GramDual => dual::recover(rows, margin, form, x, y),
     }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use qp_core::{Iteration, Settings, Tolerance};
 
 use super::run::Run;
-use crate::formulation::{self, Form, Point, SignedRows, Stated};
+use crate::formulation::{self, Form, Point, SignedRows};
 use crate::outcome::Separator;
 use crate::{Margin, Result};
 
@@ -43,6 +43,6 @@ pub(super) fn solve(
         if least_error <= HANDOVER { ControlFlow::Break(()) } else { flow }
     };
     // Whatever the solver concludes, only the gap on the data decides.
-    let _ = Stated::new(rows, rows.tall()?, margin, form)?.solve(settings, &mut observer)?;
+    let _ = formulation::solve(rows, (margin, form), settings, &mut observer)?;
     Ok(best)
 }

@@ -5,6 +5,12 @@ mod agreement;
 mod csv;
 mod judge;
 mod kernels;
+#[cfg(feature = "files")]
+mod libsvm;
+mod linear_cases;
+mod linear_properties;
+#[cfg(feature = "files")]
+mod linear_public;
 #[cfg(feature = "serde")]
 mod model_file;
 #[cfg(feature = "files")]

@@ -8,7 +8,8 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::{Mat, MatMut, Par};
 
 use super::dense::{Outer, PACKED, TILE};
-use super::{Tall, blocks};
+use super::Tall;
+use super::blocks::{self, Threads};
 use crate::{Error, Operator};
 
 /// What is added to the unit diagonal, in turn, until rounding no longer makes a pivot negative.
@@ -46,7 +47,7 @@ pub struct Gram {
     /// Of the matrix scaled to a unit diagonal by `scales`.
     factor: Mat<f64>,
     scales: Vec<f64>,
-    par: Par,
+    threads: Threads,
     stack: MemBuffer,
 }
 
@@ -74,15 +75,14 @@ impl Gram {
         let stride = order.max(1).next_multiple_of(TILE);
         let pack = if z.pattern.is_some() { 0 } else { 2 * PACKED * stride };
         let block = |_| Block { sum: vec![0.0; stride * stride], pack: vec![0.0; pack] };
-        let par = if z.threads > 1 && order >= THREADED_ORDER { Par::rayon(z.threads) } else { Par::Seq };
         Ok(Self {
             order,
             stride,
             blocks: (0..block_count(z, rows, stride)).map(block).collect(),
             factor: Mat::zeros(order, order),
             scales: vec![1.0; order],
-            par,
-            stack: MemBuffer::new(cholesky_in_place_scratch::<f64>(order, par, Default::default())),
+            threads: Threads::new(z.threads.count),
+            stack: MemBuffer::new(cholesky_in_place_scratch::<f64>(order, Par::Seq, Default::default())),
         })
     }
 
@@ -104,7 +104,7 @@ impl Gram {
             1 => 1,
             most => block_count(z, weights.iter().filter(|&&weight| weight != 0.0).count(), stride).min(most),
         };
-        blocks::run(&mut self.blocks[..count], 1, z.threads, |k, block| {
+        z.threads.run(&mut self.blocks[..count], 1, |k, block| {
             if k > 0 {
                 block[0].sum.fill(0.0);
             }
@@ -136,7 +136,7 @@ impl Gram {
     #[must_use]
     pub fn factor(&mut self, scale: f64, diagonal: &[f64]) -> bool {
         assert_eq!(diagonal.len(), self.order);
-        let Self { order, stride, ref blocks, ref mut factor, ref mut scales, par, ref mut stack } = *self;
+        let Self { order, stride, ref blocks, ref mut factor, ref mut scales, ref threads, ref mut stack } = *self;
         let sum = &blocks[0].sum;
         for (j, unit) in scales.iter_mut().enumerate() {
             let pivot = scale * sum[j * stride + j].max(0.0) + diagonal[j];
@@ -150,8 +150,10 @@ impl Gram {
                 }
                 column[0] = 1.0 + ridge;
             }
-            cholesky_in_place(factor.as_mut(), Default::default(), par, MemStack::new(stack), Default::default())
-                .is_ok()
+            let (matrix, stack) = (factor.as_mut(), MemStack::new(stack));
+            threads.enter(order >= THREADED_ORDER, |par| {
+                cholesky_in_place(matrix, Default::default(), par, stack, Default::default()).is_ok()
+            })
         })
     }
 
