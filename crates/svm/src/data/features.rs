@@ -1,6 +1,7 @@
 //! The matrix of features, stored by rows.
 
 use super::{Row, limits};
+use crate::parallel::{self, BLOCK};
 use crate::{Error, Result};
 
 /// Rows at least this full are stored dense: vector instructions then beat the indices that they save.
@@ -145,6 +146,21 @@ impl Features {
             }
         }
         Self { rows: rows.len(), columns: self.columns, values, pattern }
+    }
+
+    /// [`select`](Self::select), with dense rows copied by several threads.
+    pub(crate) fn select_with(&self, rows: &[usize], threads: usize) -> Self {
+        if self.pattern.is_some() || self.columns == 0 {
+            return self.select(rows);
+        }
+        let mut values = vec![0.0; rows.len() * self.columns];
+        parallel::map(threads, values.chunks_mut(BLOCK * self.columns).zip(rows.chunks(BLOCK)), |(values, rows)| {
+            values
+                .chunks_exact_mut(self.columns)
+                .zip(rows)
+                .for_each(|(copy, &i)| copy.copy_from_slice(self.row(i).values));
+        });
+        Self { rows: rows.len(), columns: self.columns, values, pattern: None }
     }
 
     /// The sum of the given rows, each times its weight.

@@ -52,6 +52,13 @@ impl Point {
         &self.plane[..self.plane.len() - 1]
     }
 
+    /// The point for features x, where this one is for `factor`·x. `price` is what α and C are multiplied by.
+    pub(crate) fn rescaled(mut self, factor: f64, price: f64) -> Self {
+        self.plane.iter_mut().rev().skip(1).for_each(|weight| *weight *= factor);
+        self.alpha.iter_mut().chain([&mut self.c]).for_each(|alpha| *alpha *= price);
+        self
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         self.plane.iter().chain(&self.alpha).all(|entry| entry.is_finite())
     }

@@ -1,10 +1,15 @@
 //! The matrix Z that every form is built from: row i is zᵢ = yᵢ(xᵢ, 1), so that zᵢ·(w, b) is its margin.
 
+use std::borrow::Cow;
+
 use qp_core::low_rank::Tall;
 
 use crate::data::Pattern;
 use crate::two_class::TwoClass;
 use crate::{Features, Result, Row};
+
+/// Features whose typical size is within this many powers of two of 1 are solved as they are.
+const ORDINARY_POWERS: i64 = 4;
 
 /// The rows of Z, dense or sparse as the features are, and their weights sᵢ.
 #[derive(Clone, Debug)]
@@ -53,6 +58,27 @@ impl SignedRows {
             pattern.starts.push(self.values.len());
         }
         self.weights.push(weight);
+    }
+
+    /// The same rows with every feature times one power of two, and that factor. The solver balances rows and columns,
+    /// but takes the ratio of ½‖w‖² to the rest as it is given.
+    pub(crate) fn in_ordinary_units(&self) -> (Cow<'_, Self>, f64) {
+        // A row's last entry is its sign, whose power is 0.
+        let power =
+            |value: &f64| (value.abs().to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i64 - i64::from(f64::MAX_EXP - 1);
+        let (count, total) =
+            self.values.iter().filter(|value| **value != 0.0).fold((0, 0), |(n, sum), x| (n + 1, sum + power(x)));
+        let typical = total / (count - self.len() as i64).max(1);
+        if typical.abs() <= ORDINARY_POWERS {
+            return (Cow::Borrowed(self), 1.0);
+        }
+        let (mut scaled, factor, mut end) = (self.clone(), 2_f64.powi(-typical as i32), 0);
+        for i in 0..self.len() {
+            let start = end;
+            end += self.row(i).values.len();
+            scaled.values[start..end - 1].iter_mut().for_each(|value| *value *= factor);
+        }
+        (Cow::Owned(scaled), factor)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -54,10 +54,12 @@ impl Conditions {
             Margin::Hard | Margin::Budget(_) => (deepest, half_norm),
             Margin::Largest => (share(deepest, level), 2.0 * level),
         };
+        // Where every support vector is 0 there are no terms, and ½‖w‖² is part of the objective.
+        let terms = dot(&size, &size).sqrt();
         Self {
             feasibility,
             balance: share(dot(alpha, &problem.signs).abs(), total),
-            stationarity: share(apart, dot(&size, &size).sqrt()),
+            stationarity: share(apart, if terms > 0.0 { terms } else { objective.sqrt() }),
             complementarity: share(products, objective),
         }
     }

@@ -31,12 +31,17 @@ impl Combination {
         let zeros = || Self { sum: vec![0.0; features.columns()], size: vec![0.0; features.columns()] };
         let add_rows = |rows: std::ops::Range<usize>| {
             let mut part = zeros();
-            for i in rows {
-                let (scale, size) = coefficients(i);
-                if size != 0.0 {
-                    features.row(i).add_with_sizes(scale, &mut part.sum, size, &mut part.size);
-                }
-            }
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    for i in rows {
+                        let (scale, size) = coefficients(i);
+                        if size != 0.0 {
+                            features.row(i).add_with_sizes(scale, &mut part.sum, size, &mut part.size);
+                        }
+                    }
+                },
+            );
             part
         };
         // Each block's sums are as long as a dense row, which must stay small beside the block.

@@ -6,10 +6,10 @@ use qp_core::Iteration;
 
 use super::interior;
 use super::run::Run;
-use crate::Result;
 use crate::formulation::{self, Form, Point, SignedRows};
 use crate::gap::proofs;
 use crate::two_class::TwoClass;
+use crate::{Margin, Result};
 
 /// Solves the linear program of the least slack until an iterate is within the budget, which gives `None`, or until
 /// `proves` accepts one, which is returned.
@@ -19,11 +19,13 @@ pub(super) fn too_small<T>(
     run: &mut Run,
     proves: impl Fn(Point) -> Option<T>,
 ) -> Result<Option<T>> {
-    let (rows, mut proof) = (SignedRows::of(problem, run.threads()), None);
+    let (given, mut proof) = (SignedRows::of(problem, run.threads()), None);
+    let (rows, factor) = given.in_ordinary_units();
     let settings = interior::settings(run.threads());
     let mut observer = |iteration: &Iteration| {
         let point =
-            formulation::recover(&rows, crate::Margin::Soft(1.0), Form::Primal, iteration.x, iteration.row_multipliers);
+            formulation::recover(&rows, Margin::Soft(1.0), Form::Primal, iteration.x, iteration.row_multipliers);
+        let point = point.rescaled(factor, 1.0);
         if !point.is_finite() || proofs::least_slack(problem, point.weights()) <= budget {
             return ControlFlow::Break(());
         }

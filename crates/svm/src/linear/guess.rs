@@ -45,12 +45,17 @@ const HARD_STAGES: usize = 4;
 /// A guess at a hard margin is good enough when no row is further inside than this.
 const SMALL_SLACK: f64 = 0.03;
 
+/// The doubt of such a guess, over its deepest slack. A row that will carry weight is inside already, or nearly so.
+const HARD_DOUBT: f64 = 1.0 / 16.0;
+
 pub(super) struct Guess {
     pub(super) weights: Vec<f64>,
     /// yᵢf(xᵢ) for each row.
     pub(super) margins: Vec<f64>,
     /// Rows whose margin is within this of 1 may end on the other side of it.
     pub(super) doubt: f64,
+    /// Whether the plane is known to separate the classes.
+    pub(super) separates: bool,
     centre: f64,
     stiffness: f64,
 }
@@ -58,7 +63,7 @@ pub(super) struct Guess {
 impl Guess {
     fn new(newton: Smoothed, doubt: f64, centre: f64, stiffness: f64) -> Self {
         let (weights, margins) = newton.into_margins(centre);
-        Self { weights, margins, doubt, centre, stiffness }
+        Self { weights, margins, doubt, separates: false, centre, stiffness }
     }
 
     /// The multipliers that go with the plane, at the price `c`.
@@ -98,7 +103,7 @@ fn from_sample(problem: &TwoClass, c: f64, run: &mut Run) -> Result<(Vec<f64>, f
     // One row of each run, at a place that follows no pattern of the file's.
     let mut rng = fastrand::Rng::with_seed(0);
     let rows = Vec::from_iter((0..size).map(|run| run * SAMPLING + rng.usize(..SAMPLING)));
-    let features = problem.features.select(&rows);
+    let features = problem.features.select_with(&rows, run.threads());
     let weights = problem.weights.map(|weights| Vec::from_iter(rows.iter().map(|&i| weights[i])));
     let signs = rows.iter().map(|&i| problem.signs[i]).collect();
     let sample = TwoClass { features: &features, signs, weights: weights.as_deref() };
@@ -138,7 +143,7 @@ fn hard(problem: &TwoClass, mut newton: Smoothed, run: &mut Run) -> Guess {
         newton.stiffen(STIFFENING, 0.0);
         stiffness *= STIFFENING;
     }
-    Guess::new(newton, deepest.min(1.0), 0.0, stiffness)
+    Guess { separates: deepest < 1.0, ..Guess::new(newton, HARD_DOUBT * deepest.min(1.0), 0.0, stiffness) }
 }
 
 fn settle(newton: &mut Smoothed, accuracy: f64, run: &mut Run) -> ControlFlow<()> {

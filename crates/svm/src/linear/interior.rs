@@ -30,10 +30,13 @@ pub(super) fn solve(
     run: &mut Run,
     judge: impl Fn(&Point) -> Separator,
 ) -> Result<Option<Point>> {
+    let (rows, factor) = rows.in_ordinary_units();
+    let (rows, price) = (&*rows, factor * factor);
+    let margin = if let Margin::Soft(c) = margin { Margin::Soft(c / price) } else { margin };
     let (mut best, mut least_error, settings) = (None, f64::INFINITY, settings(run.threads()));
     let mut observer = |iteration: &Iteration| {
         let point = formulation::recover(rows, margin, form, iteration.x, iteration.row_multipliers);
-        let point = Some(point).filter(Point::is_finite);
+        let point = Some(point.rescaled(factor, price)).filter(Point::is_finite);
         let flow = if iteration.number > 0 { run.iterate(|| point.as_ref().map(&judge)) } else { run.pulse() };
         let gap = (1.0 - iteration.dual_value / iteration.primal_value).abs();
         let error = gap.max(iteration.primal_residual).max(iteration.dual_residual);

@@ -98,7 +98,7 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
         }
         Margin::Soft(_) | Margin::Hard | Margin::Largest => {
             let guess = screen.then(|| guess::guess(problem, margin.price(), &mut run)).transpose()?;
-            let separates = guess.as_ref().is_some_and(|guess| guess.doubt < 1.0);
+            let separates = guess.as_ref().is_some_and(|guess| guess.separates);
             if margin.price().is_infinite()
                 && !separates
                 && let Some(overlap) =
@@ -119,9 +119,10 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
 /// Solves on ever larger working sets, and offers the run each plane.
 fn rounds(problem: &TwoClass, margin: Margin, form: Form, guess: Option<Guess>, run: &mut Run) -> Result<()> {
     let (control, c) = (run.control(), margin.price());
-    let mut roles = guess
-        .as_ref()
-        .map_or_else(|| Roles::all_open(problem), |guess| Roles::from_guess(problem, guess, c.is_finite()));
+    let mut roles = guess.as_ref().map_or_else(
+        || Roles::all_open(problem),
+        |guess| Roles::from_guess(problem, guess, c.is_finite(), control.threads),
+    );
     // A budget of 0 leaves the primal no interior.
     let stated = if margin == Margin::Budget(0.0) { Margin::Hard } else { margin };
     for round in 1..=MOST_ROUNDS {
@@ -130,7 +131,7 @@ fn rounds(problem: &TwoClass, margin: Margin, form: Form, guess: Option<Guess>, 
         }
         let set = WorkingSet::new(problem, &mut roles, control.threads)?;
         let judge = |weights: &[f64], shares: &[f64]| {
-            judge(problem, margin, weights.to_vec(), set.spread(problem, &roles, shares), &control)
+            judge(problem, margin, weights.to_vec(), set.spread(problem, &roles, shares, control.threads), &control)
         };
         let judge_point = |point: &Point| judge(point.weights(), &finish::shares(&set.rows, point)).separator;
         let Some(point) = interior::solve(&set.rows, (stated, form), run, judge_point)? else { break };
@@ -148,7 +149,9 @@ fn rounds(problem: &TwoClass, margin: Margin, form: Form, guess: Option<Guess>, 
         let length = dot(weights, weights).sqrt();
         let scale = if length > 0.0 { length / separator.plane.norm() } else { 1.0 };
         run.offer(separator);
-        if run.is_stopped() || !roles.admit(problem, |i| problem.signs[i] * (scale * scores[i] + bias[0])) {
+        if run.is_stopped()
+            || !roles.admit(problem, control.threads, |i| problem.signs[i] * (scale * scores[i] + bias[0]))
+        {
             break;
         }
     }

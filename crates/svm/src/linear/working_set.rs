@@ -7,9 +7,9 @@
 use qp_core::Operator;
 
 use super::guess::Guess;
-use crate::Result;
 use crate::formulation::{SignedRows, tall};
 use crate::two_class::TwoClass;
+use crate::{Result, parallel};
 
 /// A row that is on the wrong side by less than this is on the margin, where any α is right.
 const ON_THE_MARGIN: f64 = 1e-10;
@@ -17,9 +17,10 @@ const ON_THE_MARGIN: f64 = 1e-10;
 /// A round admits at most as many rows as are in already, or this many: a poor plane wrongs rows that a better spares.
 const FEWEST_ADMITTED: usize = 256;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Role {
     /// α = 0.
+    #[default]
     Outside,
     /// α is at its cap.
     Inside,
@@ -45,27 +46,31 @@ impl Roles {
     }
 
     /// Without `slack`, no row may stay inside.
-    pub(super) fn from_guess(problem: &TwoClass, guess: &Guess, slack: bool) -> Self {
+    pub(super) fn from_guess(problem: &TwoClass, guess: &Guess, slack: bool, threads: usize) -> Self {
         let (low, high) = (if slack { 1.0 - guess.doubt } else { f64::NEG_INFINITY }, 1.0 + guess.doubt);
-        let mut roles = Vec::from_iter(guess.margins.iter().map(|&margin| match margin {
-            _ if margin > high => Role::Outside,
-            _ if margin < low => Role::Inside,
-            _ => Role::Open,
-        }));
-        let weightless = roles.iter_mut().zip(problem.weights.unwrap_or_default()).filter(|row| *row.1 == 0.0);
-        weightless.for_each(|(role, _)| *role = Role::Outside);
-        let open = (0..roles.len()).filter(|&i| roles[i] == Role::Open).map(|i| (guess.margins[i], i)).collect();
+        let roles = parallel::fill(threads, problem.len(), |i| {
+            let counts = problem.weight(i) > 0.0;
+            let (outside, inside) = (!counts | (guess.margins[i] > high), counts & (guess.margins[i] < low));
+            // By a table, since no branch could be predicted.
+            [Role::Open, Role::Outside, Role::Inside][usize::from(outside) + 2 * usize::from(inside)]
+        });
+        let open = parallel::filter(threads, roles.len(), |i| roles[i] == Role::Open);
+        let open = open.into_iter().map(|i| (guess.margins[i], i)).collect();
         Self { roles, open, measured: true }
     }
 
+    fn weight_inside(&self, problem: &TwoClass, i: usize) -> f64 {
+        f64::from(self.roles[i] == Role::Inside) * problem.weight(i)
+    }
+
     /// Opens the rows that these margins put on the wrong side, the worst first. Returns whether there were any.
-    pub(super) fn admit(&mut self, problem: &TwoClass, margin: impl Fn(usize) -> f64) -> bool {
+    pub(super) fn admit(&mut self, problem: &TwoClass, threads: usize, margin: impl Fn(usize) -> f64 + Sync) -> bool {
         let wrong_by = |i: usize| {
             let side = f64::from(i8::from(self.roles[i] == Role::Inside) - i8::from(self.roles[i] == Role::Outside));
             side * (margin(i) - 1.0)
         };
-        let mut wrong = Vec::from_iter((0..problem.len()).filter(|&i| wrong_by(i) > ON_THE_MARGIN));
-        wrong.retain(|&i| problem.weight(i) > 0.0);
+        let mut wrong =
+            parallel::filter(threads, problem.len(), |i| wrong_by(i) > ON_THE_MARGIN && problem.weight(i) > 0.0);
         wrong.sort_by(|&a, &b| wrong_by(b).total_cmp(&wrong_by(a)));
         wrong.truncate(FEWEST_ADMITTED.max(self.open.len()));
         for &i in &wrong {
@@ -102,10 +107,8 @@ impl WorkingSet {
         }
 
         if roles.roles.contains(&Role::Inside) {
-            let pull =
-                |(i, role): (usize, &Role)| f64::from(*role == Role::Inside) * problem.signs[i] * problem.weight(i);
-            let pulls = Vec::from_iter(roles.roles.iter().enumerate().map(pull));
-            let weight: f64 = pulls.iter().map(|pull| pull.abs()).sum();
+            let pulls = parallel::fill(threads, problem.len(), |i| roles.weight_inside(problem, i) * problem.signs[i]);
+            let weight = crate::vector::dot(&pulls, &problem.signs);
             let mut mean = vec![0.0; rows.features + 1];
             tall(problem.features, threads)?.with_ones().apply_transpose(&pulls, &mut mean);
             mean.iter_mut().for_each(|entry| *entry /= weight);
@@ -115,10 +118,9 @@ impl WorkingSet {
     }
 
     /// Every row's α, given the working rows' for each unit of weight.
-    pub(super) fn spread(&self, problem: &TwoClass, roles: &Roles, shares: &[f64]) -> Vec<f64> {
+    pub(super) fn spread(&self, problem: &TwoClass, roles: &Roles, shares: &[f64], threads: usize) -> Vec<f64> {
         let inside = shares.last().copied().unwrap_or(0.0);
-        let share = |(i, role): (usize, &Role)| if *role == Role::Inside { inside * problem.weight(i) } else { 0.0 };
-        let mut alpha = Vec::from_iter(roles.roles.iter().enumerate().map(share));
+        let mut alpha = parallel::fill(threads, problem.len(), |i| inside * roles.weight_inside(problem, i));
         self.places.iter().for_each(|&(i, place)| alpha[i] = shares[place] * problem.weight(i));
         alpha
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::prelude::*;
 
 use super::contour::Samples;
-use super::{Area, COLOURS, Drawn, FAINT, INK, font, frame, printable, render, tick};
+use super::{Area, COLOURS, Drawn, FAINT, INK, LONGEST_NAME, PANEL, font, frame, printable, render, tick};
 use crate::two_class::TwoClass;
 use crate::{Dataset, Error, Label, Plane, Result};
 
@@ -22,11 +22,16 @@ const PADDING: f64 = 0.08;
 const MOST_STRETCH: f64 = 4.0;
 
 /// The width of the plotting area over its height.
-const ASPECT: f64 = 390.0 / 327.0;
+const ASPECT: f64 = 390.0 / 305.0;
 
 /// The radius of a point, and what the largest α adds to that of its ring.
 const DOT: i32 = 3;
 const RING: f64 = 9.0;
+
+/// The legend's line: its height, where its entries start, and the characters of a label that fit.
+const LEGEND_HEIGHT: u32 = 22;
+const LEGEND_PLACES: [i32; 3] = [80, 202, 324];
+const LONGEST_LABEL: usize = 14;
 
 /// A picture of the points, the boundary, the margins, and the support vectors in rings sized by α.
 #[derive(Clone, Debug)]
@@ -49,8 +54,9 @@ impl<'a> Boundary<'a> {
         Error::unless_length("features for a picture", 2, data.features().columns())?;
         Error::unless_length("multipliers, one for each row", data.len(), alpha.len())?;
         let (problem, labels) = TwoClass::of(data)?;
-        let names =
-            [0, 1].map(|j| data.feature_names().map_or(format!("feature {}", j + 1), |names| printable(&names[j])));
+        let names = [0, 1].map(|j| {
+            data.feature_names().map_or(format!("feature {}", j + 1), |names| printable(&names[j], LONGEST_NAME))
+        });
         Ok(Self { window: window(&problem)?, problem, labels, names, alpha, title: String::new() })
     }
 
@@ -85,7 +91,8 @@ impl<'a> Boundary<'a> {
 
     fn draw(&self, area: &Area, samples: &Samples, level: f64) -> Drawn {
         let [across, up] = self.window.clone();
-        let mut chart = frame(area, &self.title).build_cartesian_2d(across, up)?;
+        let (area, below) = area.split_vertically(PANEL.1 - LEGEND_HEIGHT);
+        let mut chart = frame(&area, &self.title).build_cartesian_2d(across, up)?;
         let mut mesh = chart.configure_mesh();
         mesh.x_labels(6).y_labels(6).max_light_lines(0).bold_line_style(FAINT).label_style(font(15));
         mesh.x_label_formatter(&tick).y_label_formatter(&tick).x_desc(&self.names[0]).y_desc(&self.names[1]).draw()?;
@@ -101,34 +108,29 @@ impl<'a> Boundary<'a> {
         };
         for (class, colour) in COLOURS.into_iter().enumerate() {
             let members = rows(&|i| usize::from(self.problem.signs[i] > 0.0) == class);
-            let series = chart.draw_series(members.map(|i| Circle::new(place(i), DOT, colour.mix(0.75).filled())))?;
-            series
-                .label(printable(&self.labels[class].to_string()))
-                .legend(move |at| Circle::new(at, DOT, colour.filled()));
+            chart.draw_series(members.map(|i| Circle::new(place(i), DOT, colour.mix(0.75).filled())))?;
         }
         let largest = self.alpha.iter().fold(0.0, |largest: f64, alpha| largest.max(alpha.abs()));
         let ring = |i: usize| {
             Circle::new(place(i), DOT + 1 + (RING * (self.alpha[i].abs() / largest).sqrt()) as i32, INK.mix(0.7))
         };
-        let series = chart.draw_series(rows(&|i| self.alpha[i] != 0.0).map(ring))?;
-        series.label("support vector, sized by α").legend(|at| Circle::new(at, 2 * DOT, INK));
+        chart.draw_series(rows(&|i| self.alpha[i] != 0.0).map(ring))?;
 
-        let mut legend = chart.configure_series_labels();
-        legend.position(self.emptiest_corner()).margin(12).legend_area_size(12).label_font(font(15));
-        legend.background_style(WHITE.mix(0.85)).border_style(FAINT).draw()
+        self.legend(&below)
     }
 
-    fn emptiest_corner(&self) -> SeriesLabelPosition {
-        use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
-        let mut counts = [(0, UpperLeft), (0, UpperRight), (0, LowerLeft), (0, LowerRight)];
-        for x in self.problem.features.iter() {
-            let [across, up] =
-                [0, 1].map(|j| (x.get(j) - self.window[j].start) / (self.window[j].end - self.window[j].start));
-            if !(0.25..0.75).contains(&up) {
-                counts[usize::from(across > 0.5) + 2 * usize::from(up < 0.5)].0 += 1;
-            }
-        }
-        counts.into_iter().min_by_key(|corner| corner.0).map_or(UpperLeft, |corner| corner.1)
+    /// In a line of its own, where it hides no point.
+    fn legend(&self, area: &Area) -> Drawn {
+        let [negative, positive] = self.labels.each_ref().map(|label| printable(&label.to_string(), LONGEST_LABEL));
+        let entries = [
+            (negative, DOT, COLOURS[0].filled()),
+            (positive, DOT, COLOURS[1].filled()),
+            ("support, sized by α".into(), 2 * DOT, INK.into()),
+        ];
+        entries.into_iter().zip(LEGEND_PLACES).try_for_each(|((text, radius, style), x)| {
+            area.draw(&Circle::new((x, 6), radius, style))?;
+            area.draw(&Text::new(text, (x + 12, 1), font(15)))
+        })
     }
 }
 

@@ -40,11 +40,12 @@ const LONGEST_NAME: usize = 48;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// The primal and the dual value by iteration, and beside them the gap of each solve.
+/// The primal and the dual value by iteration, and beside them the gap of each solve. The comparison needs its
+/// [history](crate::LinearProblem::history), or only the answers are drawn.
 ///
 /// # Errors
 ///
-/// Never for a comparison that was made with its [history](crate::LinearProblem::history).
+/// The plotting library fails.
 pub fn convergence(comparison: &Comparison) -> Result<String> {
     render(2, |panels| values::values(&panels[0], comparison).and_then(|()| values::gaps(&panels[1], comparison)))
 }
@@ -106,15 +107,15 @@ fn font(size: u32) -> TextStyle<'static> {
 
 fn frame<'a, 'b>(area: &'a Area<'b>, title: &str) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
     let mut builder = ChartBuilder::on(area);
-    builder.caption(printable(title), font(20)).margin(14).x_label_area_size(40).y_label_area_size(62);
+    builder.caption(printable(title, LONGEST_NAME), font(20)).margin(14).x_label_area_size(40).y_label_area_size(62);
     builder
 }
 
 /// The library escapes markup. XML has no way at all to write most control characters.
-fn printable(text: &str) -> String {
+fn printable(text: &str, longest: usize) -> String {
     let is_allowed = |c: char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
-    let mut shown: String = text.chars().take(LONGEST_NAME).map(|c| if is_allowed(c) { c } else { ' ' }).collect();
-    shown.extend(text.chars().nth(LONGEST_NAME).map(|_| '…'));
+    let mut shown: String = text.chars().take(longest).map(|c| if is_allowed(c) { c } else { ' ' }).collect();
+    shown.extend(text.chars().nth(longest).map(|_| '…'));
     shown
 }
 

@@ -72,7 +72,9 @@ fn draw(
         chart.draw_series(shown.map(|&point| Circle::new(point, 3, colour.filled())))?;
     }
     let mut legend = chart.configure_series_labels();
-    legend.position(SeriesLabelPosition::UpperRight).label_font(font(15));
+    // Gaps fall from the upper left, and values run along the bottom.
+    let corner = if range == GAPS { SeriesLabelPosition::LowerLeft } else { SeriesLabelPosition::UpperRight };
+    legend.position(corner).label_font(font(15));
     legend.background_style(WHITE.mix(0.85)).border_style(FAINT).draw()
 }
 

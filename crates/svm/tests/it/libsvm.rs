@@ -91,7 +91,8 @@ fn damaged_files_are_refused_or_read_as_finite_numbers() {
         for _ in 0..rng.usize(1..6) {
             let start = rng.usize(..=bytes.len());
             let end = bytes.len().min(start + rng.usize(..3));
-            bytes.splice(start..end, Vec::from_iter((0..rng.usize(..4)).map(|_| alphabet[rng.usize(..alphabet.len())])));
+            bytes
+                .splice(start..end, Vec::from_iter((0..rng.usize(..4)).map(|_| alphabet[rng.usize(..alphabet.len())])));
         }
         if let Ok(data) = read(&bytes) {
             accepted += 1;
@@ -106,8 +107,14 @@ fn damaged_files_are_refused_or_read_as_finite_numbers() {
 fn bad_data_is_refused_with_its_place() {
     let two = || Dataset::from_rows([[1.0], [2.0]], [0, 1]).unwrap();
     for (error, message) in [
-        (Features::from_rows([vec![1.0], vec![1.0, 2.0]]).unwrap_err(), "row 2: it has 2 features, and the first row has 1"),
-        (Features::from_rows([[1.0, 2.0], [f64::NAN, 2.0]]).unwrap_err(), "row 2: feature 1 is NaN, not a finite number"),
+        (
+            Features::from_rows([vec![1.0], vec![1.0, 2.0]]).unwrap_err(),
+            "row 2: it has 2 features, and the first row has 1",
+        ),
+        (
+            Features::from_rows([[1.0, 2.0], [f64::NAN, 2.0]]).unwrap_err(),
+            "row 2: feature 1 is NaN, not a finite number",
+        ),
         (Features::from_sparse_rows(2, [[(2, 1.0)]]).unwrap_err(), "row 1: the index 2 is not below the 2 features"),
         (Dataset::from_rows([[1.0]], [1, 2]).unwrap_err(), "expected 1 labels, one for each row, found 2"),
         (two().with_weights([1.0, -1.0]).unwrap_err(), "row 2: the weight -1 is negative or not finite"),

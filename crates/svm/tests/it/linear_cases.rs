@@ -104,7 +104,9 @@ fn a_row_on_the_margin_that_carries_nothing_has_an_alpha_of_exactly_zero() {
 #[test]
 fn xor_is_not_separable() {
     for (margin, form) in [Margin::Hard, Margin::Largest].into_iter().flat_map(|m| FORMS.map(|form| (m, form))) {
-        let Err(Failure::NotSeparable(proof)) = LinearProblem::new(&xor(), margin).unwrap().solve(form) else { panic!() };
+        let Err(Failure::NotSeparable(proof)) = LinearProblem::new(&xor(), margin).unwrap().solve(form) else {
+            panic!()
+        };
         assert_abs_diff_eq!(proof.alpha(), &[0.5; 4][..], epsilon = 1e-14);
         assert_abs_diff_eq!(proof.point(), &[0.5; 2][..], epsilon = 1e-14);
         assert_eq!(proof.rows(), [0, 1, 2, 3]);
@@ -154,7 +156,9 @@ fn every_form_can_be_taken_out_and_solved_as_it_stands() {
         for (form, sign) in FORMS.into_iter().zip([1.0, -1.0, -1.0]) {
             let program = LinearProblem::new(&data, margin).unwrap().program(form).unwrap();
             // By the structured back end, and by the built-in one that knows nothing of the structure.
-            for outcome in [program.solve(Settings::default()).unwrap(), program.qp().solve(&Settings::default()).unwrap()] {
+            for outcome in
+                [program.solve(Settings::default()).unwrap(), program.qp().solve(&Settings::default()).unwrap()]
+            {
                 let solution = outcome.optimal().unwrap();
                 assert_relative_eq!(sign * solution.objective(), value, max_relative = 1e-6);
                 assert_relative_eq!(program.recover(&solution).unwrap().gap().dual(), value, max_relative = 1e-6);
@@ -165,7 +169,8 @@ fn every_form_can_be_taken_out_and_solved_as_it_stands() {
     let solution = largest.solve(&Settings::default()).unwrap().optimal().unwrap();
     assert_relative_eq!(-solution.objective(), 20_f64.sqrt().recip(), max_relative = 1e-7);
 
-    let impossible = LinearProblem::new(&xor(), Margin::Hard).unwrap().program(Form::Primal).unwrap().solve(Settings::default());
+    let impossible =
+        LinearProblem::new(&xor(), Margin::Hard).unwrap().program(Form::Primal).unwrap().solve(Settings::default());
     assert!(matches!(impossible, Ok(Outcome::Infeasible(_))));
 }
 
@@ -198,7 +203,8 @@ fn a_stop_keeps_a_plane_with_its_true_gap() {
     assert!(answer.gap().dual() <= 1.9 && 1.9 <= answer.gap().primal());
     assert!(matches!(problem.compare(), Err(Failure::Mismatch(_))));
 
-    let impatient = Svc::soft_margin(1.0).watch(|at, _| if at.iteration < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
+    let impatient = Svc::soft_margin(1.0)
+        .watch(|at, _| if at.iteration < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
     assert_eq!(impatient.train(&data).unwrap().model().unwrap().stop(), Some(StopReason::Interrupted));
 }
 
@@ -218,7 +224,10 @@ fn bad_problems_are_refused() {
     let refusal = |data: &Dataset, margin| LinearProblem::new(data, margin).unwrap_err();
     let one = Dataset::from_rows([[1.0], [2.0]], ["a", "a"]).unwrap();
     assert!(matches!(refusal(&one, Margin::Hard), Error::OneClass { .. }));
-    assert!(matches!(refusal(&three_points().with_weights([0.0, 1.0, 1.0]).unwrap(), Margin::Hard), Error::OneClass { .. }));
+    assert!(matches!(
+        refusal(&three_points().with_weights([0.0, 1.0, 1.0]).unwrap(), Margin::Hard),
+        Error::OneClass { .. }
+    ));
     assert!(matches!(refusal(&one.subset(&[]).unwrap(), Margin::Hard), Error::Empty));
     let three = Dataset::from_rows([[1.0], [2.0], [3.0]], [1, 2, 3]).unwrap();
     assert!(matches!(refusal(&three, Margin::Hard), Error::ManyClasses { count: 3, .. }));
@@ -242,9 +251,13 @@ fn numbers_at_the_ends_of_the_range_claim_nothing_false() {
         let data = Dataset::from_rows([[-size, 0.0], [size, size], [size, -size]], [-1, 1, 1]).unwrap();
         for margin in [Margin::Hard, Margin::Soft(1.0), Margin::Budget(0.5), Margin::Largest] {
             match LinearProblem::new(&data, margin).unwrap().compare() {
-                Ok(found) if margin == Margin::Largest => assert_relative_eq!(found.gap().primal() / size, 1.0, epsilon = 1e-8),
+                Ok(found) if margin == Margin::Largest => {
+                    assert_relative_eq!(found.gap().primal() / size, 1.0, epsilon = 1e-8)
+                }
                 Ok(found) => assert!(size < 1.0 && margin == Margin::Soft(1.0), "{size} {found}"),
-                Err(failure) => assert!(matches!(failure, Failure::Mismatch(_) | Failure::Input(_)), "{size} {margin} {failure}"),
+                Err(failure) => {
+                    assert!(matches!(failure, Failure::Mismatch(_) | Failure::Input(_)), "{size} {margin} {failure}")
+                }
             }
         }
     }

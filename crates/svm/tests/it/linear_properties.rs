@@ -17,7 +17,13 @@ impl Cloud {
         let mut cloud = Self { rows: Vec::new(), signs: Vec::new() };
         for i in 0..n {
             let mut row = Vec::from_iter((0..d).map(|_| 2.0 * rng.f64() - 1.0));
-            let sign = if i < 2 { 2.0 * i as f64 - 1.0 } else if rng.f64() < 0.4 { 1.0 } else { -1.0 };
+            let sign = if i < 2 {
+                2.0 * i as f64 - 1.0
+            } else if rng.f64() < 0.4 {
+                1.0
+            } else {
+                -1.0
+            };
             let side = dot(&row, &normal).signum() * sign;
             row.iter_mut().zip(&normal).for_each(|(x, normal)| *x = side * *x + 0.02 * sign * normal);
             cloud.rows.push(row);
@@ -160,7 +166,9 @@ fn a_budgets_multiplier_is_the_price_of_the_same_plane() {
     let again = solve(&data, Margin::Soft(budgeted.price().unwrap()));
     assert_abs_diff_eq!(again.plane().weights(), priced.plane().weights(), epsilon = 1e-8);
 
-    let Err(Failure::BudgetTooSmall(proof)) = LinearProblem::new(&data, Margin::Budget(1.0)).unwrap().compare() else { panic!() };
+    let Err(Failure::BudgetTooSmall(proof)) = LinearProblem::new(&data, Margin::Budget(1.0)).unwrap().compare() else {
+        panic!()
+    };
     solve(&data, Margin::Budget(1.0001 * proof.least_budget()));
     let short = LinearProblem::new(&data, Margin::Budget(0.9999 * proof.least_budget())).unwrap().compare();
     assert!(matches!(short, Err(Failure::BudgetTooSmall(_))));
@@ -212,14 +220,20 @@ fn verify(cloud: &Cloud, margin: Margin) -> Result<(), String> {
         alpha.iter().all(|&alpha| alpha >= 0.0) && dot(alpha, &cloud.signs).abs() < 1e-12 * total && cancels
     };
     let holds = match LinearProblem::new(&cloud.data(), margin).unwrap().compare() {
-        Err(Failure::NotSeparable(proof)) => balances(proof.alpha(), 1e-12) && proof.rows().len() <= cloud.rows[0].len() + 2,
+        Err(Failure::NotSeparable(proof)) => {
+            balances(proof.alpha(), 1e-12) && proof.rows().len() <= cloud.rows[0].len() + 2
+        }
         Err(Failure::BudgetTooSmall(proof)) => {
             let total = proof.alpha().iter().sum::<f64>();
-            balances(proof.alpha(), 2e-8) && proof.alpha().iter().all(|&alpha| alpha <= 1.0) && matches!(margin, Margin::Budget(b) if b < total)
+            balances(proof.alpha(), 2e-8)
+                && proof.alpha().iter().all(|&alpha| alpha <= 1.0)
+                && matches!(margin, Margin::Budget(b) if b < total)
         }
         Err(Failure::Mismatch(comparison)) => return Err(comparison.to_string()),
         Err(failure) => return Err(failure.to_string()),
-        Ok(comparison) => [comparison.primal(), comparison.dual()].into_iter().all(|answer| is_exact(cloud, margin, answer)),
+        Ok(comparison) => {
+            [comparison.primal(), comparison.dual()].into_iter().all(|answer| is_exact(cloud, margin, answer))
+        }
     };
     if holds { Ok(()) } else { Err("the evidence does not hold".into()) }
 }
@@ -227,8 +241,13 @@ fn verify(cloud: &Cloud, margin: Margin) -> Result<(), String> {
 fn is_exact(cloud: &Cloud, margin: Margin, answer: &Answer) -> bool {
     let (w, alpha, c) = (answer.plane().weights(), answer.alpha(), answer.price().unwrap_or(f64::INFINITY));
     let level = if margin == Margin::Largest { answer.gap().primal() } else { 1.0 };
-    let margins = Vec::from_iter(cloud.rows.iter().zip(&cloud.signs).map(|(x, y)| y * (dot(w, x) + answer.plane().bias()) / level));
-    let exact = margins.iter().zip(alpha).all(|(&m, &alpha)| (m < 1.0 + 1e-7 || alpha == 0.0) && (m > 1.0 - 1e-7 || alpha == c));
+    let margins = Vec::from_iter(
+        cloud.rows.iter().zip(&cloud.signs).map(|(x, y)| y * (dot(w, x) + answer.plane().bias()) / level),
+    );
+    let exact = margins
+        .iter()
+        .zip(alpha)
+        .all(|(&m, &alpha)| (m < 1.0 + 1e-7 || alpha == 0.0) && (m > 1.0 - 1e-7 || alpha == c));
     let Margin::Soft(c) = margin else { return exact };
     let (v, slack) = (cloud.combination(alpha), margins.iter().map(|m| (1.0 - m).max(0.0)).sum::<f64>());
     exact && (1.0 - (alpha.iter().sum::<f64>() - dot(&v, &v) / 2.0) / (dot(w, w) / 2.0 + c * slack)).abs() < 2e-8
@@ -241,8 +260,25 @@ fn awkward_problems_end_in_a_proof_with_exact_support_vectors() {
         let (cloud, margin) = awkward(seed);
         if let Err(cause) = verify(&cloud, margin) {
             failures += 1;
-            let g = Vec::from_iter(cause.lines().filter(|l| l.starts_with("relative gap") || l.starts_with("iter") || l.contains("FAILS")||l.starts_with("the ev")||l.starts_with("the sol")).map(|l| Vec::from_iter(l.split_whitespace()).join(" ")));
-            println!("seed {seed}, {}x{} {:.1e} {margin}: {}", cloud.rows.len(), cloud.rows[0].len(), cloud.rows[0][0], g.join("|"));
+            let g = Vec::from_iter(
+                cause
+                    .lines()
+                    .filter(|l| {
+                        l.starts_with("relative gap")
+                            || l.starts_with("iter")
+                            || l.contains("FAILS")
+                            || l.starts_with("the ev")
+                            || l.starts_with("the sol")
+                    })
+                    .map(|l| Vec::from_iter(l.split_whitespace()).join(" ")),
+            );
+            println!(
+                "seed {seed}, {}x{} {:.1e} {margin}: {}",
+                cloud.rows.len(),
+                cloud.rows[0].len(),
+                cloud.rows[0][0],
+                g.join("|")
+            );
         }
     }
     assert_eq!(failures, 0);

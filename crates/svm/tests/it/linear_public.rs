@@ -19,7 +19,9 @@ fn every_linear_task_has_its_reference_answer() {
     for task in std::fs::read_to_string(folder().join("linear.tsv")).unwrap().lines().skip(1) {
         let cells = Vec::from_iter(task.split('\t'));
         match (compare(cells[0], Margin::Soft(cells[1].parse().unwrap())), cells[3]) {
-            (Ok(found), "optimal") => assert_relative_eq!(found.gap().primal(), cells[4].parse().unwrap(), max_relative = 1e-8),
+            (Ok(found), "optimal") => {
+                assert_relative_eq!(found.gap().primal(), cells[4].parse().unwrap(), max_relative = 1e-8)
+            }
             (Err(Failure::NotSeparable(_)), "not_separable") => {}
             (other, _) => panic!("{task}: {:?}", other.map(|found| found.gap())),
         }

@@ -21,13 +21,25 @@ pub(super) fn add_products(rows: &[f64], x: &[f64], shift: f64, out: &mut [f64])
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
             let Self(rows, x, shift, out) = self;
+            let Some(last) = x.len().checked_sub(S::F64_LANES) else {
+                for (i, out) in out.iter_mut().enumerate() {
+                    *out += rows[i * x.len()..].iter().zip(x).fold(shift, |sum, (value, x)| sum + value * x);
+                }
+                return;
+            };
+            // A masked load is slow. A row ends with one whole vector instead, whose repeated entries meet zeros.
+            let mut end = [0.0; TILE];
+            let counted = x.len() - x.len() % S::F64_LANES;
+            end[counted - last..S::F64_LANES].copy_from_slice(&x[counted..]);
+            let end = S::as_simd_f64s(&end).0[0];
+
             let (groups, rest) = out.as_chunks_mut::<GROUP>();
             let (grouped, single) = rows.split_at(groups.len() * GROUP * x.len());
             for (g, out) in groups.iter_mut().enumerate() {
-                add_dots(simd, &grouped[g * GROUP * x.len()..], x, shift, out);
+                add_dots(simd, &grouped[g * GROUP * x.len()..], (x, end), shift, out);
             }
             for (i, out) in rest.iter_mut().enumerate() {
-                add_dots(simd, &single[i * x.len()..], x, shift, std::array::from_mut(out));
+                add_dots(simd, &single[i * x.len()..], (x, end), shift, std::array::from_mut(out));
             }
         }
     }
@@ -36,17 +48,23 @@ pub(super) fn add_products(rows: &[f64], x: &[f64], shift: f64, out: &mut [f64])
 }
 
 #[inline(always)]
-fn add_dots<S: Simd, const N: usize>(simd: S, rows: &[f64], x: &[f64], shift: f64, out: &mut [f64; N]) {
-    let (head, tail) = S::as_simd_f64s(x);
-    let rows: [_; N] = std::array::from_fn(|r| S::as_simd_f64s(&rows[r * x.len()..][..x.len()]));
-    let tail = simd.partial_load_f64s(tail);
-    let mut sums = [tail; N];
+fn add_dots<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[f64],
+    (x, end): (&[f64], S::f64s),
+    shift: f64,
+    out: &mut [f64; N],
+) {
+    let head = S::as_simd_f64s(x).0;
+    let (mut heads, mut sums) = ([head; N], [end; N]);
     for r in 0..N {
-        sums[r] = simd.mul_f64s(simd.partial_load_f64s(rows[r].1), tail);
+        let row = &rows[r * x.len()..][..x.len()];
+        heads[r] = S::as_simd_f64s(row).0;
+        sums[r] = simd.mul_f64s(S::as_simd_f64s(&row[x.len() - S::F64_LANES..]).0[0], end);
     }
     for (j, &x) in head.iter().enumerate() {
         for r in 0..N {
-            sums[r] = simd.mul_add_e_f64s(rows[r].0[j], x, sums[r]);
+            sums[r] = simd.mul_add_e_f64s(heads[r][j], x, sums[r]);
         }
     }
     for r in 0..N {

@@ -7,9 +7,9 @@ use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_s
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatMut, Par};
 
-use super::dense::{Outer, PACKED, TILE};
 use super::Tall;
 use super::blocks::{self, Threads};
+use super::dense::{Outer, PACKED, TILE};
 use crate::{Error, Operator};
 
 /// What is added to the unit diagonal, in turn, until rounding no longer makes a pivot negative.
