@@ -1,3 +1,4 @@
 //! The command, run as a user runs it; a module for each topic.
 
+mod compare;
 mod training;

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A folder with small data files, in which the command runs.
-struct Desk(TempDir);
+pub struct Desk(TempDir);
 
 impl Desk {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let desk = Self(tempfile::tempdir().unwrap());
         desk.write("xor", "-1\n-1 1:1 2:1\n+1 2:1\n+1 1:1\n");
         let mut fruit = String::from("Harvest\nid;length;weight;kind\n");
@@ -30,11 +30,11 @@ impl Desk {
         desk
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
@@ -46,7 +46,7 @@ impl Desk {
 
     /// Standard output and standard error of a run that ends with `code`.
     #[track_caller]
-    fn run(&self, line: &str, code: i32) -> (String, String) {
+    pub fn run(&self, line: &str, code: i32) -> (String, String) {
         let Output { status, stdout, stderr } = self.command(line).output().unwrap();
         let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
         assert_eq!(status.code(), Some(code), "{line}: {stdout}{stderr}");
@@ -54,7 +54,7 @@ impl Desk {
     }
 
     #[track_caller]
-    fn json(&self, line: &str, code: i32) -> Value {
+    pub fn json(&self, line: &str, code: i32) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"), code).0).unwrap()
     }
 }
@@ -62,7 +62,7 @@ impl Desk {
 const TRAIN_FRUIT: &str = "train fruit.csv --label kind --ignore id -k rbf --scale standard -o model";
 
 #[track_caller]
-fn assert_near(value: &Value, expected: f64) {
+pub fn assert_near(value: &Value, expected: f64) {
     assert!((value.as_f64().unwrap() - expected).abs() <= 1e-7 * expected.abs().max(1.0), "{value} is not {expected}");
 }
 

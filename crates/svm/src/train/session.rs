@@ -198,9 +198,13 @@ impl Groups {
             let targets = data.labels().targets()?;
             return Ok(self.members[0].iter().map(|&i| (i, targets[i])).unzip());
         };
-        let signed = |class: usize, sign: f64| self.members[class].iter().map(move |&i| (i, sign));
-        let mut rows = Vec::from_iter(signed(low, -1.0).chain(signed(high, 1.0)));
-        rows.sort_by_key(|row| row.0); // Two sorted runs: one merge.
-        Ok(rows.into_iter().unzip())
+        let mut signs = vec![0_i8; data.len()];
+        for (class, sign) in [(low, -1), (high, 1)] {
+            self.members[class].iter().for_each(|&i| signs[i] = sign);
+        }
+        let mut rows = Vec::with_capacity(self.members[low].len() + self.members[high].len());
+        rows.extend((0..signs.len()).filter(|&i| signs[i] != 0));
+        let signs = rows.iter().map(|&i| f64::from(signs[i])).collect();
+        Ok((rows, signs))
     }
 }
