@@ -4,11 +4,11 @@ use super::{Gap, Interval, best_bias};
 use crate::outcome::Separator;
 use crate::parallel::{self, BLOCK};
 use crate::two_class::TwoClass;
-use crate::vector::dot;
+use crate::vector::{add_scaled, dot, vectorised};
 use crate::{Features, Margin, Plane};
 
 /// The two classes' sums of α may differ by this share and still be reported as they were given.
-const BALANCED: f64 = 1e-12;
+const BALANCED: f64 = 1e-10;
 
 /// A sum of slacks is within its budget up to this many times its rounding error.
 const BUDGET_ROUNDINGS: f64 = 16.0;
@@ -31,7 +31,7 @@ impl Combination {
         let zeros = || Self { sum: vec![0.0; features.columns()], size: vec![0.0; features.columns()] };
         let add_rows = |rows: std::ops::Range<usize>| {
             let mut part = zeros();
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     for i in rows {
@@ -49,8 +49,8 @@ impl Combination {
             return add_rows(0..features.rows());
         }
         parallel::map(threads, parallel::blocks(features.rows()), add_rows).iter().fold(zeros(), |mut total, part| {
-            crate::vector::add_scaled(1.0, &part.sum, &mut total.sum);
-            crate::vector::add_scaled(1.0, &part.size, &mut total.size);
+            add_scaled(1.0, &part.sum, &mut total.sum);
+            add_scaled(1.0, &part.size, &mut total.size);
             total
         })
     }
@@ -60,7 +60,7 @@ impl Combination {
 pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Vec<f64> {
     let mut scores = vec![0.0; features.rows()];
     parallel::map(threads, scores.chunks_mut(BLOCK).zip(parallel::blocks(features.rows())), |(scores, rows)| {
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || scores.iter_mut().zip(rows).for_each(|(score, i)| *score = features.row(i).dot(weights)),
         );
@@ -133,6 +133,9 @@ pub(crate) fn certify(
     let terms = weights.iter().zip(&size).map(|(w, size)| w.abs() * size);
     let level = if margin == Margin::Largest { least_margin.abs() } else { 1.0 };
     let rounding = f64::EPSILON * (terms.sum::<f64>() + (level + bias.abs()) * total);
+    // Squares that underflow would make both values 0, or equal by accident.
+    let underflow = if margin == Margin::Largest { f64::MIN_POSITIVE.sqrt() } else { f64::MIN_POSITIVE };
+    let rounding = if total > 0.0 || weights.iter().any(|&w| w != 0.0) { rounding + underflow } else { rounding };
     let dual = total - dot(&sum, &sum) / 2.0;
 
     let gap = match margin {

@@ -29,8 +29,11 @@ const ROUNDING: f64 = 1e-11;
 
 /// Trial prices for a budget, and the relative distance between the first two. The slack is piecewise linear in the
 /// price, so the third is right unless a kink lies between.
-const MOST_PRICES: usize = 8;
+const MOST_PRICES: usize = 30;
 const PRICE_PROBE: f64 = 1e-6;
+
+/// The most that one trial multiplies or divides the price by.
+const PRICE_LEAP: f64 = 4.0;
 
 /// A plane with each row's α for each unit of its weight.
 pub(super) struct Finished {
@@ -54,19 +57,26 @@ pub(super) fn finish(rows: &SignedRows, margin: Margin, point: &Point, run: &mut
     let Margin::Budget(budget) = margin else { return Ok(Some(best)) };
 
     // A budget's plane is the soft margin's at the price where the slack is the budget.
-    let mut last = (point.c, best.slack - budget);
+    let (mut last, mut cheap, mut dear) = ((point.c, best.slack - budget), 0.0, f64::INFINITY);
     let mut price = point.c * (1.0 + PRICE_PROBE.copysign(last.1));
     for _ in 0..MOST_PRICES {
-        if (best.slack - budget).abs() <= EXACT * budget || !(price > 0.0 && price.is_finite()) {
+        *(if last.1 > 0.0 { &mut cheap } else { &mut dear }) = last.0;
+        let (low, high) = (f64::max(cheap, last.0 / PRICE_LEAP), dear.min(last.0 * PRICE_LEAP));
+        if !(low < price && price < high) {
+            price = low.midpoint(high);
+        }
+        if (best.slack - budget).abs() <= EXACT * budget || !(low < price && price < high) || run.is_stopped() {
             break;
         }
         let start = Vec::from_iter(start.iter().map(|share| share * (price / point.c)));
         let Some(trial) = at_price(rows, &mut newton, &start, price, run) else { break };
-        let this = (price, trial.slack - budget);
-        if this.1.abs() < (best.slack - budget).abs() {
+        let (excess, least) = (trial.slack - budget, (best.slack - budget).abs());
+        if excess.abs() < least {
             best = trial;
+        } else if least <= ROUNDING * budget {
+            break;
         }
-        (price, last) = (this.0 - this.1 * (this.0 - last.0) / (this.1 - last.1), this);
+        (price, last) = (price - excess * (price - last.0) / (excess - last.1), (price, excess));
     }
     Ok(Some(best))
 }
@@ -78,7 +88,7 @@ fn at_price(rows: &SignedRows, newton: &mut Smoothed, start: &[f64], c: f64, run
         newton.restart(c, typical / width, |i, share| if update == 0 { start[i] } else { share });
         for _ in 0..MOST_STEPS {
             let step = newton.step()?;
-            if step.exact || step.movement <= EXACT || run.pulse().is_break() {
+            if step.exact || step.movement <= EXACT * width || run.pulse().is_break() {
                 break;
             }
         }

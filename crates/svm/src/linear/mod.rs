@@ -37,6 +37,9 @@ const MOST_ROUNDS: usize = 10;
 /// The share of the tolerance spent on lengthening w, when a large C makes slacks of one rounding error count.
 const STRETCH: f64 = 1.0 / 16.0;
 
+/// The share of a budget that is kept for the rounding errors of leaving the rows' span.
+const SPARED: f64 = 1e-11;
+
 /// What to solve, and how.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
@@ -94,7 +97,8 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
             if let Some(shortfall) = budget::too_small(problem, budget, &mut run, proves)? {
                 return Ok(Trained::BudgetTooSmall(shortfall));
             }
-            rounds(problem, margin, plan.form, None, &mut run)?;
+            let spared = if span.is_some() { Margin::Budget(budget * (1.0 - SPARED)) } else { margin };
+            rounds(problem, spared, plan.form, None, &mut run)?;
         }
         Margin::Soft(_) | Margin::Hard | Margin::Largest => {
             let guess = screen.then(|| guess::guess(problem, margin.price(), &mut run)).transpose()?;

@@ -12,7 +12,7 @@ use qp_core::low_rank::{Gram, Tall};
 
 use crate::Result;
 use crate::parallel::{self, BLOCK};
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 
 /// A step is long enough when the slope along it has fallen to this share.
 const FLAT_ENOUGH: f64 = 0.05;
@@ -220,7 +220,7 @@ impl<'a> Smoothed<'a> {
             self.levels.chunks_mut(BLOCK).zip(self.rates.chunks_mut(BLOCK)).zip(self.pending.chunks_mut(BLOCK));
         let blocks = blocks.zip(self.pulls.chunks(BLOCK)).enumerate();
         let counts = parallel::map(self.threads, blocks, |(block, (((levels, rates), pending), pulls))| {
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     let (mut band, mut moved) = (0_u64, 0_u64);
@@ -260,7 +260,7 @@ fn inside(level: f64, cap: f64) -> f64 {
 #[inline(always)]
 fn sums(vectors: [&[f64]; 3], terms: impl Fn([f64; 3]) -> [f64; 2]) -> [f64; 2] {
     let [(a, a_tail), (b, b_tail), (c, c_tail)] = vectors.map(<[f64]>::as_chunks::<LANES>);
-    let lanes = pulp::Arch::new().dispatch(
+    let lanes = vectorised(
         #[inline(always)]
         || {
             let mut lanes = [[0.0; LANES]; 2];

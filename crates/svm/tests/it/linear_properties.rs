@@ -255,31 +255,8 @@ fn is_exact(cloud: &Cloud, margin: Margin, answer: &Answer) -> bool {
 
 #[test]
 fn awkward_problems_end_in_a_proof_with_exact_support_vectors() {
-    let mut failures = 0;
-    for seed in 0..std::env::var("N").unwrap().parse().unwrap() {
+    for seed in 0..400 {
         let (cloud, margin) = awkward(seed);
-        if let Err(cause) = verify(&cloud, margin) {
-            failures += 1;
-            let g = Vec::from_iter(
-                cause
-                    .lines()
-                    .filter(|l| {
-                        l.starts_with("relative gap")
-                            || l.starts_with("iter")
-                            || l.contains("FAILS")
-                            || l.starts_with("the ev")
-                            || l.starts_with("the sol")
-                    })
-                    .map(|l| Vec::from_iter(l.split_whitespace()).join(" ")),
-            );
-            println!(
-                "seed {seed}, {}x{} {:.1e} {margin}: {}",
-                cloud.rows.len(),
-                cloud.rows[0].len(),
-                cloud.rows[0][0],
-                g.join("|")
-            );
-        }
+        verify(&cloud, margin).unwrap_or_else(|cause| panic!("seed {seed}: {cause}"));
     }
-    assert_eq!(failures, 0);
 }

@@ -200,7 +200,7 @@ pub(super) fn sum(values: &[f64]) -> f64 {
 
 /// [`Operator::raise_to_largest`](crate::Operator::raise_to_largest) for rows as long as `columns`.
 pub(super) fn raise_to_largest(values: &[f64], left: &[f64], right: &[f64], rows: &mut [f64], columns: &mut [f64]) {
-    Arch::new().dispatch(
+    crate::vector::dispatch(
         #[inline(always)]
         || {
             for ((row, left), largest) in values.chunks_exact(right.len().max(1)).zip(left).zip(rows) {
