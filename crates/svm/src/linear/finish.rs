@@ -7,6 +7,7 @@
 use super::run::Run;
 use super::smooth::{Smoothed, clip};
 use crate::formulation::{Point, SignedRows};
+use crate::vector::dot;
 use crate::{Margin, Result};
 
 /// A typical α moves across its range over this much margin at first: the root of the interior point's gap, where a
@@ -35,6 +36,11 @@ const PRICE_PROBE: f64 = 1e-6;
 /// The most that one trial multiplies or divides the price by.
 const PRICE_LEAP: f64 = 4.0;
 
+/// This share of a budget is left unused, so that rounding cannot exceed it, if that costs no more than the second
+/// share of the tolerance.
+const SPARED: f64 = 1e-12;
+const SPARE_TOLERANCE: f64 = 1.0 / 32.0;
+
 /// A plane with each row's α for each unit of its weight.
 pub(super) struct Finished {
     /// w, then b.
@@ -56,10 +62,13 @@ pub(super) fn finish(rows: &SignedRows, margin: Margin, point: &Point, run: &mut
     let Some(mut best) = at_price(rows, &mut newton, &start, point.c, run) else { return Ok(None) };
     let Margin::Budget(budget) = margin else { return Ok(Some(best)) };
 
+    let affordable = SPARE_TOLERANCE * run.tolerance() * dot(point.weights(), point.weights()) / point.c;
+    let budget = budget - affordable.clamp(0.0, SPARED * budget);
+
     // A budget's plane is the soft margin's at the price where the slack is the budget.
     let (mut last, mut cheap, mut dear) = ((point.c, best.slack - budget), 0.0, f64::INFINITY);
     let mut price = point.c * (1.0 + PRICE_PROBE.copysign(last.1));
-    for _ in 0..MOST_PRICES {
+    for trials in 0..MOST_PRICES {
         *(if last.1 > 0.0 { &mut cheap } else { &mut dear }) = last.0;
         let (low, high) = (f64::max(cheap, last.0 / PRICE_LEAP), dear.min(last.0 * PRICE_LEAP));
         if !(low < price && price < high) {
@@ -73,7 +82,7 @@ pub(super) fn finish(rows: &SignedRows, margin: Margin, point: &Point, run: &mut
         let (excess, least) = (trial.slack - budget, (best.slack - budget).abs());
         if excess.abs() < least {
             best = trial;
-        } else if least <= ROUNDING * budget {
+        } else if trials > 0 && least <= ROUNDING * budget {
             break;
         }
         (price, last) = (price - excess * (price - last.0) / (excess - last.1), (price, excess));
@@ -82,7 +91,7 @@ pub(super) fn finish(rows: &SignedRows, margin: Margin, point: &Point, run: &mut
 }
 
 fn at_price(rows: &SignedRows, newton: &mut Smoothed, start: &[f64], c: f64, run: &mut Run) -> Option<Finished> {
-    let typical = crate::vector::dot(start, start) / start.iter().sum::<f64>();
+    let typical = dot(start, start) / start.iter().sum::<f64>();
     let (mut width, mut last_error) = (FIRST_WIDTH, f64::INFINITY);
     for update in 0..MOST_UPDATES {
         newton.restart(c, typical / width, |i, share| if update == 0 { start[i] } else { share });

@@ -21,7 +21,7 @@ use crate::gap::proofs;
 use crate::outcome::{Separator, Trained};
 use crate::two_class::TwoClass;
 use crate::vector::{add_scaled, dot};
-use crate::{Margin, Result};
+use crate::{Margin, Result, StopReason};
 use frame::Span;
 use guess::Guess;
 use run::Run;
@@ -37,9 +37,6 @@ const MOST_ROUNDS: usize = 10;
 /// The share of the tolerance spent on lengthening w, when a large C makes slacks of one rounding error count.
 const STRETCH: f64 = 1.0 / 16.0;
 
-/// The share of a budget that is kept for the rounding errors of leaving the rows' span.
-const SPARED: f64 = 1e-11;
-
 /// What to solve, and how.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
@@ -50,9 +47,14 @@ pub(crate) struct Plan {
     pub(crate) trace: bool,
 }
 
-/// Trains by the quickest plan.
+/// Trains by the quickest plan, and should that stall, by the primal over all rows.
 pub(crate) fn train(problem: &TwoClass, margin: Margin, control: &Control) -> Result<Trained> {
-    solve(problem, margin, Plan { form: Form::Dual, screen: true, trace: false }, control)
+    let first = solve(problem, margin, Plan { form: Form::Dual, screen: true, trace: false }, control)?;
+    let Trained::Stopped(StopReason::Stalled, stalled) = &first else { return Ok(first) };
+    match solve(problem, margin, Plan { form: Form::Primal, screen: false, trace: false }, control)? {
+        Trained::Stopped(_, second) if stalled.gap.relative() <= second.gap.relative() => Ok(first),
+        second => Ok(second),
+    }
 }
 
 pub(crate) fn solve(problem: &TwoClass, margin: Margin, plan: Plan, control: &Control) -> Result<Trained> {
@@ -97,8 +99,7 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
             if let Some(shortfall) = budget::too_small(problem, budget, &mut run, proves)? {
                 return Ok(Trained::BudgetTooSmall(shortfall));
             }
-            let spared = if span.is_some() { Margin::Budget(budget * (1.0 - SPARED)) } else { margin };
-            rounds(problem, spared, plan.form, None, &mut run)?;
+            rounds(problem, margin, plan.form, None, &mut run)?;
         }
         Margin::Soft(_) | Margin::Hard | Margin::Largest => {
             let guess = screen.then(|| guess::guess(problem, margin.price(), &mut run)).transpose()?;
