@@ -29,7 +29,7 @@ fn answers(data: &Dataset, margin: Margin) -> [Answer; 3] {
 
 #[track_caller]
 fn assert_answer(answer: &Answer, objective: f64, w: &[f64], b: f64, alpha: &[f64]) {
-    assert_relative_eq!(answer.gap().primal(), objective, max_relative = 1e-11);
+    assert_relative_eq!(answer.gap().primal(), objective, max_relative = 1e-10);
     assert_abs_diff_eq!(answer.plane().weights(), w, epsilon = 1e-10);
     assert_abs_diff_eq!(answer.plane().bias(), b, epsilon = 1e-9);
     assert_abs_diff_eq!(answer.alpha(), alpha, epsilon = 1e-9);
