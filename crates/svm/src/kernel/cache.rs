@@ -14,8 +14,11 @@ const CACHED_FROM: f64 = 10.0;
 /// A matrix of up to this many rows stays in the processor's caches, where fetching always wins.
 const ALWAYS_CACHED: usize = 1000;
 
-/// Columns computed together: enough to pay for laying out the targets, and few enough to be a small buffer.
-const BATCH: usize = 128;
+/// The fewest and the most columns that are computed together, to pay for laying out the targets.
+const BATCH: (usize, usize) = (16, 128);
+
+/// Entries in the buffer of such a batch, where that allows: 32 MB.
+const BUFFER: usize = 1 << 22;
 
 /// The symmetric matrix K(rowsᵢ, rowsⱼ), indexed by places in `rows`.
 pub(crate) struct KernelMatrix<'a> {
@@ -128,8 +131,9 @@ impl<'a> KernelMatrix<'a> {
             }
         }
         missing.truncate(self.capacity - self.held.len());
-        let mut buffer = Mat::zeros(self.rows.len(), missing.len().min(BATCH));
-        for batch in missing.chunks(BATCH) {
+        let width = (BUFFER / self.rows.len()).clamp(BATCH.0, BATCH.1);
+        let mut buffer = Mat::zeros(self.rows.len(), missing.len().min(width));
+        for batch in missing.chunks(width) {
             self.gram.block(&self.rows, &self.data_rows(batch), buffer.subcols_mut(0, batch.len()), self.threads);
             batch.iter().enumerate().for_each(|(k, &j)| self.columns[j] = buffer.col_as_slice(k).into());
         }

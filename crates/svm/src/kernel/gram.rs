@@ -151,7 +151,8 @@ mod tests {
     fn random(rows: usize, columns: usize, density: f64, offset: f64, seed: u64) -> Features {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut row = || {
-            let others = (1..columns).filter_map(|j| (random.f64() < density).then(|| (j, random.f64() - 0.5)));
+            let drawn = (1..columns).map(|j| (j, random.f64()));
+            let others = drawn.filter(|entry| entry.1 < density).map(|(j, draw)| (j, draw / density - 0.5));
             let mut row = Vec::from_iter(others);
             row.push((0, offset + random.f64()));
             row

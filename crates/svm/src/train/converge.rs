@@ -69,13 +69,15 @@ impl Iterate {
         Progress { iteration: self.iterations, primal, dual: value }
     }
 
-    /// Goes along the ray through β as far as pays, for a problem whose bounds have all grown by `growth`.
+    /// Lets β grow with its bounds, if that is better than leaving it. Anything between would free every coefficient.
     fn stretch(&mut self, dual: &Dual, growth: f64) {
         let reward: f64 = self.beta.iter().enumerate().map(|(i, &beta)| dual.reward(i, beta)).sum();
-        let best = reward / vector::dot(&self.beta, &self.scores);
-        let scale = if best > 0.0 { best.min(growth) } else { growth.min(1.0) };
-        for (i, (beta, score)) in self.beta.iter_mut().zip(&mut self.scores).enumerate() {
-            (*beta, *score) = ((*beta * scale).clamp(dual.lower[i], dual.upper[i]), *score * scale);
+        if growth > 1.0 && growth.is_finite() && 2.0 * reward > (1.0 + growth) * vector::dot(&self.beta, &self.scores) {
+            self.scores.iter_mut().for_each(|score| *score *= growth);
+            for (i, beta) in self.beta.iter_mut().enumerate() {
+                // A little more, so that rounding leaves none just short of its bound.
+                *beta = (*beta * growth * (1.0 + 4.0 * f64::EPSILON)).clamp(dual.lower[i], dual.upper[i]);
+            }
         }
     }
 }

@@ -106,6 +106,7 @@ fn prediction_finds_its_columns_in_any_order_with_or_without_labels() {
     let csv = Csv::for_model(&Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).fit(&data).unwrap()).unwrap();
     for (text, labels) in [
         ("note;Weight;Length\nripe;2;1\n;4;3\n", None),
+        ("id,weight,length,note\n#1,2,1,\n#skipped\n#2,4,3,\n", None),
         ("weight,kind,length\n2,,1\n4,,3\n", None),
         ("weight,kind,length\n2,7,1\n4,7,3\n", Some(Labels::from_iter(["7", "7"]))),
     ] {

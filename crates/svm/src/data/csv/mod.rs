@@ -142,12 +142,9 @@ impl Csv {
         let wanted = Vec::from_iter(label.chain(self.features.iter().flatten()).map(String::as_str));
         let header = Header::find(&text, &wanted, wanted.len() + usize::from(self.features.is_none()))?;
         let layout = self.layout(&header)?;
-        let mut cells = Cells {
-            text: &text,
-            header: &header,
-            numbers: Numbers::new(self.decimal, header.separator),
-            starts: Vec::new(),
-        };
+        let width = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let numbers = Numbers::new(self.decimal, header.separator);
+        let mut cells = Cells { text: &text, header: &header, width, numbers, starts: Vec::new() };
 
         let (mut reader, mut record) = (header::reader(&text[header.end..], header.separator), StringRecord::new());
         let (mut features, mut entries, mut labels, mut weights) =
@@ -211,6 +208,8 @@ impl Csv {
 struct Cells<'a> {
     text: &'a str,
     header: &'a Header,
+    /// The columns up to the last one with a name.
+    width: usize,
     numbers: Numbers,
     /// Where each row starts in the text.
     starts: Vec<usize>,
@@ -227,8 +226,9 @@ impl Cells<'_> {
         let is_open = span.end == self.text.len()
             && record[last].trim().contains(['\n', '\r'])
             && raw.matches('"').count() % 2 == 1;
-        let is_comment = first.starts_with("# ")
-            || (first.starts_with('#') && !is_missing(first) && (last == 0 || last + 1 < width));
+        // "#12" may be a row's own name, and "#N/A" its value: only the row's shape can tell.
+        let is_short = record.len() < self.width || (last == 0 && self.width > 1);
+        let is_comment = first.starts_with("# ") || (first.starts_with('#') && is_short && !is_missing(first));
         if is_comment && !is_open {
             return Ok(false);
         }

@@ -68,6 +68,7 @@ impl Engine for Decomposition<'_> {
 
     fn improve(&mut self, dual: &Dual, target: f64, control: &Control) -> ControlFlow<StopReason> {
         (self.mass, self.value) = (self.iterate.evidence().mass(), self.iterate.value(dual));
+        (self.credit, self.finishing) = (0.0, false);
         let run = Run { dual, control, noise: Noise::new(dual, &self.iterate) };
         self.descend(&run, &Vec::from_iter(0..dual.len()), target)
     }
