@@ -2,7 +2,6 @@
 //!
 //! The solver proposes and the certificate decides: no [`Outcome`] is claimed unless its proof holds on the user's
 //! own unscaled data. Start at [`Qp`].
-#![allow(dead_code, unused_imports)] // Until the loop is in.
 
 mod certificate;
 mod convex;
@@ -33,9 +32,3 @@ pub use problem::{Matrix, Operator, Place, Qp, QpBuilder};
 pub use scalar::Scalar;
 pub use settings::{BackEnd, Settings};
 pub use solver::Solver;
-
-thread_local!(static COUNTS: std::cell::Cell<(usize, usize)> = const { std::cell::Cell::new((0, 0)) });
-#[doc(hidden)]
-pub fn take_counts() -> (usize, usize) {
-    COUNTS.take()
-}

@@ -1,7 +1,7 @@
-//! The loop's point, its residuals, and a direction from it.
+//! The loop's point and its residuals.
 
 use super::sides::Sides;
-use super::{Evaluation, Model, Scaling};
+use super::{Direction, Evaluation, Model, Scaling};
 use crate::Error;
 use crate::scalar::{Real, Scalar};
 use crate::vector::{add_scaled, dot, largest_weighted, sum, update, zeros};
@@ -44,27 +44,9 @@ pub(crate) struct Iterate<T> {
     pub side_scales: Vec<T>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Direction<T> {
-    /// The change of x, then of the rows' multipliers.
-    pub xy: Vec<T>,
-    pub s: Vec<T>,
-    pub z: Vec<T>,
-    /// The μ that it aims at.
-    pub target: f64,
-    /// The longest primal and dual steps that keep s and z positive; they may pass 1.
-    pub reach: [f64; 2],
-}
-
 /// An empty vector with room for every side that a problem of this size could have.
 pub(super) fn per_side<T>(constraints: usize) -> Vec<T> {
     Vec::with_capacity(2 * constraints)
-}
-
-impl<T: Scalar> Direction<T> {
-    pub fn new(size: usize) -> Self {
-        Self { xy: zeros(size), s: per_side(size), z: per_side(size), target: 0.0, reach: [0.0; 2] }
-    }
 }
 
 impl<T: Scalar> Iterate<T> {
@@ -144,10 +126,7 @@ impl<T: Scalar> Iterate<T> {
             dual_residual: largest_weighted(stationarity, &scaling.units),
             primal: largest_weighted(&at.values, &scaling.inverses),
             dual: largest_weighted(multipliers, &scaling.units).max(largest_weighted(&at.gradient, &scaling.units)),
-            typical: [
-                typical(&at.values, &scaling.inverses),
-                typical(multipliers, &scaling.units).max(typical(&at.gradient, &scaling.units)),
-            ],
+            typical: typical_sizes(at, multipliers, scaling),
             complementarity,
             mu: complementarity / sides.len().max(1) as f64,
             objective: at.objective.to_f64(),
@@ -158,13 +137,10 @@ impl<T: Scalar> Iterate<T> {
     }
 }
 
-pub(super) fn typical<T: Scalar>(entries: &[T], weights: &[T]) -> f64 {
-    let count = entries.len().max(1) as f64;
-    match super::knob!("NORM", 1.0) as u8 {
-        0 => largest_weighted(entries, weights),
-        1 => sum([entries, weights], |[entry, weight]| (entry * weight).abs()).to_f64() / count,
-        _ => {
-            (sum([entries, weights], |[entry, weight]| T::of((entry * weight).size().sqrt())).to_f64() / count).powi(2)
-        }
-    }
+/// The mean size of the values, and that of the multipliers or of the gradient.
+pub(super) fn typical_sizes<T: Scalar>(at: &Evaluation<T>, multipliers: &[T], scaling: &Scaling<T>) -> [f64; 2] {
+    let mean = |entries: &[T], weights: &[T]| {
+        sum([entries, weights], |[entry, weight]| (entry * weight).abs()).to_f64() / entries.len().max(1) as f64
+    };
+    [mean(&at.values, &scaling.inverses), mean(multipliers, &scaling.units).max(mean(&at.gradient, &scaling.units))]
 }

@@ -4,8 +4,8 @@
 //! solution. Where the damping or rounding leaves too large a residual, the factor serves as the preconditioner of a
 //! few steps of GCR (Eisenstat, Elman and Schultz, 1983).
 
-use super::{Scaling, knob};
-use crate::scalar::{Real, Scalar};
+use super::Scaling;
+use crate::scalar::Scalar;
 use crate::vector::{add_scaled, dot, largest, update, zeros};
 use crate::{Factored, NewtonSystem};
 
@@ -13,6 +13,10 @@ use crate::{Factored, NewtonSystem};
 pub(super) const HUGE: f64 = 1e40;
 /// The most directions that GCR keeps.
 const KRYLOV: usize = 8;
+/// GCR ends after this many steps that fail to halve the residual's square.
+const SLOW_STEPS: usize = 2;
+/// The share of the regularisation that stays in the true system, which may be singular.
+const TRACE: f64 = 1e-6;
 /// How often a failed factorisation is tried again, and with how much more regularisation.
 const RETRIES: usize = 4;
 const RETRY_GROWTH: f64 = 1e3;
@@ -33,8 +37,6 @@ pub(super) struct Newton<T> {
     pull: Vec<T>,
     /// GCR's directions, each followed by its weighted image under K.
     basis: Vec<T>,
-    pub solves: usize,
-    pub factors: usize,
 }
 
 impl<T: Scalar> Newton<T> {
@@ -49,36 +51,16 @@ impl<T: Scalar> Newton<T> {
             residual: zeros(size),
             pull: zeros(variables),
             basis: Vec::with_capacity(2 * KRYLOV * size),
-            solves: 0,
-            factors: 0,
         }
     }
 
     /// Factors the system with [ρ, δ] added to its diagonals, and says whether there is a factor.
-    pub fn factor(
-        &mut self,
-        system: &mut dyn NewtonSystem<T>,
-        scaling: &Scaling<T>,
-        mut shifts: Blocks,
-        point: Option<(&[T], &[T], Blocks)>,
-    ) -> bool {
+    pub fn factor(&mut self, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, mut shifts: Blocks) -> bool {
         let n = self.variables;
         for _ in 0..=RETRIES {
-            self.factors += 1;
             let ([rho, delta], (dx, dz)) = (shifts.map(T::of), self.regularised.split_at_mut(n));
             update(dx, [&self.diagonal, &scaling.inverses], |_, [d, scale]| d + rho * scale * scale);
             update(dz, [&self.diagonal[n..], &scaling.units[n..]], |_, [d, unit]| d + delta * unit * unit);
-            if let Some((x, y, extents)) = point.filter(|_| knob!("ADAPT", 0.0) > 0.0) {
-                let [primal, dual] = extents.map(|e| T::of(e.recip()));
-                let square = knob!("ADAPT", 0.0) > 1.0;
-                let shrink = |ratio: T| if square { T::one() + ratio * ratio } else { T::one() + ratio.abs() };
-                update(dx, [&self.diagonal, &scaling.inverses, x], |_, [d, scale, x]| {
-                    d + rho * scale * scale / shrink(x * scale * primal)
-                });
-                update(dz, [&self.diagonal[n..], &scaling.units[n..], y], |_, [d, unit, y]| {
-                    d + delta * unit * unit / shrink(y * unit * dual)
-                });
-            }
             match system.factor(dx, dz) {
                 Factored::Failed => shifts = shifts.map(|shift| shift * RETRY_GROWTH),
                 verdict => {
@@ -88,13 +70,6 @@ impl<T: Scalar> Newton<T> {
             }
         }
         false
-    }
-
-    /// Sets `out` to the regularised system's solution.
-    pub fn solve(&mut self, system: &mut dyn NewtonSystem<T>, rhs: &[T], out: &mut [T]) {
-        self.solves += 1;
-        out.copy_from_slice(rhs);
-        system.solve(out);
     }
 
     /// Improves the solution `out` until its residual in each block is within `allowed`, or stops falling.
@@ -119,16 +94,12 @@ impl<T: Scalar> Newton<T> {
         let (mut error, mut energy, mut slow) = (before[0].max(before[1]), dot(&residual, &residual), 0);
 
         basis.clear();
-        while error > 1.0
-            && basis.len() < 2 * (knob!("KRYLOV", KRYLOV as f64) as usize) * size
-            && slow < knob!("SLOW", 2.0) as usize
-        {
+        while error > 1.0 && basis.len() < 2 * KRYLOV * size && slow < SLOW_STEPS {
             let known = basis.len();
             basis.resize(known + 2 * size, T::zero());
             let (earlier, pair) = basis.split_at_mut(known);
             let (direction, image) = pair.split_at_mut(size);
             update(direction, [&residual, &self.weights], |_, [residual, weight]| residual / weight);
-            self.solves += 1;
             system.solve(direction);
             self.apply(system, direction, image);
             for other in earlier.chunks_exact(2 * size) {
@@ -145,7 +116,7 @@ impl<T: Scalar> Newton<T> {
             add_scaled(out, amount, direction);
             add_scaled(&mut residual, -amount, image);
             let left = dot(&residual, &residual);
-            slow += usize::from(left > T::of(knob!("SLOWRATE", 0.5)) * energy);
+            slow += usize::from(left > T::of(0.5) * energy);
             (error, energy) = (largest(&residual), left);
         }
         let after = blocks(&residual);
@@ -153,12 +124,12 @@ impl<T: Scalar> Newton<T> {
         [before, after]
     }
 
-    /// Sets `image` to K · `vector`, weighted. A trace of the regularisation stays in K, which may be singular.
+    /// Sets `image` to K · `vector`, weighted.
     fn apply(&mut self, system: &mut dyn NewtonSystem<T>, vector: &[T], image: &mut [T]) {
         let n = self.variables;
         let ((x, y), (top, bottom)) = (vector.split_at(n), image.split_at_mut(n));
         system.multiply(x, y, top, bottom, &mut self.pull);
-        let trace = T::of(knob!("TRACE", 1e-6));
+        let trace = T::of(TRACE);
         let (diagonal, regularised, weights) = (&self.diagonal, &self.regularised, &self.weights);
         update(top, [x, &self.pull, diagonal, regularised, weights], |hx, [x, pull, d, more, weight]| {
             (hx + pull + (d + trace * (more - d)) * x) * weight

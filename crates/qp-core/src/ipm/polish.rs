@@ -1,11 +1,62 @@
 //! Polishing: guess which constraints are active, solve as if they were equalities and the rest did not exist, and
 //! correct the guess from the answer. The certificate decides whether the point is kept.
 
-use super::newton::HUGE;
+use super::direction::Linearisation;
+use super::newton::{Blocks, HUGE};
+use super::record::Jury;
 use super::step::Stepper;
-use super::{Evaluation, Iterate, Model, Scaling, knob};
+use super::{Evaluation, Iterate, Model, Scaling};
 use crate::scalar::{Real, Scalar};
-use crate::vector::{largest_weighted, zeros};
+use crate::vector::{largest_weighted, sum, zeros};
+use crate::{Error, Solution};
+
+/// A guess is tried once the loop is this near the optimum, or sooner if no more sides than this are in doubt.
+const NEAR: f64 = 1e-6;
+const FEW_IN_DOUBT: f64 = 4.0;
+/// A side is in doubt if a step shrank its slack and its multiplier within this factor of each other.
+const CLEAR: f64 = 3.0;
+/// The first guess may be tried this far from the optimum, and each later one this much nearer than the last.
+const FIRST_TRY: f64 = 1e3;
+const NEXT_TRY: f64 = 1e-3;
+/// A guess is corrected this often at most, and only while its faults are this few and getting fewer.
+const GUESSES: usize = 4;
+const FEW_FAULTS: usize = 20;
+/// Without the barrier's diagonal a degenerate system needs this much more regularisation.
+const MORE_SHIFT: f64 = 100.0;
+/// Residuals are reduced to this share of the tolerance, and then by this factor for each further solve.
+const THOROUGH: f64 = 1e-3;
+/// In a warm start, a multiplier counts this many times its slack: the sides may have moved since.
+const STICKY: f64 = 1e4;
+
+/// When to polish.
+pub(super) struct Schedule {
+    enabled: bool,
+    /// The distance from the optimum within which a point that is not certified may be polished.
+    within: f64,
+}
+
+impl Schedule {
+    /// A curved problem is polished only at its end, since polishing moves its Newton system.
+    pub fn new<T: Scalar>(jury: &Jury<'_, '_, T>) -> Self {
+        Self { enabled: jury.watch.settings.polish, within: if jury.model.is_curved() { -1.0 } else { FIRST_TRY } }
+    }
+
+    pub fn is_due<T: Scalar>(&mut self, iterate: &Iterate<T>, stepper: &Stepper<T>, distance: f64, certified: bool) -> bool {
+        let in_doubt = || {
+            let doubt = |s: T, z: T| if s.larger(z) < T::of(CLEAR) * s.smaller(z) { T::one() } else { T::zero() };
+            let pairs = [&iterate.s[..], &stepper.linear.inverse_s, &iterate.z, &stepper.linear.inverse_z];
+            sum(pairs, |[s, inverse_s, z, inverse_z]| doubt(s * inverse_s, z * inverse_z)).to_f64()
+        };
+        let has_stepped = stepper.lengths[0] > 0.0;
+        let due = self.enabled
+            && has_stepped
+            && (certified || distance <= self.within && (distance <= NEAR || in_doubt() <= FEW_IN_DOUBT));
+        if due {
+            self.within = NEXT_TRY * distance;
+        }
+        due
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
@@ -18,58 +69,102 @@ enum Status {
 #[derive(Clone, Debug)]
 pub(super) struct Polisher<T> {
     statuses: Vec<Status>,
-    pub at: Evaluation<T>,
-    pub multipliers: Vec<T>,
+    at: Evaluation<T>,
+    multipliers: Vec<T>,
     change: Vec<T>,
 }
 
 impl<T: Scalar> Polisher<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
-        let size = variables + rows;
-        Self {
-            statuses: vec![Status::Idle; size],
-            at: Evaluation::new(variables, rows),
-            multipliers: zeros(size),
-            change: zeros(size),
-        }
+        let (size, at) = (variables + rows, Evaluation::new(variables, rows));
+        Self { statuses: vec![Status::Idle; size], at, multipliers: zeros(size), change: zeros(size) }
     }
 
-    /// Starts from an iterate. A side is active if the last step shrank its slack by more than its multiplier:
-    /// Tapia's indicator, which no scale affects.
-    pub fn guess_from_step(&mut self, iterate: &Iterate<T>, stepper: &Stepper<T>) {
-        let Iterate { sides, s, z, .. } = iterate;
+    fn take_point(&mut self, iterate: &Iterate<T>) {
         self.at.values.copy_from_slice(&iterate.at.values);
         self.multipliers.copy_from_slice(&iterate.multipliers);
+    }
+
+    /// A side is active if the last step shrank its slack by more than its multiplier: Tapia's indicator, which no
+    /// scale affects.
+    pub fn guess_from_step(&mut self, iterate: &Iterate<T>, last: &Linearisation<T>) {
+        let Iterate { sides, s, z, .. } = iterate;
+        self.take_point(iterate);
         self.statuses.fill(Status::Idle);
         for (side, &k) in sides.constraints.iter().enumerate() {
             let (k, sign) = (k as usize, sides.signs[side]);
-            if s[side] * stepper.inverse_s[side] < z[side] * stepper.inverse_z[side]
-                && sign * self.multipliers[k] > T::zero()
-            {
+            if s[side] * last.inverse_s[side] < z[side] * last.inverse_z[side] && sign * self.multipliers[k] > T::zero() {
                 self.statuses[k] = if sign > T::zero() { Status::Upper } else { Status::Lower };
             }
         }
         sides.fixed.iter().chain(&sides.equalities).for_each(|&(k, _)| self.statuses[k] = Status::Equal);
     }
 
-    /// Starts from the point in `at` and `multipliers`, whose values are known. A side is active if its multiplier
-    /// outweighs its slack.
-    pub fn guess_from_point(&mut self, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, [primal, dual]: [f64; 2]) {
+    /// A side is active if its multiplier outweighs its slack.
+    pub fn guess_from_point(&mut self, iterate: &Iterate<T>, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, [primal, dual]: [f64; 2]) {
+        self.take_point(iterate);
         for (k, status) in self.statuses.iter_mut().enumerate() {
-            let (multiplier, value, unit) =
-                (self.multipliers[k].to_f64(), self.at.values[k].to_f64(), scaling.units[k].to_f64());
-            // Sides move between solves, so a slack counts only against a multiplier that is next to nothing.
-            let reach = multiplier * unit * unit * primal / dual * knob!("WARMREACH", 1e4);
+            let [multiplier, value, unit] = [self.multipliers[k], self.at.values[k], scaling.units[k]].map(T::to_f64);
+            let pushed = value + STICKY * multiplier * unit * unit * primal / dual;
             *status = match () {
                 () if lower[k] == upper[k] => Status::Equal,
-                () if multiplier > 0.0 && value + reach > upper[k].to_f64() => Status::Upper,
-                () if multiplier < 0.0 && value + reach < lower[k].to_f64() => Status::Lower,
+                () if multiplier > 0.0 && pushed > upper[k].to_f64() => Status::Upper,
+                () if multiplier < 0.0 && pushed < lower[k].to_f64() => Status::Lower,
                 () => Status::Idle,
             };
         }
     }
 
-    fn side(&self, k: usize, (lower, upper): (&[T], &[T])) -> Option<T> {
+    /// Polishes from the guess, and says whether that gave the answer. `extents` are the sizes of the values and of
+    /// the multipliers.
+    pub fn polish(
+        &mut self,
+        jury: &mut Jury<'_, '_, T>,
+        linear: &mut Linearisation<T>,
+        scaling: &Scaling<T>,
+        extents: [f64; 2],
+        candidate: &mut Solution<T>,
+    ) -> Result<bool, Error> {
+        let accuracy = (THOROUGH * jury.watch.settings.tolerance.for_proofs()).max(10.0 * T::ROUNDOFF);
+        let noise @ [primal, dual] = extents.map(|size| size * accuracy);
+        let mut faults = FEW_FAULTS + 1;
+        for _ in 0..GUESSES {
+            if !self.factor(jury.model, linear, scaling, extents) {
+                break;
+            }
+            self.set_rhs(jury.model, &mut linear.rhs, |j| self.at.gradient[j] + self.at.pull[j], |k, side| self.at.values[k] - side);
+            if !self.step(jury.model, linear, scaling, [dual, primal]) {
+                break;
+            }
+            match self.correct_guess(jury.model.sides(), scaling, noise) {
+                0 => return self.finish(jury, linear, scaling, noise, candidate),
+                fewer if fewer < faults => faults = fewer,
+                _ => break,
+            }
+        }
+        Ok(false)
+    }
+
+    /// Offers the point, and refines it while that pays from the certificate's residuals, which are the more accurate.
+    fn finish(&mut self, jury: &mut Jury<'_, '_, T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, noise: [f64; 2], candidate: &mut Solution<T>) -> Result<bool, Error> {
+        let (n, mut last_error) = (self.at.gradient.len(), f64::INFINITY);
+        while !jury.offer(self.at.x(), &self.multipliers, true, candidate)? {
+            let (error, measures) = (candidate.certificate.error(), jury.model.measures());
+            self.set_rhs(jury.model, &mut linear.rhs, |j| measures.stationarity[j], |k, side| measures.excess(k, side));
+            let (top, bottom) = linear.rhs.split_at(n);
+            let sizes = [largest_weighted(top, &scaling.units), largest_weighted(bottom, &scaling.inverses[n..])];
+            let goes_on = error < 0.5 * last_error
+                && self.step(jury.model, linear, scaling, sizes.map(|size| THOROUGH * size))
+                && self.correct_guess(jury.model.sides(), scaling, noise) == 0;
+            if !goes_on {
+                return Ok(false);
+            }
+            last_error = error;
+        }
+        Ok(true)
+    }
+
+    fn active_side(&self, k: usize, (lower, upper): (&[T], &[T])) -> Option<T> {
         match self.statuses[k] {
             Status::Idle => None,
             Status::Lower => Some(lower[k]),
@@ -77,77 +172,45 @@ impl<T: Scalar> Polisher<T> {
         }
     }
 
-    /// Moves to the optimum of the guess, and says whether that could be computed. `extents` are the sizes of the
-    /// values and the multipliers, and `accuracy` is the residual to reach beside them.
-    pub fn solve(
-        &mut self,
-        model: &mut dyn Model<T>,
-        stepper: &mut Stepper<T>,
-        scaling: &Scaling<T>,
-        extents: [f64; 2],
-        accuracy: f64,
-    ) -> bool {
-        let (n, [primal, dual]) = (self.at.gradient.len(), extents);
+    /// Pins the variables at their active bounds, switches the idle rows off, and factors what is left.
+    fn factor(&mut self, model: &mut dyn Model<T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, extents: [f64; 2]) -> bool {
+        let (n, [primal, dual], sides) = (self.at.gradient.len(), extents, model.sides());
         let (stiff, loose) = (T::of(HUGE * dual / primal), T::of(HUGE * primal / dual));
-        for k in 0..self.statuses.len() {
-            let (unit, scale) = (scaling.units[k], scaling.inverses[k]);
-            stepper.newton.diagonal[k] = match (self.side(k, model.sides()), k < n) {
+        for (k, entry) in linear.newton.diagonal.iter_mut().enumerate() {
+            *entry = match (self.active_side(k, sides), k < n) {
                 (Some(side), true) => {
                     self.at.values[k] = side;
-                    stiff * scale * scale
+                    stiff * scaling.inverses[k] * scaling.inverses[k]
                 }
                 (None, false) => {
                     self.multipliers[k] = T::zero();
-                    loose * unit * unit
+                    loose * scaling.units[k] * scaling.units[k]
                 }
                 _ => T::zero(),
             };
         }
-        if model.evaluate(&self.multipliers[n..], &mut self.at).is_err() {
-            return false;
-        }
-        let shifts = stepper.shifts(extents).map(|shift| shift * knob!("PSHIFT", 100.0));
-        if !stepper.newton.factor(model.system(), scaling, shifts, Some((self.at.x(), &self.multipliers[n..], extents)))
-        {
-            return false;
-        }
-        for (k, rhs) in stepper.rhs.iter_mut().enumerate() {
-            *rhs = match (self.side(k, model.sides()), k < n) {
-                (None, true) => -(self.at.gradient[k] + self.at.pull[k]),
-                (Some(side), false) => side - self.at.values[k],
+        let shifts = linear.accuracy.shifts(extents).map(|shift| MORE_SHIFT * shift);
+        model.evaluate(&self.multipliers[n..], &mut self.at).is_ok() && linear.newton.factor(model.system(), scaling, shifts)
+    }
+
+    /// The right-hand side that removes the `slope` of each free variable and the `excess` of each active row.
+    fn set_rhs(&self, model: &dyn Model<T>, rhs: &mut [T], slope: impl Fn(usize) -> T, excess: impl Fn(usize, T) -> T) {
+        let (n, sides) = (self.at.gradient.len(), model.sides());
+        for (k, rhs) in rhs.iter_mut().enumerate() {
+            *rhs = match (self.active_side(k, sides), k < n) {
+                (None, true) => -slope(k),
+                (Some(side), false) => -excess(k, side),
                 _ => T::zero(),
             };
         }
-        self.take_step(model, stepper, scaling, [accuracy * dual, accuracy * primal])
     }
 
-    /// One more step with the same factor, from the residuals of the last certificate, which are the more accurate.
-    pub fn solve_again(&mut self, model: &mut dyn Model<T>, stepper: &mut Stepper<T>, scaling: &Scaling<T>) -> bool {
-        let (n, measures) = (self.at.gradient.len(), model.measures());
-        for (k, rhs) in stepper.rhs.iter_mut().enumerate() {
-            *rhs = match (self.side(k, model.sides()), k < n) {
-                (None, true) => -measures.stationarity[k],
-                (Some(side), false) => -measures.excess(k, side),
-                _ => T::zero(),
-            };
-        }
-        let sizes = [
-            largest_weighted(&stepper.rhs[..n], &scaling.units),
-            largest_weighted(&stepper.rhs[n..], &scaling.inverses[n..]),
-        ];
-        self.take_step(model, stepper, scaling, sizes.map(|size| size * 1e-3))
-    }
-
-    fn take_step(
-        &mut self,
-        model: &mut dyn Model<T>,
-        stepper: &mut Stepper<T>,
-        scaling: &Scaling<T>,
-        allowed: [f64; 2],
-    ) -> bool {
+    /// Takes Newton's whole step, and gives each active bound the multiplier that balances its variable.
+    fn step(&mut self, model: &mut dyn Model<T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, allowed: Blocks) -> bool {
         let n = self.at.gradient.len();
-        stepper.newton.solve(model.system(), &stepper.rhs, &mut self.change);
-        stepper.newton.refine(model.system(), scaling, allowed, &stepper.rhs, &mut self.change);
+        self.change.copy_from_slice(&linear.rhs);
+        model.system().solve(&mut self.change);
+        linear.newton.refine(model.system(), scaling, allowed, &linear.rhs, &mut self.change);
         for (k, (&status, &change)) in self.statuses.iter().zip(&self.change).enumerate() {
             match (status == Status::Idle, k < n) {
                 (true, true) => self.at.values[k] += change,
@@ -157,16 +220,15 @@ impl<T: Scalar> Polisher<T> {
         }
         let evaluated = model.evaluate(&self.multipliers[n..], &mut self.at).is_ok();
         for (j, &status) in self.statuses[..n].iter().enumerate() {
-            self.multipliers[j] =
-                if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
+            self.multipliers[j] = if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
         }
         evaluated && self.at.objective.is_finite()
     }
 
     /// Frees each side that pulls the wrong way and takes in each that is violated, where that is by more than
     /// `noise` in natural units. Returns how many there were. Smaller faults are only clipped.
-    pub fn correct_guess(&mut self, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, noise: [f64; 2]) -> usize {
-        let ([primal, dual], n, mut changes) = (noise.map(T::of), self.at.gradient.len(), 0);
+    fn correct_guess(&mut self, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, noise: [f64; 2]) -> usize {
+        let ([primal, dual], n, mut faults) = (noise.map(T::of), self.at.gradient.len(), 0);
         for (k, status) in self.statuses.iter_mut().enumerate() {
             let (value, multiplier, before) = (self.at.values[k], self.multipliers[k], *status);
             if before == Status::Idle {
@@ -182,8 +244,8 @@ impl<T: Scalar> Polisher<T> {
                     *status = Status::Idle;
                 }
             }
-            changes += usize::from(*status != before);
+            faults += usize::from(*status != before);
         }
-        changes
+        faults
     }
 }

@@ -7,6 +7,8 @@ use crate::vector::{update, zeros};
 
 /// Passes of geometric means, which all but undo the units that a problem was written in. More gain nothing.
 const GEOMETRIC_PASSES: usize = 2;
+/// In those means an entry counts as at least 1/32 of the mean so far, so that near-zeros do not rule them.
+const TINY: i32 = -5 << 8;
 /// Ruiz's passes, which then bring each row's and column's largest entry near 1. They end early within this factor.
 const RUIZ_PASSES: usize = 2;
 const BALANCED: f64 = 4.0;
@@ -18,7 +20,6 @@ pub(crate) struct Scaling<T> {
     pub inverses: Vec<T>,
     /// The typical entry of P in these units; 1 if P is zero.
     pub curvature: f64,
-    pub is_linear: bool,
     tallies: Vec<Tally>,
     largest: Vec<T>,
     in_quadratic: Vec<T>,
@@ -31,7 +32,6 @@ impl<T: Scalar> Scaling<T> {
             units: zeros(size),
             inverses: zeros(size),
             curvature: 1.0,
-            is_linear: true,
             tallies: vec![Tally::default(); size],
             largest: zeros(size),
             in_quadratic: zeros(2 * n),
@@ -47,7 +47,6 @@ impl<T: Scalar> Scaling<T> {
             units,
             inverses,
             curvature: 1.0,
-            is_linear: true,
             tallies: Vec::new(),
             largest: Vec::new(),
             in_quadratic: Vec::new(),
@@ -55,13 +54,22 @@ impl<T: Scalar> Scaling<T> {
     }
 
     pub fn fit(&mut self, qp: &Qp<'_, T>) {
+        self.fit_by(qp, qp.blocks().all(|(_, block)| block.stored().is_some()), RUIZ_PASSES);
+    }
+
+    /// Other units, for a second try: by the largest entries alone, which trusts the units that x was written in.
+    pub fn fit_differently(&mut self, qp: &Qp<'_, T>) {
+        self.fit_by(qp, false, 4 * RUIZ_PASSES);
+    }
+
+    fn fit_by(&mut self, qp: &Qp<'_, T>, means: bool, passes: usize) {
         let n = qp.variable_count();
         // While fitting, `units` holds what multiplies each column and each row.
         self.level_rows(qp);
-        if qp.blocks().all(|(_, block)| block.stored().is_some()) {
+        if means {
             self.level_means(qp);
         }
-        for _ in 0..super::knob!("PASSES", RUIZ_PASSES as f64) as usize {
+        for _ in 0..passes {
             if self.ruiz_pass(qp) {
                 break;
             }
@@ -75,18 +83,17 @@ impl<T: Scalar> Scaling<T> {
         let n = qp.variable_count();
         let start = |factor: &T| Tally { mean: -logarithm(factor.to_f64()), ..Tally::default() };
         self.tallies.iter_mut().zip(&self.units).for_each(|(tally, factor)| *tally = start(factor));
-        let least = -256 * super::knob!("CLAMP", 5.0) as i32;
         let (columns, rows) = self.tallies.split_at_mut(n);
-        for _ in 0..super::knob!("GEO", GEOMETRIC_PASSES as f64) as usize {
-            qp.rows.visit(|i, j, a| rows[i].add(a, columns[j].mean, least));
+        for _ in 0..GEOMETRIC_PASSES {
+            qp.rows.visit(|i, j, a| rows[i].add(a, columns[j].mean, TINY));
             rows.iter_mut().for_each(Tally::close);
-            qp.rows.visit(|i, j, a| columns[j].add(a, rows[i].mean, least));
+            qp.rows.visit(|i, j, a| columns[j].add(a, rows[i].mean, TINY));
             columns.iter_mut().for_each(Tally::close);
         }
         self.units.iter_mut().zip(&self.tallies).for_each(|(factor, tally)| *factor = T::of(power(-tally.mean)));
     }
 
-    /// Takes each row's largest entry to 1. It is what can be done for a structure without visiting its entries.
+    /// Takes each row's largest entry to 1. This needs no visit to a structure's entries.
     fn level_rows(&mut self, qp: &Qp<'_, T>) {
         self.units.fill(T::one());
         self.measure_rows(qp);
@@ -111,8 +118,7 @@ impl<T: Scalar> Scaling<T> {
         self.measure_rows(qp);
         let (in_quadratic, work) = self.in_quadratic.split_at_mut(n);
         qp.quadratic.largest_in_symmetric(&self.units[..n], in_quadratic, work);
-        let curvature = geometric_mean(in_quadratic);
-        (self.curvature, self.is_linear) = (curvature.unwrap_or(1.0), curvature.is_none());
+        self.curvature = geometric_mean(in_quadratic).unwrap_or(1.0);
         let weight = T::of(self.curvature.recip());
         update(&mut self.largest[..n], [in_quadratic], |in_rows, [in_quadratic]| in_rows.larger(weight * in_quadratic));
         let root = |size: T| if size > T::zero() { T::of(size.to_f64().sqrt()) } else { T::one() };

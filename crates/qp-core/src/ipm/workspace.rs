@@ -4,10 +4,11 @@ use super::auxiliary::{Aim, Auxiliary};
 use super::convexity::Convexity;
 use super::proofs::Proofs;
 use super::quadratic::Quadratic;
+use super::record::Jury;
 use super::{End, Engine, Model, Scaling, Watch, conflict};
 use crate::certificate::Audit;
 use crate::scalar::Scalar;
-use crate::{Error, Infeasibility, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason, Unboundedness};
+use crate::{Residual, Tolerance, Error, Infeasibility, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason, Unboundedness};
 
 /// What solving a QP needs beside the QP, kept from one solve to the next.
 pub(crate) struct Workspace<'a, T: Scalar> {
@@ -75,14 +76,23 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         let mut model = Quadratic { qp, system: system.as_mut(), audit, proofs, tolerance, curvature_allowance };
 
         let mut end = engine.run(&mut model, watch, &mut best, warm)?;
-        if warm && matches!(end, End::Stopped(StopReason::Stalled(_))) {
-            end = engine.run(&mut model, watch, &mut best, false)?;
+        let stalled = |end| matches!(end, End::Stopped(StopReason::Stalled(_)));
+        if warm && stalled(end) {
+            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, false)?;
         }
-        let stalled = matches!(end, End::Stopped(StopReason::Stalled(_)));
-        if end == End::Ray || stalled && !best.certificate.is_nearly_feasible() {
+        if end == End::Ray || stalled(end) && !best.certificate.is_nearly_feasible() {
             end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
         }
-        crate::COUNTS.set((crate::COUNTS.get().0 + engine.counts().0, crate::COUNTS.get().1 + engine.counts().1));
+        // A stall short of the default tolerance is seldom the scalar's fault, and seldom recurs on another path.
+        let missed = |(_, residual): (_, Residual)| residual.relative() > Tolerance::default().value();
+        if stalled(end) && best.certificate.residuals().any(missed) {
+            engine.scaling.fit_differently(qp);
+            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, false)?;
+            if end == End::Ray {
+                end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
+            }
+            engine.scaling.fit(qp);
+        }
 
         let iterations = watch.iterations;
         best.iterations = iterations;

@@ -4,67 +4,40 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 use feral_amf::CscPattern;
+use feral_metis::MetisOptions;
 
 use super::tree::{Groups, NONE, Tree};
-use crate::ipm::knob;
 
 /// Multiplications in one factorisation, for each node and edge of the graph, from which an ordering is tried.
-const WORTH_MINIMUM_FILL: f64 = 300.0;
+const WORTH_MINIMUM_FILL: f64 = 2_000.0;
 const WORTH_DISSECTION: f64 = 10_000.0;
+/// A column is long if it has more entries than this, and than twice the mean row. It would fill the rows' graph.
+const LONG: usize = 12;
 
 /// `edges` holds H's first, then J's as [row, variable] by variable.
 pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian: usize) -> Tree {
     let graph = Graph::new(variables, rows, edges, in_hessian);
     let tree = |order: Vec<u32>| {
-        Tree::new(
-            graph.first.iter().copied().chain(order.iter().map(|&node| graph.nodes[node as usize])).collect(),
-            edges,
-        )
+        let rest = order.iter().map(|&node| graph.nodes[node as usize]);
+        Tree::new(graph.first.iter().copied().chain(rest).collect(), edges)
     };
-    let first = if knob!("FIRST", 0.0) > 0.0 {
-        let (starts, neighbours) = graph.both_triangles();
-        CscPattern::new(graph.nodes.len(), &starts, &neighbours)
-            .and_then(|p| feral_amf::amf_order(&p).ok())
-            .map(|o| o.into_iter().map(|n| n as u32).collect())
-    } else {
-        graph.minimum_degree()
-    };
-    let mut best = tree(first.unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
-    let graph_size = (graph.nodes.len() + graph.upper.items.len()) as f64;
-    if best.multiplications <= knob!("AMF", WORTH_MINIMUM_FILL) * graph_size {
-        return best;
-    }
-    let (starts, neighbours) = graph.both_triangles();
-    let Some(pattern) = CscPattern::new(graph.nodes.len(), &starts, &neighbours) else { return best };
-    type Ordering = fn(&CscPattern<'_>) -> Option<Vec<i32>>;
-    let dearer: [(f64, Ordering); 2] = [
-        (knob!("ND", WORTH_DISSECTION), |pattern| {
-            feral_metis::metis_order_full(
-                pattern,
-                &feral_metis::MetisOptions {
-                    niparts: knob!("NIPARTS", 7.0) as _,
-                    fm_passes: knob!("FM", 10.0) as _,
-                    nd_to_amd_switch: knob!("LEAF", 200.0) as _,
-                    ..Default::default()
-                },
-            )
-            .ok()
-            .map(|found| found.0)
-        }),
-        (knob!("AMF", WORTH_MINIMUM_FILL), |pattern| feral_amf::amf_order(pattern).ok()),
-    ];
-    for (worth, ordering) in dearer {
-        if let Some(order) = (best.multiplications > worth * graph_size).then(|| ordering(&pattern)).flatten() {
-            let tree = tree(order.into_iter().map(|node| node as u32).collect());
-            if knob!("DEBUG", 0.0) > 0.0 {
-                eprintln!("ordering {:.2e} -> {:.2e}, graph {graph_size}", best.multiplications, tree.multiplications);
-            }
-            if tree.multiplications < best.multiplications {
-                return tree;
-            }
-        }
-    }
-    best
+    let plain = tree(graph.minimum_degree().unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
+    let stake = plain.multiplications / (graph.nodes.len() + graph.upper.items.len() + 1) as f64;
+    let dearer: [(f64, Ordering); 2] = [(WORTH_DISSECTION, dissection), (WORTH_MINIMUM_FILL, minimum_fill)];
+    let mut tried = dearer.into_iter().filter(|&(worth, _)| stake > worth).filter_map(|(_, by)| graph.order(by)).map(tree);
+    tried.find(|tree| tree.multiplications < plain.multiplications).unwrap_or(plain)
+}
+
+type Ordering = fn(&CscPattern<'_>) -> Option<Vec<i32>>;
+
+fn minimum_fill(pattern: &CscPattern<'_>) -> Option<Vec<i32>> {
+    feral_amf::amf_order(pattern).ok()
+}
+
+fn dissection(pattern: &CscPattern<'_>) -> Option<Vec<i32>> {
+    // More trials and passes than these took longer, and found no better separators.
+    let options = MetisOptions { niparts: 2, fm_passes: 3, ..MetisOptions::default() };
+    feral_metis::metis_order_full(pattern, &options).ok().map(|(order, ..)| order)
 }
 
 /// What is left to order once the simple variables have gone first.
@@ -83,8 +56,7 @@ impl Graph {
         let (hessian, jacobian) = edges.split_at(in_hessian);
         let mut starts = vec![0u32; variables + 1];
         jacobian.iter().for_each(|&[_, j]| starts[j as usize + 1] += 1);
-        let longest =
-            (knob!("LONGROW", 2.0) * jacobian.len() as f64 / rows.max(1) as f64).max(knob!("LONG", 20.0)) as u32;
+        let longest = (2 * jacobian.len() / rows.max(1)).max(LONG) as u32;
         let mut simple: Vec<_> = starts[1..].iter().map(|&count| count <= longest).collect();
         hessian.iter().flatten().for_each(|&j| simple[j as usize] = false);
         simple.resize(variables + rows, false);
@@ -130,10 +102,13 @@ impl Graph {
         Some(order)
     }
 
-    fn both_triangles(&self) -> (Vec<i32>, Vec<i32>) {
+    /// Orders the graph by a method that reads both triangles.
+    fn order(&self, ordering: Ordering) -> Option<Vec<u32>> {
         let edges = (0..self.nodes.len() as u32).flat_map(|a| self.upper.get(a as usize).iter().map(move |&b| (a, b)));
         let Groups { starts, items } =
             Groups::new(self.nodes.len(), edges.flat_map(|(a, b)| [(a, b as i32), (b, a as i32)]));
-        (starts.into_iter().map(|start| start as i32).collect(), items)
+        let starts: Vec<_> = starts.into_iter().map(|start| start as i32).collect();
+        let order = ordering(&CscPattern::new(self.nodes.len(), &starts, &items)?)?;
+        Some(order.into_iter().map(|node| node as u32).collect())
     }
 }

@@ -1,0 +1,59 @@
+//! A solve's limits and its observer, across all the runs of the loop that it takes.
+
+use std::time::Instant;
+
+use super::Iterate;
+use crate::scalar::Scalar;
+use crate::{Iteration, Observer, Settings, StopReason};
+
+pub(crate) struct Watch<'a, T: Scalar> {
+    pub settings: &'a Settings,
+    pub observer: &'a mut dyn Observer<T>,
+    pub began: Instant,
+    pub iterations: usize,
+}
+
+impl<'a, T: Scalar> Watch<'a, T> {
+    pub fn new(settings: &'a Settings, observer: &'a mut dyn Observer<T>, began: Instant) -> Self {
+        Self { settings, observer, began, iterations: 0 }
+    }
+
+    /// Shows the observer an iterate, and says why no further step may be taken, if so.
+    pub(super) fn check(&mut self, iterate: &Iterate<T>, constant: f64, extents: [f64; 2], lengths: [f64; 2]) -> Option<StopReason> {
+        let sizes = &iterate.sizes;
+        let (bound_multipliers, row_multipliers) = iterate.multipliers.split_at(iterate.variables());
+        let iteration = Iteration {
+            number: self.iterations,
+            x: iterate.x(),
+            row_multipliers,
+            bound_multipliers,
+            primal_value: sizes.objective + constant,
+            dual_value: sizes.objective + constant - sizes.gap,
+            primal_residual: sizes.primal_residual / extents[0],
+            dual_residual: sizes.dual_residual / extents[1],
+            complementarity: sizes.mu,
+            step: lengths[0].min(lengths[1]),
+            elapsed: self.began.elapsed(),
+        };
+        if self.observer.iteration(&iteration).is_break() {
+            Some(StopReason::Interrupted)
+        } else if self.is_late() {
+            Some(StopReason::TimeLimit)
+        } else {
+            (self.iterations >= self.settings.max_iterations).then_some(StopReason::IterationLimit)
+        }
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.settings.time_limit.is_some_and(|limit| self.began.elapsed() >= limit)
+    }
+
+    /// Runs an auxiliary problem under the same limits. The observer may stop it, but has no say in its answer.
+    pub fn aside<R>(&mut self, run: impl FnOnce(&mut Watch<'_, T>) -> R) -> R {
+        let mut onlooker = |iteration: &Iteration<'_, T>| self.observer.iteration(iteration);
+        let mut watch = Watch { iterations: self.iterations, ..Watch::new(self.settings, &mut onlooker, self.began) };
+        let result = run(&mut watch);
+        self.iterations = watch.iterations;
+        result
+    }
+}
