@@ -45,7 +45,16 @@ pub(super) struct Accuracy<T> {
 impl<T: Scalar> Accuracy<T> {
     pub fn new(variables: usize) -> Self {
         let (allowed, expected) = ([0.0; 2], zeros(variables));
-        Self { floors: [1.0; 2], tilt: 1.0, checking: false, allowed, misses: None, falls_short: false, expected, expected_primal: 0.0 }
+        Self {
+            floors: [1.0; 2],
+            tilt: 1.0,
+            checking: false,
+            allowed,
+            misses: None,
+            falls_short: false,
+            expected,
+            expected_primal: 0.0,
+        }
     }
 
     pub fn reset(&mut self, floors: [f64; 2]) {
@@ -74,7 +83,14 @@ impl<T: Scalar> Accuracy<T> {
     }
 
     /// Sets `out` to the solution for `rhs`, refined if solves are being checked.
-    pub fn solve(&mut self, newton: &mut Newton<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, rhs: &[T], out: &mut [T]) {
+    pub fn solve(
+        &mut self,
+        newton: &mut Newton<T>,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        rhs: &[T],
+        out: &mut [T],
+    ) {
         out.copy_from_slice(rhs);
         system.solve(out);
         if self.checking {

@@ -41,7 +41,8 @@ impl<T: Scalar> Direction<T> {
     /// The mean product after going as far as [`Self::lengths`].
     pub fn mu_after(&self, iterate: &Iterate<T>) -> f64 {
         let [primal, dual] = self.lengths().map(T::of);
-        let total = sum([&iterate.s, &self.s, &iterate.z, &self.z], |[s, ds, z, dz]| (s + primal * ds) * (z + dual * dz));
+        let total =
+            sum([&iterate.s, &self.s, &iterate.z, &self.z], |[s, ds, z, dz]| (s + primal * ds) * (z + dual * dz));
         total.to_f64() / iterate.sides.len() as f64
     }
 }
@@ -75,7 +76,9 @@ impl<T: Scalar> Linearisation<T> {
     /// Folds the sides into the system's diagonals and factors it. The goals are left at zero.
     pub fn factor(&mut self, iterate: &Iterate<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>) -> bool {
         let (n, sides) = (iterate.variables(), &iterate.sides);
-        [&mut self.inverse_s, &mut self.inverse_z, &mut self.goals].into_iter().for_each(|part| part.resize(sides.len(), T::zero()));
+        [&mut self.inverse_s, &mut self.inverse_z, &mut self.goals]
+            .into_iter()
+            .for_each(|part| part.resize(sides.len(), T::zero()));
         update(&mut self.inverse_s, [&iterate.s], |_, [s]| s.recip());
         update(&mut self.inverse_z, [&iterate.z], |_, [z]| z.recip());
         update(&mut self.goals, [&iterate.z, &self.inverse_s], |_, [z, inverse_s]| z * inverse_s);
@@ -86,20 +89,30 @@ impl<T: Scalar> Linearisation<T> {
 
         let extents @ [primal, dual] = self.accuracy.extents(iterate.sizes.typical);
         let (stiff, loose) = (T::of(HUGE * dual / primal), T::of(dual / primal / HUGE));
-        update(&mut diagonal[n..], [&scaling.inverses[n..]], |weight, [scale]| (weight + loose * scale * scale).recip());
+        update(&mut diagonal[n..], [&scaling.inverses[n..]], |weight, [scale]| {
+            (weight + loose * scale * scale).recip()
+        });
         sides.equalities.iter().for_each(|&(k, _)| diagonal[k] = T::zero());
         sides.fixed.iter().for_each(|&(j, _)| diagonal[j] = stiff * scaling.inverses[j] * scaling.inverses[j]);
         self.newton.factor(system, scaling, self.accuracy.shifts(extents))
     }
 
     /// Sets `out` to the direction that removes the residuals and takes the products to their goals.
-    pub fn solve(&mut self, iterate: &Iterate<T>, system: &mut dyn NewtonSystem<T>, scaling: &Scaling<T>, out: &mut Direction<T>) {
+    pub fn solve(
+        &mut self,
+        iterate: &Iterate<T>,
+        system: &mut dyn NewtonSystem<T>,
+        scaling: &Scaling<T>,
+        out: &mut Direction<T>,
+    ) {
         let Iterate { sides, z, side_residuals, equality_residuals, stationarity, .. } = iterate;
         let Self { newton, rhs, goals, inverse_s, .. } = self;
         let n = iterate.variables();
 
         // Δz if the constraints' values stood still.
-        update(&mut out.z, [z, side_residuals, goals, inverse_s], |_, [z, r, goal, inverse_s]| (z * r + goal) * inverse_s - z);
+        update(&mut out.z, [z, side_residuals, goals, inverse_s], |_, [z, r, goal, inverse_s]| {
+            (z * r + goal) * inverse_s - z
+        });
         rhs.fill(T::zero());
         sides.scatter_signed(&out.z, rhs);
         update(&mut rhs[..n], [stationarity], |change, [residual]| -residual - change);
@@ -111,7 +124,9 @@ impl<T: Scalar> Linearisation<T> {
         rhs[..n].copy_from_slice(&out.xy[..n]);
         update(&mut rhs[n..], [&out.xy[n..], &newton.diagonal[n..]], |rhs, [dy, dz]| rhs + dy * dz);
         sides.gather(rhs, &mut out.s);
-        update(&mut out.z, [&out.s, &sides.signs, z, inverse_s], |dz, [dv, sign, z, inverse_s]| dz + z * inverse_s * sign * dv);
+        update(&mut out.z, [&out.s, &sides.signs, z, inverse_s], |dz, [dv, sign, z, inverse_s]| {
+            dz + z * inverse_s * sign * dv
+        });
         update(&mut out.s, [&sides.signs, side_residuals], |dv, [sign, r]| -r - sign * dv);
 
         let reach = |change: &[T], inverse: &[T]| peak([change, inverse], |[d, inverse]| -d * inverse).to_f64().recip();

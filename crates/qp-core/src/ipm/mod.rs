@@ -5,23 +5,23 @@
 
 mod accuracy;
 mod auxiliary;
-mod direction;
-mod record;
-mod watch;
 mod conflict;
 mod convexity;
+mod direction;
 mod iterate;
 mod model;
 mod newton;
 mod polish;
 mod proofs;
 mod quadratic;
+mod record;
 mod run;
 mod scaling;
 mod sides;
 mod start;
 mod step;
 mod stopping;
+mod watch;
 mod workspace;
 
 pub(crate) use direction::Direction;

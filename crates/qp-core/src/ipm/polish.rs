@@ -41,7 +41,13 @@ impl Schedule {
         Self { enabled: jury.watch.settings.polish, within: if jury.model.is_curved() { -1.0 } else { FIRST_TRY } }
     }
 
-    pub fn is_due<T: Scalar>(&mut self, iterate: &Iterate<T>, stepper: &Stepper<T>, distance: f64, certified: bool) -> bool {
+    pub fn is_due<T: Scalar>(
+        &mut self,
+        iterate: &Iterate<T>,
+        stepper: &Stepper<T>,
+        distance: f64,
+        certified: bool,
+    ) -> bool {
         let in_doubt = || {
             let doubt = |s: T, z: T| if s.larger(z) < T::of(CLEAR) * s.smaller(z) { T::one() } else { T::zero() };
             let pairs = [&iterate.s[..], &stepper.linear.inverse_s, &iterate.z, &stepper.linear.inverse_z];
@@ -93,7 +99,8 @@ impl<T: Scalar> Polisher<T> {
         self.statuses.fill(Status::Idle);
         for (side, &k) in sides.constraints.iter().enumerate() {
             let (k, sign) = (k as usize, sides.signs[side]);
-            if s[side] * last.inverse_s[side] < z[side] * last.inverse_z[side] && sign * self.multipliers[k] > T::zero() {
+            if s[side] * last.inverse_s[side] < z[side] * last.inverse_z[side] && sign * self.multipliers[k] > T::zero()
+            {
                 self.statuses[k] = if sign > T::zero() { Status::Upper } else { Status::Lower };
             }
         }
@@ -101,7 +108,13 @@ impl<T: Scalar> Polisher<T> {
     }
 
     /// A side is active if its multiplier outweighs its slack.
-    pub fn guess_from_point(&mut self, iterate: &Iterate<T>, (lower, upper): (&[T], &[T]), scaling: &Scaling<T>, [primal, dual]: [f64; 2]) {
+    pub fn guess_from_point(
+        &mut self,
+        iterate: &Iterate<T>,
+        (lower, upper): (&[T], &[T]),
+        scaling: &Scaling<T>,
+        [primal, dual]: [f64; 2],
+    ) {
         self.take_point(iterate);
         for (k, status) in self.statuses.iter_mut().enumerate() {
             let [multiplier, value, unit] = [self.multipliers[k], self.at.values[k], scaling.units[k]].map(T::to_f64);
@@ -132,7 +145,12 @@ impl<T: Scalar> Polisher<T> {
             if !self.factor(jury.model, linear, scaling, extents) {
                 break;
             }
-            self.set_rhs(jury.model, &mut linear.rhs, |j| self.at.gradient[j] + self.at.pull[j], |k, side| self.at.values[k] - side);
+            self.set_rhs(
+                jury.model,
+                &mut linear.rhs,
+                |j| self.at.gradient[j] + self.at.pull[j],
+                |k, side| self.at.values[k] - side,
+            );
             if !self.step(jury.model, linear, scaling, [dual, primal]) {
                 break;
             }
@@ -146,7 +164,14 @@ impl<T: Scalar> Polisher<T> {
     }
 
     /// Offers the point, and refines it while that pays from the certificate's residuals, which are the more accurate.
-    fn finish(&mut self, jury: &mut Jury<'_, '_, T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, noise: [f64; 2], candidate: &mut Solution<T>) -> Result<bool, Error> {
+    fn finish(
+        &mut self,
+        jury: &mut Jury<'_, '_, T>,
+        linear: &mut Linearisation<T>,
+        scaling: &Scaling<T>,
+        noise: [f64; 2],
+        candidate: &mut Solution<T>,
+    ) -> Result<bool, Error> {
         let (n, mut last_error) = (self.at.gradient.len(), f64::INFINITY);
         while !jury.offer(self.at.x(), &self.multipliers, true, candidate)? {
             let (error, measures) = (candidate.certificate.error(), jury.model.measures());
@@ -173,7 +198,13 @@ impl<T: Scalar> Polisher<T> {
     }
 
     /// Pins the variables at their active bounds, switches the idle rows off, and factors what is left.
-    fn factor(&mut self, model: &mut dyn Model<T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, extents: [f64; 2]) -> bool {
+    fn factor(
+        &mut self,
+        model: &mut dyn Model<T>,
+        linear: &mut Linearisation<T>,
+        scaling: &Scaling<T>,
+        extents: [f64; 2],
+    ) -> bool {
         let (n, [primal, dual], sides) = (self.at.gradient.len(), extents, model.sides());
         let (stiff, loose) = (T::of(HUGE * dual / primal), T::of(HUGE * primal / dual));
         for (k, entry) in linear.newton.diagonal.iter_mut().enumerate() {
@@ -190,7 +221,8 @@ impl<T: Scalar> Polisher<T> {
             };
         }
         let shifts = linear.accuracy.shifts(extents).map(|shift| MORE_SHIFT * shift);
-        model.evaluate(&self.multipliers[n..], &mut self.at).is_ok() && linear.newton.factor(model.system(), scaling, shifts)
+        model.evaluate(&self.multipliers[n..], &mut self.at).is_ok()
+            && linear.newton.factor(model.system(), scaling, shifts)
     }
 
     /// The right-hand side that removes the `slope` of each free variable and the `excess` of each active row.
@@ -206,7 +238,13 @@ impl<T: Scalar> Polisher<T> {
     }
 
     /// Takes Newton's whole step, and gives each active bound the multiplier that balances its variable.
-    fn step(&mut self, model: &mut dyn Model<T>, linear: &mut Linearisation<T>, scaling: &Scaling<T>, allowed: Blocks) -> bool {
+    fn step(
+        &mut self,
+        model: &mut dyn Model<T>,
+        linear: &mut Linearisation<T>,
+        scaling: &Scaling<T>,
+        allowed: Blocks,
+    ) -> bool {
         let n = self.at.gradient.len();
         self.change.copy_from_slice(&linear.rhs);
         model.system().solve(&mut self.change);
@@ -220,7 +258,8 @@ impl<T: Scalar> Polisher<T> {
         }
         let evaluated = model.evaluate(&self.multipliers[n..], &mut self.at).is_ok();
         for (j, &status) in self.statuses[..n].iter().enumerate() {
-            self.multipliers[j] = if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
+            self.multipliers[j] =
+                if status == Status::Idle { T::zero() } else { -(self.at.gradient[j] + self.at.pull[j]) };
         }
         evaluated && self.at.objective.is_finite()
     }

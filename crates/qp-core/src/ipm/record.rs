@@ -24,7 +24,13 @@ pub(super) struct Jury<'a, 'b, T: Scalar> {
 
 impl<T: Scalar> Jury<'_, '_, T> {
     /// Certifies a point into `candidate`, keeps it if it is the best so far, and says whether it is the answer.
-    pub fn offer(&mut self, x: &[T], multipliers: &[T], polished: bool, candidate: &mut Solution<T>) -> Result<bool, Error> {
+    pub fn offer(
+        &mut self,
+        x: &[T],
+        multipliers: &[T],
+        polished: bool,
+        candidate: &mut Solution<T>,
+    ) -> Result<bool, Error> {
         let certificate = self.model.certify(x, multipliers)?;
         candidate.record(certificate, self.model.measures(), self.model.sides());
         (candidate.iterations, candidate.polished) = (self.watch.iterations, polished);
@@ -79,7 +85,8 @@ impl<T: Scalar> Record<T> {
         let (share, mut changed) = (gap / iterate.variables() as f64, false);
         self.multipliers.copy_from_slice(&measures.multipliers);
         for (j, (&x, &residual)) in iterate.x().iter().zip(&measures.stationarity).enumerate() {
-            let product = |z: T| z.size() * (if z > T::zero() { upper[j] } else { lower[j] }.to_f64() - x.to_f64()).abs();
+            let product =
+                |z: T| z.size() * (if z > T::zero() { upper[j] } else { lower[j] }.to_f64() - x.to_f64()).abs();
             let (old, new) = (self.multipliers[j], self.multipliers[j] - residual);
             if product(new) <= share + if old == T::zero() { 0.0 } else { 2.0 * product(old) } {
                 (self.multipliers[j], changed) = (new, true);

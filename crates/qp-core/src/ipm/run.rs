@@ -40,11 +40,23 @@ impl<T: Scalar> Engine<T> {
     pub fn new(layout: &Arc<Layout>, scaling: Scaling<T>) -> Self {
         let (n, m) = (layout.variables, layout.rows());
         let record = Record::new(Solution::void(layout.clone()));
-        Self { scaling, iterate: Iterate::new(n, m), stepper: Stepper::new(n, m), polisher: Polisher::new(n, m), record }
+        Self {
+            scaling,
+            iterate: Iterate::new(n, m),
+            stepper: Stepper::new(n, m),
+            polisher: Polisher::new(n, m),
+            record,
+        }
     }
 
     /// Solves `model` and leaves the best point in `best`, from which a `warm` run also starts.
-    pub fn run(&mut self, model: &mut dyn Model<T>, watch: &mut Watch<'_, T>, best: &mut Solution<T>, warm: bool) -> Result<End, Error> {
+    pub fn run(
+        &mut self,
+        model: &mut dyn Model<T>,
+        watch: &mut Watch<'_, T>,
+        best: &mut Solution<T>,
+        warm: bool,
+    ) -> Result<End, Error> {
         best.certificate.clear(watch.settings.tolerance);
         self.resume(&mut Jury { model, watch, best }, warm)
     }
@@ -88,7 +100,9 @@ impl<T: Scalar> Engine<T> {
                 }
                 Review::Hopeless => break None,
             }
-            if patience.is_spent(&iterate.sizes, &distance) || !stepper.step(iterate, jury.model, scaling, distance.least_mu)? {
+            if patience.is_spent(&iterate.sizes, &distance)
+                || !stepper.step(iterate, jury.model, scaling, distance.least_mu)?
+            {
                 break None;
             }
             jury.watch.iterations += 1;
@@ -126,7 +140,12 @@ impl<T: Scalar> Engine<T> {
 }
 
 /// Where there is no optimum, the iterates run off along the proof of that. Their last `change` may show it the better.
-fn disprove<T: Scalar>(iterate: &Iterate<T>, change: &[T], model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Option<End> {
+fn disprove<T: Scalar>(
+    iterate: &Iterate<T>,
+    change: &[T],
+    model: &mut dyn Model<T>,
+    scaling: &Scaling<T>,
+) -> Option<End> {
     let (dx, dy) = change.split_at(iterate.variables());
     if looks_infeasible(iterate) && [iterate.y(), dy].iter().any(|y| model.refute(iterate.x(), y, scaling)) {
         return Some(End::Infeasible);

@@ -69,7 +69,11 @@ pub(super) fn cold<T: Scalar>(
 
 /// Takes x and the multipliers as they stand, and moves each pair just far enough inside that a step can mend the
 /// residuals.
-pub(super) fn warm<T: Scalar>(iterate: &mut Iterate<T>, model: &mut dyn Model<T>, scaling: &Scaling<T>) -> Result<[f64; 2], Error> {
+pub(super) fn warm<T: Scalar>(
+    iterate: &mut Iterate<T>,
+    model: &mut dyn Model<T>,
+    scaling: &Scaling<T>,
+) -> Result<[f64; 2], Error> {
     model.evaluate(&iterate.multipliers[iterate.variables()..], &mut iterate.at)?;
     let sizes @ [primal, dual] = read_pairs(iterate, scaling);
     let Iterate { at, multipliers, s, z, side_scales, sides, .. } = iterate;

@@ -35,7 +35,12 @@ pub(super) struct Stepper<T> {
 impl<T: Scalar> Stepper<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
         let direction = || Direction::new(variables + rows);
-        Self { linear: Linearisation::new(variables, rows), direction: direction(), lengths: [0.0; 2], trial: direction() }
+        Self {
+            linear: Linearisation::new(variables, rows),
+            direction: direction(),
+            lengths: [0.0; 2],
+            trial: direction(),
+        }
     }
 
     /// Makes ready for a run with this many sides, and these least sizes of values and multipliers.
@@ -48,7 +53,13 @@ impl<T: Scalar> Stepper<T> {
 
     /// Moves `iterate` one step, with μ aimed no lower than `least_mu`, and evaluates it there.
     /// Answers `false`, and leaves it, if no step could be found.
-    pub fn step(&mut self, iterate: &mut Iterate<T>, model: &mut dyn Model<T>, scaling: &Scaling<T>, least_mu: f64) -> Result<bool, Error> {
+    pub fn step(
+        &mut self,
+        iterate: &mut Iterate<T>,
+        model: &mut dyn Model<T>,
+        scaling: &Scaling<T>,
+        least_mu: f64,
+    ) -> Result<bool, Error> {
         let (curved, least_mu) = (model.is_curved(), least_mu.max(model.least_target(iterate)));
         let system = model.system();
         if !self.linear.factor(iterate, system, scaling) {

@@ -19,7 +19,13 @@ impl<'a, T: Scalar> Watch<'a, T> {
     }
 
     /// Shows the observer an iterate, and says why no further step may be taken, if so.
-    pub(super) fn check(&mut self, iterate: &Iterate<T>, constant: f64, extents: [f64; 2], lengths: [f64; 2]) -> Option<StopReason> {
+    pub(super) fn check(
+        &mut self,
+        iterate: &Iterate<T>,
+        constant: f64,
+        extents: [f64; 2],
+        lengths: [f64; 2],
+    ) -> Option<StopReason> {
         let sizes = &iterate.sizes;
         let (bound_multipliers, row_multipliers) = iterate.multipliers.split_at(iterate.variables());
         let iteration = Iteration {

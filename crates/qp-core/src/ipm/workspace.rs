@@ -8,7 +8,10 @@ use super::record::Jury;
 use super::{End, Engine, Model, Scaling, Watch, conflict};
 use crate::certificate::Audit;
 use crate::scalar::Scalar;
-use crate::{Residual, Tolerance, Error, Infeasibility, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason, Unboundedness};
+use crate::{
+    Error, Infeasibility, NewtonSystem, Outcome, Qp, Residual, Settings, Solution, Stop, StopReason, Tolerance,
+    Unboundedness,
+};
 
 /// What solving a QP needs beside the QP, kept from one solve to the next.
 pub(crate) struct Workspace<'a, T: Scalar> {

@@ -24,7 +24,8 @@ pub(super) fn best(variables: usize, rows: usize, edges: &[[u32; 2]], in_hessian
     let plain = tree(graph.minimum_degree().unwrap_or_else(|| (0..graph.nodes.len() as u32).collect()));
     let stake = plain.multiplications / (graph.nodes.len() + graph.upper.items.len() + 1) as f64;
     let dearer: [(f64, Ordering); 2] = [(WORTH_DISSECTION, dissection), (WORTH_MINIMUM_FILL, minimum_fill)];
-    let mut tried = dearer.into_iter().filter(|&(worth, _)| stake > worth).filter_map(|(_, by)| graph.order(by)).map(tree);
+    let mut tried =
+        dearer.into_iter().filter(|&(worth, _)| stake > worth).filter_map(|(_, by)| graph.order(by)).map(tree);
     tried.find(|tree| tree.multiplications < plain.multiplications).unwrap_or(plain)
 }
 
