@@ -69,6 +69,12 @@ impl<T: Scalar> Engine<T> {
         let (mut patience, mut schedule) = (Patience::new(), Schedule::new(jury));
         let limit = loop {
             let Self { scaling, iterate, stepper, record, .. } = self;
+            let review = jury.model.review(iterate, scaling);
+            if review == Review::Rescaled {
+                iterate.read_sides(jury.model, scaling);
+                iterate.evaluate(jury.model, scaling)?;
+                record.forget();
+            }
             let extents = stepper.linear.accuracy.extents(iterate.sizes.typical);
             let distance = Distance::new(iterate, extents, jury.watch.settings.tolerance);
             record.note(iterate, distance.overall());
@@ -88,19 +94,7 @@ impl<T: Scalar> Engine<T> {
                 return Ok(end);
             }
 
-            match jury.model.review(iterate, scaling) {
-                Review::Nothing => {}
-                Review::Gained => patience = Patience::new(),
-                Review::Rescaled => {
-                    iterate.read_sides(jury.model, scaling);
-                    iterate.evaluate(jury.model, scaling)?;
-                    record.forget();
-                    patience = Patience::new();
-                    continue;
-                }
-                Review::Hopeless => break None,
-            }
-            if patience.is_spent(&iterate.sizes, &distance)
+            if patience.is_spent(&iterate.sizes, &distance, review)
                 || !stepper.step(iterate, jury.model, scaling, distance.least_mu)?
             {
                 break None;

@@ -40,12 +40,6 @@ impl<T: Scalar> Scaling<T> {
         scaling
     }
 
-    /// Units that are given.
-    pub fn of(units: Vec<T>) -> Self {
-        let inverses = units.iter().map(|unit| unit.recip()).collect();
-        Self { units, inverses, curvature: 1.0, tallies: Vec::new(), largest: Vec::new(), in_quadratic: Vec::new() }
-    }
-
     pub fn fit(&mut self, qp: &Qp<'_, T>) {
         self.fit_by(qp, qp.blocks().all(|(_, block)| block.stored().is_some()), RUIZ_PASSES);
     }

@@ -138,7 +138,7 @@ impl<T: Scalar> Stepper<T> {
     /// Stops short of the boundary, by less the faster μ is falling.
     fn stop_short(&self, iterate: &Iterate<T>) -> [f64; 2] {
         let fall = self.direction.mu_after(iterate) / iterate.sizes.mu;
-        let margin = (MARGIN * fall).max(MARGIN_LIMITS[0]).min(MARGIN_LIMITS[1]);
+        let margin = (MARGIN * fall).clamp(MARGIN_LIMITS[0], MARGIN_LIMITS[1]);
         self.direction.reach.map(|reach| (reach * (1.0 - margin)).min(1.0))
     }
 }

@@ -1,7 +1,7 @@
 //! When to ask for a certificate or a proof, and when to give up. These are only hints: the certificate decides.
 
-use super::Iterate;
 use super::iterate::Sizes;
+use super::{Iterate, Review};
 use crate::Tolerance;
 use crate::scalar::{Real, Scalar};
 use crate::vector::{dot, sum};
@@ -74,7 +74,12 @@ impl Patience {
         Self { lows: [f64::INFINITY; 3], idle: 0 }
     }
 
-    pub fn is_spent(&mut self, sizes: &Sizes, distance: &Distance) -> bool {
+    pub fn is_spent(&mut self, sizes: &Sizes, distance: &Distance, review: Review) -> bool {
+        match review {
+            Review::Nothing => {}
+            Review::Gained | Review::Rescaled => *self = Self::new(),
+            Review::Hopeless => return true,
+        }
         let complementary = distance.complementarity <= COMPLEMENTARY * distance.goal;
         let products = if complementary { f64::INFINITY } else { sizes.complementarity };
         self.idle += 1;

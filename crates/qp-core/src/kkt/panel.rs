@@ -150,8 +150,8 @@ fn factor_narrow<T: Scalar>(
             *mass = std::array::from_fn(|lane| mass[lane] + (chunk[lane] * scaled[lane]).abs());
             *chunk = scaled;
         }
-        for lane in start..start + CHUNK {
-            column[lane] = if lane <= row { T::zero() } else { column[lane] };
+        for (lane, entry) in (start..).zip(&mut column[start..start + CHUNK]) {
+            *entry = if lane <= row { T::zero() } else { *entry };
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{BackEnd, Error, Matrix, Operator, Qp, Settings};
 fn random_qp(rng: &mut Rng, n: usize, m: usize, share: f64) -> Qp<'static> {
     let mut entries = |rows: usize, keep: fn(usize, usize) -> bool| -> Vec<_> {
         let places = (0..rows).flat_map(|i| (0..n).map(move |j| (i, j))).filter(|&(i, j)| keep(i, j));
-        places.filter_map(|(i, j)| (rng.f64() < share).then(|| (i, j, rng.f64() - 0.5))).collect()
+        places.map(|(i, j)| (i, j, rng.f64() / share - 0.5)).filter(|entry| entry.2 < 0.5).collect()
     };
     let (mut p, a) = (entries(n, |i, j| i < j), entries(m, |_, _| true));
     p.extend((0..n).map(|j| (j, j, 1.0 + share * n as f64)));

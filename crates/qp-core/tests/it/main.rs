@@ -1,5 +1,6 @@
 //! The crate through its public API, one module a topic.
 
+mod certificates;
 mod convex;
 mod duality;
 mod functions;
@@ -8,3 +9,6 @@ mod hock_schittkowski;
 mod mps;
 mod planted;
 mod random_convex;
+mod refusals;
+mod solving;
+mod solving_again;

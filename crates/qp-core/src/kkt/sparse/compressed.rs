@@ -1,12 +1,43 @@
 //! The back end's own copy of a matrix, in compressed columns with short indices.
 
-use super::Entries;
-use crate::Error;
 use crate::scalar::Scalar;
 use crate::vector::zeros;
+use crate::{Error, Qp};
 
 /// The orderings count both triangles of H and J in an `i32`.
 const MAX_ENTRIES: u64 = 1 << 28;
+
+/// The entries of H above its diagonal, or those of J.
+pub(super) enum Entries<'a, T: Scalar> {
+    Upper(&'a Qp<'a, T>),
+    Jacobian(&'a Qp<'a, T>),
+}
+
+impl<T: Scalar> Entries<'_, T> {
+    /// Zeros of a sparse matrix keep their place, for values to come. Those of any other take none.
+    #[inline(always)]
+    fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
+        let mut offer = |sparse: bool, i, j, value: T| {
+            if sparse || value != T::zero() {
+                visit(i, j, value);
+            }
+        };
+        match self {
+            Self::Upper(qp) => {
+                let sparse = qp.quadratic.as_sparse().is_some();
+                qp.quadratic.visit_upper(|i, j, value| {
+                    if i != j {
+                        offer(sparse, i, j, value);
+                    }
+                });
+            }
+            Self::Jacobian(qp) => qp.blocks().for_each(|(span, block)| {
+                let sparse = block.as_sparse().is_some();
+                block.visit(|i, j, value| offer(sparse, span.start + i, j, value));
+            }),
+        }
+    }
+}
 
 pub(super) struct Compressed<T> {
     starts: Vec<u32>,

@@ -11,13 +11,12 @@ mod symbolic;
 mod tree;
 mod updates;
 
-use compressed::Compressed;
+use compressed::{Compressed, Entries};
 use numeric::Numeric;
 use symbolic::Symbolic;
 
 use super::workers::Workers;
 use super::{Factored, NewtonSystem};
-use crate::problem::Matrix;
 use crate::scalar::Scalar;
 use crate::vector::{update, zeros};
 use crate::{Error, Qp, Settings};
@@ -31,35 +30,6 @@ pub(super) struct Sparse<T> {
     numeric: Numeric<T>,
     workers: Workers,
     settings: Settings,
-}
-
-/// Zeros of a sparse matrix keep their place, for values to come. Those of a dense one take none.
-fn keeps<T: Scalar>(matrix: &Matrix<'_, T>) -> impl Fn(T) -> bool + use<T> {
-    let all = matrix.as_sparse().is_some();
-    move |value| all || value != T::zero()
-}
-
-/// The entries of H above its diagonal, or those of J.
-enum Entries<'a, T: Scalar> {
-    Upper(&'a Qp<'a, T>),
-    Jacobian(&'a Qp<'a, T>),
-}
-
-impl<T: Scalar> Entries<'_, T> {
-    #[inline(always)]
-    fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
-        match self {
-            Self::Upper(qp) => {
-                let keep = keeps(&qp.quadratic);
-                qp.quadratic
-                    .visit_upper(|i, j, value| (i != j && keep(value)).then(|| visit(i, j, value)).unwrap_or(()));
-            }
-            Self::Jacobian(qp) => qp.blocks().for_each(|(span, block)| {
-                let keep = keeps(block);
-                block.visit(|i, j, value| keep(value).then(|| visit(span.start + i, j, value)).unwrap_or(()));
-            }),
-        }
-    }
 }
 
 impl<T: Scalar> Sparse<T> {
@@ -86,7 +56,11 @@ impl<T: Scalar> Sparse<T> {
     }
 
     fn read_diagonal(&mut self, qp: &Qp<'_, T>) {
-        qp.quadratic.visit_stored(|i, j, value| (i == j).then(|| self.diagonal[j] = value).unwrap_or(()));
+        qp.quadratic.visit_stored(|i, j, value| {
+            if i == j {
+                self.diagonal[j] = value;
+            }
+        });
     }
 }
 
