@@ -1,4 +1,5 @@
 //! The command, run as a user runs it; a module for each topic.
 
 mod compare;
+mod problem_files;
 mod training;

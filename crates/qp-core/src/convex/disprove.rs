@@ -80,9 +80,12 @@ pub(super) fn refute(
         if std::mem::replace(&mut last, y.clone()) == y {
             return None;
         }
-        let mut pull = vec![0.0; n];
+        let (mut pull, mut sizes) = (vec![0.0; n], vec![0.0; n]);
         qp.rows.apply_transpose(&y, &mut pull);
-        let choices = [vec![0.0; n], pull.into_iter().map(|entry| -entry).collect()];
+        qp.rows.apply_abs_transpose(&y, &mut sizes);
+        // A bound takes no part where the rows cancel by themselves.
+        let needed = |j: usize| if pull[j].abs() > 0.5 * tolerance.for_proofs() * sizes[j] { -pull[j] } else { 0.0 };
+        let choices = [vec![0.0; n], (0..n).map(needed).collect(), pull.iter().map(|entry| -entry).collect()];
         choices.into_iter().map(|z| farkas(tangent, x, [z, y.clone()].concat(), tolerance)).find(Infeasibility::holds)
     })
 }

@@ -75,6 +75,13 @@ impl Solve<'_> {
             other => other?,
         };
         let mut stop = match first {
+            // The iterates' first proof leans on whatever was at hand. That of the deepest point names only what matters.
+            Outcome::Infeasible(proof) if proof.constraints().len() > 2 => {
+                return Ok(Outcome::Infeasible(match self.feasibility()? {
+                    Feasibility::Disproved(other) if other.constraints().len() < proof.constraints().len() => other,
+                    _ => proof,
+                }));
+            }
             Outcome::Stopped(stop) if is_stall(&stop) => stop,
             outcome => return Ok(outcome),
         };
@@ -206,8 +213,8 @@ impl Observer for Judge<'_, '_> {
             return true;
         }
         let units = Scaling::new(&tangent.typical(x)).units;
-        self.proof = refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance);
-        self.proof.is_some()
+        let proof = refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance);
+        proof.map(|proof| self.proof = Some(proof)).is_some()
     }
 }
 

@@ -131,6 +131,18 @@ fn conflicts_of_every_kind_are_proved() {
 }
 
 #[test]
+fn a_conflict_leaves_out_bounds_that_play_no_part() {
+    let x = Variable::list(0..4);
+    let problem =
+        ConvexProblem::builder(4).minimise(x[0]).at_most(squared_norm(&x), 0.1).equal_to(dot(&[1.0; 4], &x), 1.0);
+    let Outcome::Infeasible(proof) = outcome(problem.bounds([0.0; 4], [INF; 4])) else { panic!("not infeasible") };
+    assert_eq!(
+        proof.constraints().iter().map(|member| member.place).collect::<Vec<_>>(),
+        [Place::Row(0), Place::Row(1)]
+    );
+}
+
+#[test]
 fn one_feasible_point() {
     let [x, y] = variables();
     let touching = || ConvexProblem::builder(2).at_most(squared_norm([x, y]), 4.0).at_least(x, 2.0);

@@ -3,6 +3,7 @@
 mod agreement;
 #[cfg(feature = "files")]
 mod csv;
+mod generic_dual;
 mod judge;
 mod kernels;
 #[cfg(feature = "files")]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use svm::{Confusion, Dataset, Kernel, Svc, Svr};
 
-fn open(name: &str) -> Dataset {
+pub fn open(name: &str) -> Dataset {
     let folder = PathBuf::from(std::env::var_os("ZEROGAP_DATA").expect("ZEROGAP_DATA names the data's folder"));
     Dataset::open_libsvm(folder.join("svm").join(format!("{name}.gz"))).unwrap()
 }

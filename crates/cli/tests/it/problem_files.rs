@@ -1,0 +1,116 @@
+//! `solve`, `dual` and `check`, from files to files.
+
+use serde_json::{Value, json};
+
+use crate::training::{Desk, assert_near};
+
+/// Maximise 7 + 4x + 4y − x² − y² with x + y ≤ 2: 13 at (1, 1).
+const PEAK: &str = "NAME peak\nOBJSENSE\n MAX\nROWS\n N gain\n L budget\nCOLUMNS\n x gain 4 budget 1\n y gain 4 budget 1\n\
+                    RHS\n budget 2 gain -7\nQUADOBJ\n x x -2\n y y -2\nENDATA\n";
+/// Minimise −x − y with x² + y² ≤ 2 and x ≥ FLOOR.
+const DISC: &str = "ROWS\n N cost\n L disc\n G floor\nCOLUMNS\n x cost -1 floor 1\n y cost -1\nRHS\n disc 2 floor FLOOR\n\
+                    QCMATRIX disc\n x x 1\n y y 1\nENDATA\n";
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.write("peak", PEAK);
+    desk.write("clash", &PEAK.replace("budget 2", "budget -2"));
+    desk.write("slope", &PEAK.replace(" y y -2\n", "").replace("y gain 4 budget 1", "y gain 4"));
+    desk.write("saddle", &PEAK.replace("y y -2", "y y 2"));
+    desk.write("disc", &DISC.replace("FLOOR", "0.5"));
+    desk.write("far", &DISC.replace("FLOOR", "3"));
+    desk
+}
+
+fn assert_all_near(values: &Value, expected: &[f64]) {
+    assert_eq!(values.as_array().unwrap().len(), expected.len());
+    expected.iter().enumerate().for_each(|(k, &entry)| assert_near(&values[k], entry));
+}
+
+#[test]
+fn solve_answers_in_the_files_own_sense() {
+    let desk = desk();
+    let answer = desk.json("solve peak --threads 1 --repeat 3 --abs-tol 1e-9 --time-limit 60", 0);
+    assert_eq!((&answer["status"], &answer["certificate"]["holds"]), (&json!("optimal"), &json!(true)));
+    assert_near(&answer["objective"], 13.0);
+    assert_all_near(&answer["x"], &[1.0, 1.0]);
+    assert_all_near(&answer["row_duals"], &[2.0]);
+    assert_all_near(&answer["bound_duals"], &[0.0, 0.0]);
+
+    let (summary, log) = desk.run("solve peak -v", 0);
+    assert!(summary.contains("peak: maximise") && summary.contains("the certificate holds"), "{summary}");
+    assert!(log.starts_with("iter") && log.lines().count() > 2, "{log}");
+}
+
+#[test]
+fn solve_has_an_exit_code_and_evidence_for_each_outcome() {
+    let desk = desk();
+    let conflict = &desk.json("solve clash --irreducible", 1)["conflict"];
+    assert_eq!([0, 1, 2].map(|k| conflict[k]["name"].as_str()), ["budget", "x", "y"].map(Some));
+    assert!(desk.run("solve clash", 1).0.contains("upper side of row budget"));
+    assert!(desk.json("solve slope", 1)["ray"][1].as_f64().unwrap() > 0.0);
+    assert!(desk.run("solve slope", 1).0.contains("led by variable y"));
+    assert_eq!(desk.json("solve peak --max-iterations 0", 3)["status"], "iteration_limit");
+    assert_eq!(desk.json("solve disc --time-limit 0", 3)["status"], "time_limit");
+    assert!(desk.run("solve saddle", 2).1.contains("not convex"));
+    assert!(desk.run("solve xor", 2).1.contains("cannot read xor: not an MPS file"));
+    assert!(desk.run("solve absent", 2).1.contains("cannot read absent"));
+}
+
+#[test]
+fn solve_takes_quadratic_constraints() {
+    let desk = desk();
+    let answer = desk.json("solve disc", 0);
+    assert_all_near(&answer["x"], &[1.0, 1.0]);
+    assert_all_near(&answer["row_duals"], &[0.5, 0.0]);
+    let conflict = &desk.json("solve far", 1)["conflict"];
+    assert_eq!([0, 1].map(|k| conflict[k]["name"].as_str()), ["disc", "floor"].map(Some));
+}
+
+#[test]
+fn the_dual_file_and_its_own_dual_have_the_primals_objective() {
+    let desk = desk();
+    desk.run("dual peak -o once.qps.gz", 0);
+    desk.write("twice", &desk.run("dual once.qps.gz", 0).0);
+    for file in ["once.qps.gz", "twice"] {
+        assert_near(&desk.json(&format!("solve {file}"), 0)["objective"], 13.0);
+    }
+    assert!(desk.run("dual saddle -o twice", 2).1.contains("not convex"));
+    assert!(desk.run("dual disc -o twice", 2).1.contains("row disc is not linear"));
+    assert!(desk.read("twice").ends_with("ENDATA\n"));
+}
+
+#[test]
+fn check_confirms_each_answer_of_solve_and_none_for_another_file() {
+    let desk = desk();
+    for (file, code, other) in
+        [("peak", 0, "slope"), ("clash", 1, "peak"), ("slope", 1, "peak"), ("disc", 0, "far"), ("far", 1, "disc")]
+    {
+        desk.write("answer", &desk.json(&format!("solve {file}"), code).to_string());
+        assert_eq!(desk.json(&format!("check {file} answer"), 0)["holds"], true);
+        assert!(desk.run(&format!("check {other} answer"), 1).0.ends_with("does not hold\n"));
+    }
+}
+
+#[test]
+fn check_says_what_is_wrong_with_an_answer() {
+    let desk = desk();
+    let check = |answer: &str, flags: &str, code| {
+        desk.write("answer", answer);
+        let (out, log) = desk.run(&format!("check peak answer{flags}"), code);
+        out + &log
+    };
+    assert!(check("\u{feff}{\"x\": [1, 1], \"row_duals\": [2]}", "", 0).contains("no bound_duals"));
+    let rough = r#"{"x": [1.0001, 0.9999], "row_duals": [2]}"#;
+    assert!(check(rough, "", 1).contains("fails on stationarity"));
+    check(rough, " --tol 1e-3", 0);
+    let negated = r#"{"x": [1, 1], "row_duals": [-2]}"#;
+    assert!(check(negated, "", 1).contains("try with --negate-duals"));
+    check(negated, " --negate-duals", 0);
+    assert!(check(r#"{"x": [1, 1], "row_duals": [2], "objective": 14}"#, "", 1).contains("stated objective 14"));
+    assert!(check(r#"{"x": [1]}"#, "", 2).contains("\"x\" should have 2 entries, but has 1"));
+    assert!(check(r#"{"x": [1, null]}"#, "", 2).contains("line 1 column"));
+    // This is a stationary point of the saddle.
+    desk.write("answer", r#"{"x": [0, 2], "row_duals": [8], "bound_duals": [-4, 0]}"#);
+    assert!(desk.run("check saddle answer", 2).1.contains("not convex"));
+}

@@ -1,0 +1,25 @@
+//! The pages of the manual, so that `cargo test` compiles and runs their Rust snippets.
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/convex.md")]
+mod convex {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/duality.md")]
+mod duality {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/files.md")]
+mod files {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/kernels.md")]
+mod kernels {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/low-rank.md")]
+mod low_rank {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/svm.md")]
+mod svm {}
