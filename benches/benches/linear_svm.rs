@@ -51,6 +51,8 @@ fn main() {
     for rows in ROWS {
         let data = generate(rows);
         report("fit", &data, 7, fit);
-        report("every row", &data, 1, every_row);
+        if rows == ROWS[0] {
+            report("every row", &data, 1, every_row);
+        }
     }
 }

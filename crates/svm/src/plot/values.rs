@@ -5,8 +5,8 @@ use plotters::prelude::*;
 use super::{Area, COLOURS, Drawn, FAINT, INK, font, frame, tick};
 use crate::{Answer, Comparison};
 
-/// Values are shown up to this many times the optimum. The first iterates can be far above it.
-const HEIGHT: f64 = 3.0;
+/// The axis of values ends between these multiples of the optimum. The first iterates can be far above it.
+const HEIGHTS: [f64; 2] = [1.5, 3.0];
 
 /// The powers of ten between which gaps are shown.
 const GAPS: std::ops::Range<f64> = -16.0..1.0;
@@ -36,7 +36,9 @@ pub(super) fn values(area: &Area, comparison: &Comparison) -> Drawn {
             points: course(comparison.dual()).map(|at| (at.0, at.2)).collect(),
         },
     ];
-    draw(area, "the two values meet", "objective", traces, 0.0..HEIGHT * optimum, &tick)
+    let highest = traces.iter().flat_map(|trace| &trace.points).fold(0.0, |highest: f64, point| highest.max(point.1));
+    let top = (HEIGHTS[0] * highest).clamp(HEIGHTS[0] * optimum, HEIGHTS[1] * optimum);
+    draw(area, "the two values meet", "objective", traces, 0.0..top, &tick)
 }
 
 pub(super) fn gaps(area: &Area, comparison: &Comparison) -> Drawn {
