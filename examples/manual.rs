@@ -23,3 +23,15 @@ mod low_rank {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/svm.md")]
 mod svm {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/outcomes.md")]
+mod outcomes {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/qp.md")]
+mod qp {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

@@ -1,7 +1,40 @@
 //! An interior-point solver for convex problems, whose every answer comes with a proof.
 //!
 //! The solver proposes and the certificate decides: no [`Outcome`] is claimed unless its proof holds on the user's
-//! own unscaled data. Start at [`Qp`].
+//! own unscaled data.
+//!
+//! ```
+//! use qp_core::{Outcome, Qp, Settings};
+//!
+//! // Minimise ½(x² + y²) with x + y ≥ 2.
+//! let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
+//! match qp.solve(&Settings::default())? {
+//!     Outcome::Optimal(solution) => println!("{:?}\n{}", solution.x(), solution.certificate()),
+//!     Outcome::Infeasible(proof) => println!("{proof}"),
+//!     Outcome::Unbounded(proof) => println!("{proof}"),
+//!     Outcome::Stopped(stop) => println!("{}; best so far:\n{}", stop.reason(), stop.best().certificate()),
+//! }
+//! # Ok::<(), qp_core::Error>(())
+//! ```
+//!
+//! | to | start at |
+//! |---|---|
+//! | solve a quadratic or a linear program | [`Qp`] |
+//! | solve it again as its numbers change | [`Solver`] |
+//! | minimise a smooth convex function under convex constraints | [`ConvexProblem`], [`function`] |
+//! | check an answer from anywhere | [`Qp::certify`] |
+//! | compute with the Lagrangian and the dual function | [`duality`] |
+//! | bring a structure of your own | [`Operator`], [`NewtonSystem`], [`low_rank`] |
+//!
+//! # Features
+//!
+//! All are on by default.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `autodiff` | formulas that are differentiated automatically |
+//! | `files` | the module `mps`, which reads and writes MPS and QPS |
+//! | `threads` | rayon; without it, [`Settings::threads`] has no effect |
 
 mod certificate;
 mod convex;

@@ -61,7 +61,7 @@ impl<T: Scalar> Dense<T> {
             by_place: zeros(eliminated + padded(kept)),
             reduced: zeros(padded(size)),
             multiplications,
-            workers: Workers::new(settings.threads, multiplications),
+            workers: Workers::for_factor(settings.threads, multiplications),
         };
         system.reload(qp)?;
         Ok(system)

@@ -8,8 +8,9 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::{Mat, MatMut, Par};
 
 use super::Tall;
-use super::blocks::{self, Threads};
+use super::blocks;
 use super::dense::{Outer, PACKED, TILE};
+use crate::kkt::workers::Workers;
 use crate::{Error, Operator};
 
 /// What is added to the unit diagonal, in turn, until rounding no longer makes a pivot negative.
@@ -47,7 +48,7 @@ pub struct Gram {
     /// Of the matrix scaled to a unit diagonal by `scales`.
     factor: Mat<f64>,
     scales: Vec<f64>,
-    threads: Threads,
+    threads: Workers,
     stack: MemBuffer,
 }
 
@@ -81,7 +82,7 @@ impl Gram {
             blocks: (0..block_count(z, rows, stride)).map(block).collect(),
             factor: Mat::zeros(order, order),
             scales: vec![1.0; order],
-            threads: Threads::new(z.threads.count),
+            threads: Workers::new(z.threads.count()),
             stack: MemBuffer::new(cholesky_in_place_scratch::<f64>(order, Par::Seq, Default::default())),
         })
     }
@@ -104,7 +105,7 @@ impl Gram {
             1 => 1,
             most => block_count(z, weights.iter().filter(|&&weight| weight != 0.0).count(), stride).min(most),
         };
-        z.threads.run(&mut self.blocks[..count], 1, |k, block| {
+        z.threads.for_each_piece(&mut self.blocks[..count], 1, |k, block| {
             if k > 0 {
                 block[0].sum.fill(0.0);
             }
@@ -151,7 +152,7 @@ impl Gram {
                 column[0] = 1.0 + ridge;
             }
             let (matrix, stack) = (factor.as_mut(), MemStack::new(stack));
-            threads.enter(order >= THREADED_ORDER, |par| {
+            threads.run_if(order >= THREADED_ORDER, |par| {
                 cholesky_in_place(matrix, Default::default(), par, stack, Default::default()).is_ok()
             })
         })

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::blocks::{self, Threads};
+use super::blocks;
 use super::dense;
+use crate::kkt::workers::Workers;
 use crate::{Error, Operator};
 
 /// A matrix Z of many rows over few columns, dense or sparse, owned or borrowed.
@@ -21,7 +22,7 @@ pub struct Tall<'a> {
     pub(super) ones: bool,
     pub(super) values: Cow<'a, [f64]>,
     pub(super) pattern: Option<Pattern<'a>>,
-    pub(super) threads: Threads,
+    pub(super) threads: Workers,
     /// Each block's share of a transposed product.
     partial_sums: Mutex<Vec<f64>>,
 }
@@ -86,7 +87,7 @@ impl<'a> Tall<'a> {
     }
 
     fn new(rows: usize, width: usize, values: Cow<'a, [f64]>, pattern: Option<Pattern<'a>>) -> Self {
-        Self { rows, width, ones: false, values, pattern, threads: Threads::new(1), partial_sums: Mutex::default() }
+        Self { rows, width, ones: false, values, pattern, threads: Workers::new(1), partial_sums: Mutex::default() }
     }
 
     /// Ends every row with a 1 that is not stored, as for an intercept.
@@ -99,7 +100,7 @@ impl<'a> Tall<'a> {
     /// the matrix's own. The default is 1.
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads: Threads::new(threads), ..self }
+        Self { threads: Workers::new(threads), ..self }
     }
 
     /// `out = Zx`.
@@ -116,7 +117,7 @@ impl<'a> Tall<'a> {
         assert_eq!((out.len(), x.len()), self.shape());
         let (x, shift) = (&x[..self.width], x.get(self.width).copied().unwrap_or(0.0));
         let count = blocks::count(self.values.len());
-        self.threads.run(out, self.rows.div_ceil(count), |block, out| {
+        self.threads.for_each_piece(out, self.rows.div_ceil(count), |block, out| {
             let rows = blocks::rows(block, count, self.rows);
             prepare(out);
             let Some(pattern) = &self.pattern else { return dense::add_products(self.dense_rows(rows), x, shift, out) };
@@ -137,7 +138,7 @@ impl<'a> Tall<'a> {
         let mut sums = std::mem::take(&mut *self.partial_sums.lock().unwrap_or_else(PoisonError::into_inner));
         sums.clear();
         sums.resize(count * stride, 0.0);
-        self.threads.run(&mut sums, stride, |block, sum| {
+        self.threads.for_each_piece(&mut sums, stride, |block, sum| {
             self.add_rows(blocks::rows(block, count, self.rows), y, &mut sum[..columns]);
         });
         for sum in sums.chunks_exact(stride) {
@@ -187,7 +188,7 @@ impl<'a> Tall<'a> {
         let mut values = vec![0.0; self.values.len() + rows * usize::from(self.ones)];
         if self.pattern.is_none() {
             self.visit_entries(|i, j, value| values[j * rows + i] = value);
-            return Tall::new(columns, rows, values.into(), None).with_threads(self.threads.count);
+            return Tall::new(columns, rows, values.into(), None).with_threads(self.threads.count());
         }
         // Counted two places ahead, so that filling leaves each start where it belongs.
         let (mut starts, mut indices) = (vec![0; columns + 2], vec![0; values.len()]);
@@ -199,7 +200,7 @@ impl<'a> Tall<'a> {
         });
         starts.pop();
         let pattern = Pattern { starts: starts.into(), columns: indices.into() };
-        Tall::new(columns, rows, values.into(), Some(pattern)).with_threads(self.threads.count)
+        Tall::new(columns, rows, values.into(), Some(pattern)).with_threads(self.threads.count())
     }
 }
 

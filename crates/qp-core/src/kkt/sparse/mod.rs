@@ -41,7 +41,7 @@ impl<T: Scalar> Sparse<T> {
         let tree = ordering::best(n, qp.row_count(), &edges, upper.values.len());
         super::check_room::<T>(symbolic::room(&tree), settings)?;
         let symbolic = Symbolic::new(&tree, &edges);
-        let workers = Workers::new(settings.threads, tree.multiplications);
+        let workers = Workers::for_factor(settings.threads, tree.multiplications);
         let mut system = Self {
             diagonal: zeros(n),
             upper,
