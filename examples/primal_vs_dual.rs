@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use svm::{Dataset, Failure, LinearProblem, Margin};
+use svm::{Dataset, Error, Form, Margin, Svc};
 
 const SPECIES: [&str; 3] = ["setosa", "versicolor", "virginica"];
 
@@ -37,10 +37,10 @@ fn tour(out: &mut impl Write, pictures: &Path) -> Result<()> {
 fn show(out: &mut impl Write, pictures: &Path, name: &str, data: &Dataset, margins: &[Margin]) -> Result<()> {
     for &margin in margins {
         // Without screening the solver sees every row, so the pictures show one whole solve.
-        let problem = LinearProblem::new(data, margin)?.screening(false).history(true);
-        let ([negative, positive], features) = (problem.labels(), data.features().columns());
+        let problem = Svc::new(margin).problem(data)?.screening(false).history(true);
+        let (negative, positive, features) = (&problem.labels()[0], &problem.labels()[1], data.features().columns());
         writeln!(out, "━━ {name}: {positive} against {negative}, {} rows, {features} features\n", data.len())?;
-        match problem.compare() {
+        match problem.compare(Form::Dual) {
             Ok(comparison) => {
                 let path =
                     pictures.join(format!("{name}-{}.svg", if margin == Margin::Hard { "hard" } else { "soft" }));
@@ -48,8 +48,8 @@ fn show(out: &mut impl Write, pictures: &Path, name: &str, data: &Dataset, margi
                 fs::create_dir_all(pictures)?;
                 fs::write(path, svm::plot::comparison(data, &comparison)?)?;
             }
-            Err(Failure::NotSeparable(proof)) => writeln!(out, "{margin}: {proof}\n")?,
-            Err(failure) => return Err(failure.into()),
+            Err(Error::NotSeparable(proof)) => writeln!(out, "{margin}: {proof}\n")?,
+            Err(error) => return Err(error.into()),
         }
     }
     Ok(())

@@ -5,7 +5,7 @@
 use std::time::Instant;
 
 use peak_alloc::PeakAlloc;
-use svm::{Dataset, Features, Form, Gap, LinearProblem, Margin, Svc};
+use svm::{Dataset, Features, Form, Gap, Svc};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -28,8 +28,8 @@ fn fit(data: &Dataset, threads: usize) -> Gap {
 }
 
 fn every_row(data: &Dataset, threads: usize) -> Gap {
-    let problem = LinearProblem::new(data, Margin::Soft(1.0)).unwrap();
-    problem.threads(threads).screening(false).solve(Form::Dual).unwrap().gap()
+    let problem = Svc::soft_margin(1.0).threads(threads).problem(data).unwrap();
+    problem.screening(false).solve(Form::Dual).unwrap().gap()
 }
 
 /// One line of the table, from the quickest of some runs. The peak counts the data too.

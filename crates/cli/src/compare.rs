@@ -3,27 +3,25 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use svm::{Answer, Comparison, Dataset, Failure, Form, Kernel, LinearProblem, Progress, Task};
+use svm::{Answer, Comparison, Dataset, Error, Form, Kernel, Outcome, Progress, StopReason};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::ProblemOptions;
 use crate::options::RunOptions;
-use crate::{compare_kernel, output, train};
-
-/// How many rows of a proof of overlap the summary lists.
-const LISTED: usize = 20;
+use crate::watch::Watch;
+use crate::{output, picture, train};
 
 /// Solve an SVM's primal and dual separately, and check that they meet
 #[derive(clap::Args, Debug)]
 pub struct Compare {
-    /// Draw both values by iteration, and for two features the points and the plane
+    /// Draw both values by iteration, and for two features the points and the boundary
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
 
-    /// Solve the dual in its Gram form, with the n × n matrix of the rows' products
+    /// Solve the linear kernel's dual in its Gram form, with the n × n matrix of the rows' products
     #[arg(long)]
     gram: bool,
 
@@ -45,143 +43,116 @@ impl Compare {
     pub fn run(self) -> Result<Exit> {
         train::check_destination(self.plot.as_deref(), &[&self.data.file.path])?;
         let data = self.data.load(self.problem.is_precomputed())?;
-        match (self.problem.task(), self.problem.kernel(&data)?) {
-            (Task::Classification(margin), Kernel::Linear) => self.linear(&data, margin),
-            _ if self.gram => bail!("--gram is for a linear classifier; a kernel's dual is always in its Gram form"),
-            _ => compare_kernel::run(&data, &self.problem, &self.run, self.plot.as_deref()),
-        }
-    }
-
-    fn linear(&self, data: &Dataset, margin: svm::Margin) -> Result<Exit> {
-        let ((labels, outcome), seconds) = self.run.quickest(|| {
-            let problem = LinearProblem::new(data, margin)?
-                .tolerance(self.problem.tol)
-                .threads(self.run.threads())
-                .time_limit(self.run.time_limit)
-                .screening(!self.all_rows && self.plot.is_none())
-                .history(self.plot.is_some() || self.run.verbose);
-            match problem.compare_with(if self.gram { Form::GramDual } else { Form::Dual }) {
-                Err(Failure::Input(error)) => Err(error),
-                outcome => Ok((problem.labels().clone(), outcome)),
+        let is_linear = self.problem.kernel(&data)? == Kernel::Linear;
+        ensure!(
+            is_linear || !self.gram,
+            "--gram is for the linear kernel; any other's dual is always in its Gram form"
+        );
+        let watch = Watch::start(false)?;
+        let trainer = watch.attach(self.problem.trainer(&data, &self.run)?, self.problem.tol);
+        let (ending, seconds) = self.run.quickest(|| {
+            let problem = trainer.problem(&data)?.screening(!self.all_rows && self.plot.is_none());
+            let problem = problem.history(self.plot.is_some() || self.run.verbose);
+            match problem.compare(if self.gram { Form::GramDual } else { Form::Dual }) {
+                Ok(comparison) => Ok(Ok(comparison)),
+                Err(Error::DualityGap(comparison)) => Ok(Ok(*comparison)),
+                Err(error) => train::disproof(error).map(Err),
             }
         })?;
-        let (comparison, exit) = match &outcome {
-            Ok(comparison) => (Some(comparison), Exit::Done),
-            Err(Failure::Mismatch(comparison)) => (Some(&**comparison), Exit::Stopped),
-            Err(Failure::NotSeparable(_) | Failure::BudgetTooSmall(_)) => (None, Exit::Disproved),
-            Err(_) => (None, Exit::Stopped),
-        };
-        comparison.filter(|_| self.run.verbose).into_iter().for_each(log_iterations);
-
-        // Neither failure may cost the other result.
-        let drawn = self.draw(data, comparison);
-        if self.run.json {
-            let mut answer = outcome.as_ref().map_or_else(failure_json, comparison_json);
-            (answer["labels"], answer["seconds"]) = (json!(labels), json!(seconds));
-            output::print_json(&answer)?;
-        } else {
-            output::to_stdout(|out| {
-                let [negative, positive] = labels.map(|label| label.to_string().escape_debug().to_string());
-                let (rows, features) = (data.len(), data.features().columns());
-                writeln!(out, "{rows} rows, {features} features; {positive} is positive and {negative} negative\n")?;
-                comparison.map_or(Ok(()), |comparison| writeln!(out, "{comparison}\n"))?;
-                conclude(out, outcome.as_ref().err())
-            })?;
+        drop(watch);
+        match ending {
+            Ok(comparison) => self.report(&data, &comparison, seconds),
+            Err(proof) => self.report_proof(&proof, seconds),
         }
-        drawn.map(|()| exit)
     }
 
-    fn draw(&self, data: &Dataset, comparison: Option<&Comparison>) -> Result<()> {
-        let Some(path) = &self.plot else { return Ok(()) };
-        let Some(comparison) = comparison else {
-            output::log(format_args!("there is no plane to draw, so {} is not written", path.display()));
-            return Ok(());
-        };
-        let svg = svm::plot::comparison(data, comparison)?;
-        output::save(path, |out| Ok(out.write_all(svg.as_bytes())?))
+    fn report(&self, data: &Dataset, comparison: &Comparison, seconds: f64) -> Result<Exit> {
+        if self.run.verbose {
+            log_iterations(comparison);
+        }
+        // Neither failure may cost the other result.
+        let drawn = picture::save(self.plot.as_deref(), Some(|| svm::plot::comparison(data, comparison)));
+        match self.run.json {
+            true => output::print_json(&as_json(comparison, seconds))?,
+            false => output::to_stdout(|out| summarise(out, data, comparison))?,
+        }
+        drawn.map(|()| if comparison.failed_checks().is_empty() { Exit::Done } else { Exit::Stopped })
+    }
+
+    fn report_proof(&self, proof: &Outcome, seconds: f64) -> Result<Exit> {
+        picture::save(self.plot.as_deref(), None::<fn() -> _>)?;
+        train::report(proof, seconds, self.run.json).map(|()| Exit::Disproved)
     }
 }
 
 fn log_iterations(comparison: &Comparison) {
     for (name, answer) in [("primal", comparison.primal()), ("dual", comparison.dual())] {
         output::log(format_args!("solving the {name}\niter     primal value       dual value      gap"));
-        for Progress { iteration, primal, dual, .. } in answer.history() {
-            let gap = (1.0 - dual / primal).abs();
-            output::log(format_args!("{iteration:>4} {primal:>16.8e} {dual:>16.8e} {gap:>8.1e}"));
+        for at @ Progress { iteration, primal, dual, .. } in answer.history() {
+            output::log(format_args!("{iteration:>4} {primal:>16.8e} {dual:>16.8e} {:>8.1e}", at.gap()));
         }
     }
 }
 
-fn conclude(out: &mut impl Write, failure: Option<&Failure>) -> io::Result<()> {
-    let Some(failure) = failure else { return writeln!(out, "the duality gap is zero within the tolerance") };
-    writeln!(out, "{failure}")?;
-    match failure {
-        Failure::NotSeparable(proof) => {
-            writeln!(out, "rows, from 1     {}", list(proof.rows().iter().map(|row| (row + 1).to_string())))?;
-            writeln!(out, "a point in both  {}", list(proof.point().iter().map(|x| format!("{x:.6}"))))
-        }
-        Failure::Mismatch(comparison) => {
-            stop(comparison).map_or(Ok(()), |reason| writeln!(out, "stopped without a proof: {reason}"))
-        }
-        _ => Ok(()),
+fn summarise(out: &mut impl Write, data: &Dataset, comparison: &Comparison) -> io::Result<()> {
+    write!(out, "{} rows, {} features", data.len(), data.features().columns())?;
+    if let [negative, positive] = comparison.dual().model().labels() {
+        write!(out, "; {} is positive and {} negative", train::list(&[positive]), train::list(&[negative]))?;
     }
+    writeln!(out, "\n\n{comparison}\n")?;
+    let failed = comparison.failed_checks().join(", ");
+    if failed.is_empty() {
+        return writeln!(out, "the duality gap is zero within the tolerance");
+    }
+    writeln!(out, "the primal and the dual do not meet: {failed}")?;
+    stop(comparison).map_or(Ok(()), |reason| writeln!(out, "stopped without a proof: {reason}"))
 }
 
-fn list(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = if items.len() > LISTED { ", … (--json has all)" } else { "" };
-    Vec::from_iter(items.take(LISTED)).join(", ") + more
-}
-
-fn stop(comparison: &Comparison) -> Option<svm::StopReason> {
+fn stop(comparison: &Comparison) -> Option<StopReason> {
     comparison.primal().stop().or(comparison.dual().stop())
 }
 
-fn failure_json(failure: &Failure) -> Value {
-    match failure {
-        Failure::NotSeparable(proof) => train::overlap_json(proof),
-        Failure::BudgetTooSmall(proof) => train::shortfall_json(proof),
-        Failure::Mismatch(comparison) => {
-            let mut answer = comparison_json(comparison);
-            answer["status"] = stop(comparison).map_or(json!("mismatch"), |reason| json!(reason));
-            answer
-        }
-        _ => json!({"status": "stopped"}),
-    }
-}
-
-fn comparison_json(comparison: &Comparison) -> Value {
-    json!({
-        "status": "optimal",
+fn as_json(comparison: &Comparison, seconds: f64) -> Value {
+    let (model, failed) = (comparison.dual().model(), comparison.failed_checks());
+    let status = match stop(comparison) {
+        _ if failed.is_empty() => json!("optimal"),
+        Some(reason) => json!(reason),
+        None => json!("duality_gap"),
+    };
+    let mut answer = json!({
+        "status": status,
         "objective": comparison.gap().primal(),
         "dual_objective": comparison.gap().dual(),
         "gap": comparison.gap().relative(),
-        "plane_distance": comparison.plane_distance(),
-        "allowed_plane_distance": comparison.allowed_plane_distance(),
-        "residuals": comparison.conditions(),
-        "failed_checks": comparison.failed_checks(),
-        "primal": answer_json(comparison.primal()),
-        "dual": answer_json(comparison.dual()),
-    })
+        "distance": comparison.distance(),
+        "allowed_distance": comparison.allowed_distance(),
+        "conditions": comparison.conditions(),
+        "failed_checks": failed,
+        "labels": model.labels(),
+        "seconds": seconds,
+    });
+    (answer["primal"], answer["dual"]) = (side_json(comparison.primal()), side_json(comparison.dual()));
+    if let Some(scaler) = model.scaler() {
+        answer["scaling"] = json!(scaler);
+    }
+    answer
 }
 
-fn answer_json(answer: &Answer) -> Value {
-    let rows = |inside| Vec::from_iter(answer.support_vectors().iter().filter(|v| v.inside == inside).map(|v| v.row));
-    json!({
-        "status": train::status(answer.stop()),
-        "objective": answer.gap().primal(),
-        "dual_objective": answer.gap().dual(),
-        "gap": answer.gap().relative(),
-        "weights": answer.plane().weights(),
-        "bias": answer.plane().bias(),
-        "bias_interval": [answer.biases().low(), answer.biases().high()],
-        "width": answer.width(),
-        "c": answer.price(),
-        "alpha": answer.alpha(),
-        "slacks": answer.slacks(),
-        "rows_on_the_margin": rows(false),
-        "rows_inside": rows(true),
-        "residuals": answer.conditions(),
-        "iterations": answer.iterations(),
-        "seconds": answer.time().as_secs_f64(),
-    })
+/// The keys of `train`, and what only a comparison knows.
+fn side_json(side: &Answer) -> Value {
+    let mut answer = train::machine_json(side.model(), &side.model().machines()[0]);
+    let inside = side.support_vectors().iter().filter(|vector| vector.inside).map(|vector| vector.row);
+    for (key, value) in [
+        ("weights", json!(side.weights())),
+        ("alpha", json!(side.alpha())),
+        ("slacks", json!(side.slacks())),
+        ("width", json!(side.width())),
+        ("support_vectors", json!(side.support_vectors().len())),
+        ("inside", json!(Vec::from_iter(inside))),
+        ("conditions", json!(side.conditions())),
+        ("seconds", json!(side.time().as_secs_f64())),
+    ] {
+        answer[key] = value;
+    }
+    answer
 }

@@ -73,14 +73,15 @@ impl DataFile {
     /// Reads rows for `model` to predict, and their labels if the file has them.
     pub fn load_for(&self, model: &Model) -> Result<(Features, Option<Labels>)> {
         self.reading(|| {
-            if !self.is_csv(model.feature_names().is_some()) {
-                let data = self.libsvm(model.kernel())?;
-                return Ok((data.features().clone(), Some(data.labels().clone())));
-            }
-            let csv = Csv::for_model(model)?.decimal(self.decimal());
-            let Some(label) = &self.label else { return Ok(csv.read_features(File::open(&self.path)?)?) };
-            let data = csv.label(label).open(&self.path)?;
-            Ok((data.features().clone(), Some(data.labels().clone())))
+            let data = if self.is_csv(model.feature_names().is_some()) {
+                let csv = model.csv()?.decimal(self.decimal());
+                let Some(label) = &self.label else { return Ok(csv.read_features(File::open(&self.path)?)?) };
+                csv.label(label).open(&self.path)?
+            } else {
+                self.libsvm(*model.kernel() == Kernel::Precomputed)?
+            };
+            let (features, labels) = data.into_parts();
+            Ok((features, Some(labels)))
         })
     }
 
@@ -99,12 +100,12 @@ impl DataFile {
         })
     }
 
-    fn libsvm(&self, kernel: &Kernel) -> Result<Dataset> {
+    fn libsvm(&self, precomputed: bool) -> Result<Dataset> {
         if self.label.is_some() || self.decimal.is_some() {
             bail!("--label and --decimal are for CSV files");
         }
         let file = File::open(&self.path)?;
-        Ok(if *kernel == Kernel::Precomputed { Dataset::read_libsvm_kernel(file) } else { Dataset::read_libsvm(file) }?)
+        Ok(if precomputed { Dataset::read_libsvm_kernel(file) } else { Dataset::read_libsvm(file) }?)
     }
 
     fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -115,25 +116,27 @@ impl DataFile {
 impl DataOptions {
     /// Reads the rows and weighs them. `precomputed` says that the rows are those of a kernel matrix.
     pub fn load(&self, precomputed: bool) -> Result<Dataset> {
-        let mut data =
-            self.file.reading(|| self.read(if precomputed { &Kernel::Precomputed } else { &Kernel::Linear }))?;
+        let mut data = self.file.reading(|| self.read(precomputed))?;
         warn_of_lookalikes(data.labels());
         if self.balanced {
             data = data.with_balanced_classes();
         }
         for (label, weight) in &self.class_weight {
             let number = label.parse::<f64>().ok().filter(|_| data.labels().numbers().is_some());
-            data = data.with_class_weight(number.map_or_else(|| Label::from(&label[..]), Label::from), *weight)?;
+            data = data.with_class_weight(
+                number.map_or_else(|| Label::from(label.nfc().collect::<String>()), Label::from),
+                *weight,
+            )?;
         }
         Ok(data)
     }
 
-    fn read(&self, kernel: &Kernel) -> Result<Dataset> {
+    fn read(&self, precomputed: bool) -> Result<Dataset> {
         if !self.file.is_csv(false) {
             if !self.features.is_empty() || !self.ignore.is_empty() || self.weight.is_some() {
                 bail!("--features, --ignore and --weight are for CSV files, which need --label");
             }
-            return self.file.libsvm(kernel);
+            return self.file.libsvm(precomputed);
         }
         let label = self.file.label.as_ref().context("name the column that holds the labels, with --label NAME")?;
         let mut csv = Csv::labelled(label).ignore(&self.ignore).decimal(self.file.decimal());

@@ -36,12 +36,12 @@ enum RoadName {
     Products,
 }
 
-/// The problem: its loss and its kernel.
+/// The problem: its loss, its kernel, and how exactly to solve it.
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Problem")]
 pub struct ProblemOptions {
     /// The price of slack; `inf` is the hard margin [default: 1]
-    #[arg(short = 'c', long = "cost", value_name = "C", group = "margin", allow_negative_numbers = true)]
+    #[arg(short = 'c', value_name = "C", group = "margin", allow_negative_numbers = true)]
     c: Option<f64>,
 
     /// Limit the total slack instead of pricing it
@@ -76,28 +76,28 @@ pub struct ProblemOptions {
     #[arg(long, value_name = "R", allow_negative_numbers = true)]
     coef0: Option<f64>,
 
+    /// Scale each feature; the scaling is fitted on the training rows and kept in the model
+    #[arg(long, value_name = "HOW", default_value = "none", ignore_case = true)]
+    scale: ScalingName,
+
     /// The relative duality gap to reach
     #[arg(long, value_name = "T", default_value = "1e-8", value_parser = positive, allow_negative_numbers = true)]
     pub tol: f64,
+
+    /// Memory for kernel values and their factor
+    #[arg(long, value_name = "MB", default_value = "1024", help_heading = "Training")]
+    cache_size: usize,
 }
 
-/// The problem, and how to train on it.
+/// The problem, and the road by which to train on it.
 #[derive(clap::Args, Debug)]
 pub struct LearnerOptions {
     #[command(flatten)]
     pub problem: ProblemOptions,
 
-    /// Scale each feature; the scaling is fitted on the training rows and kept in the model
-    #[arg(long, value_name = "HOW", default_value = "none", ignore_case = true, help_heading = "Training")]
-    scale: ScalingName,
-
     /// Overrule the choice of method
     #[arg(long, ignore_case = true, help_heading = "Training")]
     road: Option<RoadName>,
-
-    /// Memory for kernel values and their factor
-    #[arg(long, value_name = "MB", default_value = "1024", help_heading = "Training")]
-    cache_size: usize,
 }
 
 impl ProblemOptions {
@@ -142,9 +142,7 @@ impl ProblemOptions {
             KernelName::Precomputed => Kernel::Precomputed,
         })
     }
-}
 
-impl LearnerOptions {
     pub fn trainer(&self, data: &Dataset, run: &RunOptions) -> Result<Trainer> {
         let scaling = match self.scale {
             ScalingName::None => Scaling::None,
@@ -152,13 +150,20 @@ impl LearnerOptions {
             ScalingName::Range => Scaling::Range,
             ScalingName::MaxAbs => Scaling::MaxAbs,
         };
-        let road = self.road.map(|road| match road {
+        let trainer = Trainer::new(self.task()).kernel(self.kernel(data)?).scaling(scaling).tolerance(self.tol);
+        Ok(trainer
+            .cache_size(self.cache_size.saturating_mul(1 << 20))
+            .threads(run.threads())
+            .time_limit(run.time_limit))
+    }
+}
+
+impl LearnerOptions {
+    pub fn trainer(&self, data: &Dataset, run: &RunOptions) -> Result<Trainer> {
+        Ok(self.problem.trainer(data, run)?.road(self.road.map(|road| match road {
             RoadName::InteriorPoint => Road::InteriorPoint,
             RoadName::Decomposition => Road::Decomposition,
             RoadName::Products => Road::Products,
-        });
-        let trainer = Trainer::new(self.problem.task()).kernel(self.problem.kernel(data)?).tolerance(self.problem.tol);
-        let trainer = trainer.scaling(scaling).road(road).cache_size(self.cache_size.saturating_mul(1 << 20));
-        Ok(trainer.threads(run.threads()).time_limit(run.time_limit))
+        })))
     }
 }

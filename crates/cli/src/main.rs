@@ -4,7 +4,6 @@
 mod answer;
 mod check;
 mod compare;
-mod compare_kernel;
 mod dataset;
 mod dual;
 mod exit;

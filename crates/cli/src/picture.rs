@@ -1,29 +1,28 @@
-//! `--plot` for a trained model: its boundary, curved or straight, among the points.
+//! `--plot`: whether a picture can be drawn, and its way to the disk.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use svm::plot::Boundary;
-use svm::{Dataset, Outcome, Task};
+use svm::{Dataset, Task};
 
+use crate::learner::ProblemOptions;
 use crate::output;
 
-/// Refuses, before any long work, a picture that cannot be drawn.
-pub fn check(data: &Dataset, task: Task, precomputed: bool, path: Option<&Path>) -> Result<()> {
-    if path.is_some() {
-        ensure!(matches!(task, Task::Classification(_)), "--plot draws classifiers, not regressions");
-        ensure!(!precomputed, "--plot needs the points, and a precomputed kernel has none");
-        Boundary::new(data, &vec![0.0; data.len()]).context("--plot draws two classes in two features")?;
-    }
-    Ok(())
+/// Refuses, before any long work, a model's picture that cannot be drawn.
+pub fn check(data: &Dataset, problem: &ProblemOptions) -> Result<()> {
+    ensure!(matches!(problem.task(), Task::Classification(_)), "--plot draws classifiers, not regressions");
+    ensure!(!problem.is_precomputed(), "--plot needs the points, and a precomputed kernel has none");
+    svm::plot::check(data).context("--plot draws two classes in two features")
 }
 
-pub fn draw(data: &Dataset, outcome: &Outcome, path: Option<&Path>) -> Result<()> {
-    let Some(path) = path else { return Ok(()) };
-    let Some(model) = outcome.model() else {
-        output::log(format_args!("there is no boundary to draw, so {} is not written", path.display()));
-        return Ok(());
-    };
-    let svg = svm::plot::model(data, model)?;
-    output::save(path, |out| Ok(out.write_all(svg.as_bytes())?))
+/// Writes the picture, if one was asked for. Without a model there is nothing to `draw`.
+pub fn save(path: Option<&Path>, draw: Option<impl FnOnce() -> svm::Result<String>>) -> Result<()> {
+    match (path, draw) {
+        (Some(path), Some(draw)) => output::save(path, |out| Ok(out.write_all(draw()?.as_bytes())?))?,
+        (Some(path), None) => {
+            output::log(format_args!("there is no model to draw, so {} is not written", path.display()))
+        }
+        (None, _) => {}
+    }
+    Ok(())
 }

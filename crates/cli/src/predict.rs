@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
-use svm::{Confusion, Label, Labels, Machine, Model, Predictions, Residuals, Task};
+use svm::{Confusion, Label, Labels, Machine, Model, Predictions, RegressionErrors, Task};
 
 use crate::dataset::DataFile;
 use crate::exit::Exit;
-use crate::train::{check_destination, status};
+use crate::train::{check_destination, list, status};
 use crate::{options, output};
 
 /// With more labels than this, no terminal or reader has room for the confusion table.
@@ -44,7 +44,7 @@ pub struct Predict {
 
 enum Score {
     Classes(Confusion),
-    Numbers(Residuals),
+    Numbers(RegressionErrors),
 }
 
 impl Predict {
@@ -69,7 +69,7 @@ impl Predict {
         } else if self.output.is_none() && (score.is_none() || self.decision_values) {
             output::to_stdout(|out| self.write_rows(out, &model, &predictions))?;
             // The table on standard output stays a table.
-            score.map(|score| score.write(&mut io::stderr().lock()));
+            let _ = score.map(|score| score.write(&mut io::stderr().lock()));
         } else if let Some(score) = score {
             output::to_stdout(|out| score.write(out))?;
         }
@@ -132,10 +132,10 @@ fn cell(label: &Label) -> String {
 impl Score {
     fn new(model: &Model, actual: &Labels, predicted: &Labels) -> Result<Self> {
         if let Task::Regression(_) = model.task() {
-            return Ok(Self::Numbers(Residuals::new(actual, predicted)?));
+            return Ok(Self::Numbers(RegressionErrors::new(actual, predicted)?));
         } else if actual.numbers().is_some() != predicted.numbers().is_some() {
             let kind = if predicted.numbers().is_some() { "numbers" } else { "text" };
-            bail!("the model's labels are {kind}, such as {}, and the file's are not", model.labels()[0]);
+            bail!("the model's labels are {kind} ({}), and the file's are not", list(model.labels()));
         }
         if let Some(label) = actual.distinct().iter().find(|label| model.labels().binary_search(label).is_err()) {
             output::log(format_args!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use svm::{Label, Machine, Model, Outcome, Overlap, Shortfall, StopReason, Task};
+use svm::{Error, Machine, Model, Outcome, StopReason, Task};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
@@ -15,7 +15,7 @@ use crate::options::RunOptions;
 use crate::watch::Watch;
 use crate::{output, picture};
 
-/// How many labels or names the summary lists.
+/// How many labels, names or rows the summary lists.
 const LISTED: usize = 10;
 
 /// Train a support vector machine, and certify it by its duality gap
@@ -46,7 +46,9 @@ impl Train {
         ensure!(self.plot.is_none() || self.plot != self.output, "the model and the picture need a file each");
         let problem = &self.learner.problem;
         let data = self.data.load(problem.is_precomputed())?;
-        picture::check(&data, problem.task(), problem.is_precomputed(), self.plot.as_deref())?;
+        if self.plot.is_some() {
+            picture::check(&data, problem)?;
+        }
         let watch = Watch::start(self.run.verbose)?;
         let trainer = watch.attach(self.learner.trainer(&data, &self.run)?, problem.tol);
         let (outcome, seconds) = self.run.quickest(|| trainer.train(&data))?;
@@ -54,8 +56,9 @@ impl Train {
 
         // Neither failure may cost the other result.
         let saved = save(&outcome, self.output.as_deref());
+        let drawn = picture::save(self.plot.as_deref(), outcome.model().map(|model| || svm::plot::model(&data, model)));
         report(&outcome, seconds, self.run.json)?;
-        saved.and(picture::draw(&data, &outcome, self.plot.as_deref())).map(|()| exit(&outcome))
+        saved.and(drawn).map(|()| exit(&outcome))
     }
 }
 
@@ -82,10 +85,19 @@ pub fn save(outcome: &Outcome, path: Option<&Path>) -> Result<()> {
     outcome.model().zip(path).map_or(Ok(()), |(model, path)| output::save(path, |out| Ok(model.write(out)?)))
 }
 
+/// The outcome that an error stands for, if it is the proof that there is no model.
+pub fn disproof(error: Error) -> Result<Outcome, Error> {
+    match error {
+        Error::NotSeparable(proof) => Ok(Outcome::NotSeparable(proof)),
+        Error::BudgetTooSmall(proof) => Ok(Outcome::BudgetTooSmall(proof)),
+        error => Err(error),
+    }
+}
+
 pub fn exit(outcome: &Outcome) -> Exit {
     match outcome {
         Outcome::Optimal(_) => Exit::Done,
-        Outcome::NotSeparable { .. } | Outcome::BudgetTooSmall { .. } => Exit::Disproved,
+        Outcome::NotSeparable(_) | Outcome::BudgetTooSmall(_) => Exit::Disproved,
         _ => Exit::Stopped,
     }
 }
@@ -98,25 +110,24 @@ pub fn status(stop: Option<StopReason>) -> Value {
 pub fn as_json(outcome: &Outcome, seconds: f64) -> Value {
     let mut answer = match outcome {
         Outcome::Optimal(model) | Outcome::Stopped(model) => model_json(model),
-        Outcome::NotSeparable { labels, proof, .. } => labelled(overlap_json(proof), labels),
-        Outcome::BudgetTooSmall { labels, proof, .. } => labelled(shortfall_json(proof), labels),
+        Outcome::NotSeparable(proof) => json!({
+            "status": "not_separable",
+            "labels": proof.labels(),
+            "alpha": proof.alpha(),
+            "rows": proof.rows(),
+            "point": proof.point(),
+            "distance": proof.distance(),
+        }),
+        Outcome::BudgetTooSmall(proof) => json!({
+            "status": "budget_too_small",
+            "labels": proof.labels(),
+            "alpha": proof.alpha(),
+            "least_budget": proof.least_budget(),
+        }),
         _ => json!({"status": "stopped"}),
     };
     answer["seconds"] = json!(seconds);
     answer
-}
-
-fn labelled(mut answer: Value, labels: &[Label]) -> Value {
-    answer["labels"] = json!(labels);
-    answer
-}
-
-pub fn overlap_json(proof: &Overlap) -> Value {
-    json!({"status": "not_separable", "alpha": proof.alpha(), "rows": proof.rows(), "point": proof.point(), "distance": proof.distance()})
-}
-
-pub fn shortfall_json(proof: &Shortfall) -> Value {
-    json!({"status": "budget_too_small", "alpha": proof.alpha(), "least_budget": proof.least_budget()})
 }
 
 fn model_json(model: &Model) -> Value {
@@ -151,15 +162,15 @@ fn model_json(model: &Model) -> Value {
     answer
 }
 
-fn machine_json(model: &Model, machine: &Machine) -> Value {
+pub fn machine_json(model: &Model, machine: &Machine) -> Value {
     let mut answer = json!({
         "status": status(machine.stop()),
         "objective": machine.gap().primal(),
         "dual_objective": machine.gap().dual(),
         "gap": machine.gap().relative(),
-        "c": machine.price(),
+        "c": machine.c(),
         "bias": machine.bias(),
-        "bias_interval": [machine.biases().low(), machine.biases().high()],
+        "bias_interval": [machine.bias_interval().low(), machine.bias_interval().high()],
         "support_vectors": machine.support().len(),
         "road": machine.road(),
         "iterations": machine.iterations(),
@@ -174,8 +185,14 @@ fn machine_json(model: &Model, machine: &Machine) -> Value {
 }
 
 pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::Result<()> {
-    let Some(model) = outcome.model() else { return writeln!(out, "{outcome}") };
     let mut line = |name: &str, value: String| writeln!(out, "{name:<17}{value}");
+    let Some(model) = outcome.model() else {
+        line("status", outcome.to_string())?;
+        let Outcome::NotSeparable(proof) = outcome else { return Ok(()) };
+        line("rows, from 1", list(&Vec::from_iter(proof.rows().iter().map(|row| row + 1))))?;
+        let point = proof.point().map(|point| Vec::from_iter(point.iter().take(LISTED + 1).map(|x| format!("{x:.6}"))));
+        return point.map_or(Ok(()), |point| line("a point in both", list(&point)));
+    };
     line("status", model.stop().map_or("optimal".into(), |reason| format!("stopped without a proof: {reason}")))?;
     if matches!(model.stop(), Some(StopReason::Precision | StopReason::Stalled)) && model.scaler().is_none() {
         line("", "features of similar sizes help: try --scale standard".into())?;
@@ -191,7 +208,7 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
     }
     match model.machines() {
         [machine] => {
-            let (gap, biases) = (machine.gap(), machine.biases());
+            let (gap, biases) = (machine.gap(), machine.bias_interval());
             line("primal value", format!("{:.10e}", gap.primal()))?;
             line("dual value", format!("{:.10e}", gap.dual()))?;
             line("relative gap", format!("{:.1e}", gap.relative()))?;
@@ -212,7 +229,7 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
     line("time", format!("{seconds:.3} s"))
 }
 
-fn list(items: &[impl ToString]) -> String {
+pub fn list(items: &[impl ToString]) -> String {
     let shown = items.iter().take(LISTED).map(|item| item.to_string().escape_debug().to_string());
     Vec::from_iter(shown.chain((items.len() > LISTED).then(|| "…".into()))).join(", ")
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use svm::{Error, Folds, Grid, Search, Task, Validation};
+use svm::{Folds, Grid, Search, Task, Validation};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
@@ -71,16 +71,17 @@ impl Tune {
 
         let watch = Watch::start(self.run.verbose)?;
         let trainer = watch.attach(self.learner.trainer(&data, &self.run)?, problem.tol);
-        let (search, seconds) = match self.run.quickest(|| trainer.search(&data, &grid, folds)) {
-            Err(Error::Uncertified(outcome)) => {
+        let (search, seconds) = self.run.quickest(|| match trainer.search(&data, &grid, folds) {
+            Ok(search) => Ok(Ok(search)),
+            Err(error) => train::disproof(error).map(Err),
+        })?;
+        let search = match search {
+            Ok(search) => search,
+            Err(proof) => {
                 drop(watch);
-                output::log(format_args!("in one fold, {outcome}"));
-                if self.run.json {
-                    output::print_json(&train::as_json(&outcome, 0.0))?;
-                }
-                return Ok(train::exit(&outcome));
+                output::log("one fold has no model");
+                return train::report(&proof, seconds, self.run.json).map(|()| Exit::Disproved);
             }
-            result => result?,
         };
         // The last model has the whole time limit again. After Ctrl-C nothing more is started.
         let start = Instant::now();
@@ -125,7 +126,7 @@ fn measure(cell: &Validation, loss: f64) -> (&'static str, f64) {
 fn cell_json(cell: &Validation) -> Value {
     let (name, value) = measure(cell, cell.loss());
     json!({
-        "c": cell.task().price(),
+        "c": cell.task().c(),
         "gamma": cell.kernel().gamma(),
         name: value,
         "folds": Vec::from_iter(cell.fold_losses().into_iter().map(|loss| measure(cell, loss).1)),
@@ -149,7 +150,7 @@ fn tabulate(out: &mut impl Write, search: &Search, seconds: f64) -> io::Result<(
     writeln!(out, "{name} over {} folds, in {seconds:.3} s\n", first.fold_losses().len())?;
     let rows = Vec::from_iter(cells.chunk_by(|a, b| a.kernel() == b.kernel()));
     write!(out, "{:>10}", "gamma \\ C")?;
-    rows[0].iter().try_for_each(|cell| write!(out, " {:>10} ", short(cell.task().price())))?;
+    rows[0].iter().try_for_each(|cell| write!(out, " {:>10} ", short(cell.task().c())))?;
     for row in rows {
         write!(out, "\n{:>10}", short(row[0].kernel().gamma()))?;
         let mark = |cell: &Validation| if cell.stop().is_some() && !cell.is_unfinished() { '?' } else { ' ' };

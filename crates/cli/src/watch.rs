@@ -1,8 +1,8 @@
 //! What goes on beside a long training: a progress bar or a log, and Ctrl-C.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -43,11 +43,12 @@ impl Watch {
     /// One problem fills the bar by the digits of its gap, many by their count.
     pub fn attach(&self, trainer: Trainer, tolerance: f64) -> Trainer {
         let (bar, interrupted, verbose) = (self.bar.clone(), self.interrupted.clone(), self.verbose);
-        let shown = !bar.is_hidden();
-        trainer.watch(move |&Progress { iteration, primal, dual, .. }, Tally { finished, total, .. }| {
-            let gap = Some((1.0 - dual / primal).abs()).filter(|gap| gap.is_finite()).unwrap_or(1.0);
+        let (shown, logged) = (!bar.is_hidden(), Mutex::new(None));
+        trainer.observe(move |at @ &Progress { iteration, primal, dual, .. }, tally @ Tally { finished, total, .. }| {
+            let gap = at.gap().min(1.0);
             let count = || if total > 1 { format!(", {finished} of {total} problems done") } else { String::new() };
-            if verbose {
+            // Between iterations the observer is asked only whether to go on, with the same values.
+            if verbose && logged.lock().is_ok_and(|mut last| last.replace((*at, tally)) != Some((*at, tally))) {
                 output::log(format_args!(
                     "{iteration:>6}  primal {primal:.9e}  dual {dual:.9e}  gap {gap:.1e}{}",
                     count()

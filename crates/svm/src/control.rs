@@ -4,16 +4,28 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use crate::Gap;
+
+/// Where rounding takes this share of the tolerance, it is what keeps the two values apart.
+const ROUNDING_SHARE: f64 = 1.0 / 16.0;
+
 /// The state of a run after one of its iterations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
     /// Iterations so far.
     pub iteration: usize,
-    /// The primal value: infinite while no feasible model is known.
+    /// The primal value, or infinity while there is none.
     pub primal: f64,
     /// The dual value.
     pub dual: f64,
+}
+
+impl Progress {
+    /// The relative gap between the two values, or infinity while there is none.
+    pub fn gap(&self) -> f64 {
+        Gap::new(self.primal, self.dual).relative()
+    }
 }
 
 /// Why a run ended without a proof.
@@ -32,9 +44,15 @@ pub enum StopReason {
 }
 
 impl StopReason {
-    /// Why a gap no longer falls. Where rounding takes a good part of the tolerance, it also keeps the values apart.
-    pub(crate) fn of_stall(gap: crate::Gap, tolerance: f64) -> Self {
-        if 16.0 * gap.rounding() > tolerance * gap.primal().abs() { Self::Precision } else { Self::Stalled }
+    /// Why `gap` is not within the tolerance, if it is not. `cut` is what ended the run from outside, if anything did.
+    pub(crate) fn unless_within(gap: Gap, tolerance: f64, cut: Option<Self>) -> Option<Self> {
+        let is_rounding = gap.rounding() > ROUNDING_SHARE * tolerance * gap.primal().abs();
+        (!gap.is_within(tolerance)).then_some(cut.unwrap_or(if is_rounding { Self::Precision } else { Self::Stalled }))
+    }
+
+    /// Whether the run was ended from outside, and might have got further.
+    pub(crate) fn is_cut_short(self) -> bool {
+        matches!(self, Self::TimeLimit | Self::Interrupted)
     }
 }
 
@@ -49,7 +67,7 @@ impl fmt::Display for StopReason {
     }
 }
 
-pub(crate) type Watcher<'a> = &'a (dyn Fn(&Progress) -> ControlFlow<()> + Sync);
+pub(crate) type Observer<'a> = &'a (dyn Fn(&Progress) -> ControlFlow<()> + Sync);
 
 /// What every trainer is told besides its problem.
 #[derive(Clone, Copy)]
@@ -59,13 +77,13 @@ pub(crate) struct Control<'a> {
     /// At least 1.
     pub(crate) threads: usize,
     pub(crate) deadline: Option<Instant>,
-    pub(crate) watcher: Option<Watcher<'a>>,
+    pub(crate) observer: Option<Observer<'a>>,
 }
 
 impl Control<'_> {
-    /// Tells the watcher, and says whether to go on.
+    /// Tells the observer, and says whether to go on.
     pub(crate) fn report(&self, progress: Progress) -> ControlFlow<StopReason> {
-        if self.watcher.is_some_and(|watcher| watcher(&progress).is_break()) {
+        if self.observer.is_some_and(|observer| observer(&progress).is_break()) {
             ControlFlow::Break(StopReason::Interrupted)
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             ControlFlow::Break(StopReason::TimeLimit)

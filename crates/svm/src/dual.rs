@@ -12,98 +12,7 @@
 //!
 //! A classifier has t = y, ε = 0 and βᵢ = αᵢyᵢ, so one of its two bounds is 0. A regression has −C ≤ βᵢ ≤ C.
 
-use std::fmt;
-
-use crate::{Error, Margin, Result};
-
-/// The loss of an ε-regression: minimise ½‖w‖² + CΣsᵢ·max(0, |tᵢ − f(xᵢ)| − ε), where sᵢ is a row's weight.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Tube {
-    c: f64,
-    epsilon: f64,
-}
-
-impl Tube {
-    /// Errors up to `epsilon` are free, and each unit beyond costs `c`.
-    pub fn new(c: f64, epsilon: f64) -> Self {
-        Self { c, epsilon }
-    }
-
-    /// The price of an error beyond the tube.
-    pub fn c(&self) -> f64 {
-        self.c
-    }
-
-    /// Half the tube's width.
-    pub fn epsilon(&self) -> f64 {
-        self.epsilon
-    }
-}
-
-/// What is to be learnt.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Task {
-    /// Tell two or more classes apart.
-    Classification(Margin),
-    /// Predict a number.
-    Regression(Tube),
-}
-
-impl From<Margin> for Task {
-    fn from(margin: Margin) -> Self {
-        Self::Classification(margin)
-    }
-}
-
-impl From<Tube> for Task {
-    fn from(tube: Tube) -> Self {
-        Self::Regression(tube)
-    }
-}
-
-impl Task {
-    pub(crate) fn checked(self) -> Result<Self> {
-        match self {
-            Self::Classification(margin) => margin.checked().map(Self::Classification),
-            Self::Regression(Tube { c, .. }) if !(c > 0.0 && c.is_finite()) => {
-                Err(Error::parameter("a regression's C", "a finite number above 0", c))
-            }
-            Self::Regression(Tube { epsilon, .. }) if !(epsilon >= 0.0 && epsilon.is_finite()) => {
-                Err(Error::parameter("epsilon", "a finite number, 0 or more", epsilon))
-            }
-            Self::Regression(_) => Ok(self),
-        }
-    }
-
-    /// C, which is infinite for the hard margin. The other margins have none.
-    pub fn price(self) -> Option<f64> {
-        match self {
-            Self::Classification(Margin::Hard) => Some(f64::INFINITY),
-            Self::Classification(Margin::Soft(c)) | Self::Regression(Tube { c, .. }) => Some(c),
-            Self::Classification(_) => None,
-        }
-    }
-
-    /// The same task at another C.
-    pub(crate) fn at_price(self, c: f64) -> Self {
-        match self {
-            Self::Classification(_) => Margin::Soft(c).into(),
-            Self::Regression(tube) => Tube { c, ..tube }.into(),
-        }
-    }
-}
-
-impl fmt::Display for Task {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Classification(margin) => margin.fmt(f),
-            Self::Regression(Tube { c, epsilon }) => write!(f, "regression, C = {c}, epsilon = {epsilon}"),
-        }
-    }
-}
+use crate::{Error, Result, Task};
 
 /// Everything of the problem above but K.
 #[derive(Clone, Debug)]
@@ -124,12 +33,12 @@ pub(crate) struct Piece {
 impl Dual {
     /// `targets` are signs for a classifier. Every weight is above 0.
     pub(crate) fn new(task: Task, targets: &[f64], weights: &[f64]) -> Result<Self> {
-        let Some(c) = task.price() else {
+        let Some(c) = task.c() else {
             let expected = "hard or soft, except with the linear kernel on the interior-point road";
             return Err(Error::parameter("the margin", expected, format_args!("the {task}")));
         };
         let (two_sided, epsilon) = match task {
-            Task::Regression(tube) => (true, tube.epsilon),
+            Task::Regression(tube) => (true, tube.epsilon()),
             Task::Classification(_) => (false, 0.0),
         };
         let side = |sign: f64| {
@@ -194,6 +103,13 @@ impl Dual {
         let residual = self.targets[i] - prediction;
         priced(self.upper[i], residual + error - self.epsilon)
             .max(priced(-self.lower[i], error - residual - self.epsilon))
+    }
+
+    /// How far row i's prediction is inside its margin, or outside its tube.
+    pub(crate) fn slack(&self, i: usize, prediction: f64) -> f64 {
+        let residual = self.targets[i] - prediction;
+        let is_priced = if residual > 0.0 { self.upper[i] > 0.0 } else { self.lower[i] < 0.0 };
+        if is_priced { (residual.abs() - self.epsilon).max(0.0) } else { 0.0 }
     }
 
     /// The same problem with every margin wider, or the tube narrower, by `room`.

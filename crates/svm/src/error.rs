@@ -1,9 +1,13 @@
-//! The caller's mistakes. Classes that overlap are not one of them: that is an outcome, with a proof.
+//! The caller's mistakes, and the ends of a run that a caller who asked for a certified result cannot use.
+
+use crate::{Comparison, Model, Overlap, Shortfall, StopReason};
 
 /// The result of anything in this crate that checks its input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What was wrong with the input, and where. Messages count rows, features and lines from 1.
+/// What was wrong with the input, and where; or what a run came to instead of a certified result.
+///
+/// Messages count rows, features and lines from 1.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -77,12 +81,18 @@ pub enum Error {
     /// A model file is damaged or too new, or a model cannot be written.
     #[error("{0}")]
     ModelFile(String),
-    /// A certified model was asked for, and this is what training came to.
+    /// A model was asked for, and a hard margin has none.
     #[error("{0}")]
-    Uncertified(Box<crate::Outcome>),
+    NotSeparable(Overlap),
+    /// A model was asked for, and no plane keeps within the slack budget.
+    #[error("{0}")]
+    BudgetTooSmall(Shortfall),
+    /// A certified model was asked for, and its gap is not within the tolerance. This is the best that was found.
+    #[error("stopped without a proof, because {}: {}", .0.stop().unwrap_or(StopReason::Stalled), .0.gap())]
+    Stopped(Box<Model>),
     /// The primal and the dual were solved apart, and do not pass the checks against each other.
-    #[error("the primal and the dual do not meet: {}", .0.gap())]
-    NoAgreement(Box<crate::Agreement>),
+    #[error("the primal and the dual do not meet: {}", .0.failed_checks().join(", "))]
+    DualityGap(Box<Comparison>),
     /// The input is past a stated limit, or the work would not fit in memory.
     #[error("too large: {0}")]
     TooLarge(String),

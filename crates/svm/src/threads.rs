@@ -1,25 +1,35 @@
-//! The only place where the kernel methods meet threads. Without the `threads` feature everything runs in turn.
+//! The only place where this crate meets threads. Without the `threads` feature everything runs in turn.
+
+use std::ops::Range;
 
 use faer::Par;
 
 /// Starting more than this would take longer than any work that they could share.
 const MOST_THREADS: usize = 256;
 
+/// Rows in a block: enough work to be worth a thread's waking. No sum then depends on the number of threads.
+pub(crate) const BLOCK: usize = 1 << 14;
+
 /// Runs `work` where [`map`] has `threads` threads: in a pool of its own, never the global one.
 pub(crate) fn with_pool<T: Send>(threads: usize, work: impl FnOnce(usize) -> T + Send) -> T {
-    let threads = threads.min(MOST_THREADS);
-    #[cfg(feature = "threads")]
-    if threads > 1
-        && let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(threads).build()
-    {
-        return pool.install(|| work(threads));
+    match threads.min(MOST_THREADS) {
+        #[cfg(feature = "threads")]
+        threads @ 2.. => match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+            Ok(pool) => pool.install(|| work(threads)),
+            Err(_) => work(1),
+        },
+        _ => work(1),
     }
-    work(threads.min(1))
 }
 
-/// `work` on each item, in order. `threads` is 1, or what [`with_pool`] gave.
-pub(crate) fn map<I: Send, T: Send>(threads: usize, items: Vec<I>, work: impl Fn(I) -> T + Sync + Send) -> Vec<T> {
-    match threads {
+/// `work` on each item, in order. `threads` is 1, or what [`with_pool`] gave. A single item wakes no thread.
+pub(crate) fn map<I: Send, T: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync + Send,
+) -> Vec<T> {
+    let items = Vec::from_iter(items);
+    match threads.min(items.len()) {
         #[cfg(feature = "threads")]
         2.. => {
             use rayon::prelude::*;
@@ -35,4 +45,27 @@ pub(crate) fn for_faer(threads: usize) -> Par {
         2.. => Par::rayon(threads),
         _ => Par::Seq,
     }
+}
+
+/// The blocks of so many rows.
+pub(crate) fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(BLOCK).map(move |first| first..rows.min(first + BLOCK))
+}
+
+/// One value for each row. Fresh memory is slow to touch, so the threads share that too.
+pub(crate) fn fill<T: Clone + Default + Send>(
+    threads: usize,
+    rows: usize,
+    value: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    let mut values = vec![T::default(); rows];
+    map(threads, values.chunks_mut(BLOCK).zip(blocks(rows)), |(values, rows)| {
+        values.iter_mut().zip(rows).for_each(|(slot, i)| *slot = value(i));
+    });
+    values
+}
+
+/// The rows that are `wanted`, in order.
+pub(crate) fn filter(threads: usize, rows: usize, wanted: impl Fn(usize) -> bool + Sync) -> Vec<usize> {
+    map(threads, blocks(rows), |rows| Vec::from_iter(rows.filter(|&i| wanted(i)))).concat()
 }

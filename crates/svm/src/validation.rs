@@ -1,6 +1,6 @@
 //! Cross-validation, and the search for the best C and γ.
 
-use crate::train::{Groups, Session};
+use crate::train::{Groups, Prepared, Session};
 use crate::{Dataset, Error, Gap, Kernel, Model, Outcome, Result, StopReason, Task, Trainer};
 
 /// How rows are dealt into folds: every class evenly, or every range of a regression's targets.
@@ -35,7 +35,8 @@ impl Folds {
         }
         let lonely = Vec::from_iter(labels.iter().zip(&members).filter(|class| class.1.len() == 1));
         if let (2, [(label, rows), ..]) = (labels.len(), &lonely[..]) {
-            let cause = format!("it is the only row of the class {label}, so its fold would train on one class");
+            let cause =
+                format!("it is the only row of the class {}, so its fold would train on one class", label.quoted());
             return Err(Error::Row { row: rows[0], cause });
         }
         let mut random = fastrand::Rng::with_seed(self.seed);
@@ -129,7 +130,7 @@ impl Validation {
 
     /// Whether some model was cut short, so that the loss says little about these parameters.
     pub fn is_unfinished(&self) -> bool {
-        self.folds.iter().any(|fold| matches!(fold.stop, Some(StopReason::TimeLimit | StopReason::Interrupted)))
+        self.folds.iter().any(|fold| fold.stop.is_some_and(StopReason::is_cut_short))
     }
 }
 
@@ -156,7 +157,7 @@ impl<T> Trainer<T> {
     ///
     /// # Errors
     ///
-    /// As for [`Folds::split`] and [`train`](Self::train); [`Error::Uncertified`] if some fold has no model at all.
+    /// As for [`Folds::split`] and [`train`](Self::train); or the proof that some fold has no model at all.
     pub fn cross_validate(&self, data: &Dataset, folds: Folds) -> Result<Validation> {
         Ok(self.search(data, &Grid::default(), folds)?.cells.remove(0))
     }
@@ -183,6 +184,7 @@ impl<T> Trainer<T> {
     /// ```
     pub fn search(&self, data: &Dataset, grid: &Grid, folds: Folds) -> Result<Search> {
         let (task, kernel) = (self.task, &self.options.kernel);
+        self.options.check()?;
         if !grid.gamma.is_empty() && kernel.gamma().is_none() {
             return Err(Error::parameter("the kernel in a search over gamma", "RBF or polynomial", kernel));
         }
@@ -200,11 +202,9 @@ impl<T> Trainer<T> {
                 let mut weights = data.all_weights();
                 fold.iter().for_each(|&i| weights[i] = 0.0);
                 let held_out = data.subset(fold)?;
-                let score = |outcome| match outcome {
-                    Outcome::Optimal(model) | Outcome::Stopped(model) => FoldScore::new(&model, &held_out),
-                    other => Err(Error::Uncertified(Box::new(other))),
-                };
-                session.train(data, &weights, kernel, &tasks, share)?.into_iter().map(score).collect()
+                let score = |outcome: Outcome| FoldScore::new(&outcome.into_model()?, &held_out);
+                let prepared = Prepared::new(data, weights, task, kernel, &self.options)?;
+                session.train(&prepared, &tasks, share)?.into_iter().map(score).collect()
             });
             scores.into_iter().collect::<Result<Vec<Vec<_>>>>()
         })?;

@@ -2,22 +2,28 @@
 
 use std::time::Duration;
 
-use super::LinearProblem;
-use crate::outcome::Separator;
-use crate::{Conditions, Form, Gap, Interval, Label, Margin, Plane, Progress, Row, StopReason};
+use super::{Problem, sign};
+use crate::expansion::{Candidate, Forms};
+use crate::gap::Separator;
+use crate::train::Part;
+use crate::two_class::TwoClass;
+use crate::{Conditions, Form, Gap, Interval, Machine, Margin, Model, Progress, Result, StopReason};
 
-/// A plane with its multipliers, whichever form they came from.
-#[derive(Clone, Debug)]
+/// A multiplier above this share of its cap is at it, but for what a solve leaves.
+const AT_THE_CAP: f64 = 1.0 - 1e-6;
+
+/// A model with its multipliers, whichever form they came from. Rows with a weight of 0 have 0 in every vector.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    pub(super) separator: Separator,
-    pub(super) labels: [Label; 2],
-    /// yᵢf(xᵢ), and what it is on the margin.
-    pub(super) margins: Vec<f64>,
-    pub(super) level: f64,
-    pub(super) support: Vec<SupportVector>,
-    pub(super) conditions: Conditions,
+    model: Model,
+    weights: Vec<f64>,
+    alpha: Vec<f64>,
+    slacks: Vec<f64>,
+    support: Vec<SupportVector>,
+    /// ‖w‖.
+    norm: f64,
+    conditions: Conditions,
     pub(super) form: Option<Form>,
-    pub(super) stop: Option<StopReason>,
     pub(super) time: Duration,
     pub(super) history: Vec<Progress>,
 }
@@ -30,51 +36,99 @@ pub struct SupportVector {
     pub row: usize,
     /// Its multiplier.
     pub alpha: f64,
-    /// Whether it lies inside the margin or beyond, with α at its cap. If not, it lies on the margin.
+    /// Whether it has slack, with α at its cap: it lies inside the margin or beyond, or outside a regression's tube.
+    /// If not, it lies on the edge.
     pub inside: bool,
 }
 
+/// What a solve found beside its machine, on the rows of its part.
+struct Found {
+    alpha: Vec<f64>,
+    slacks: Vec<f64>,
+    norm: f64,
+    conditions: Conditions,
+}
+
 impl Answer {
-    pub(super) fn new(of: &LinearProblem, separator: Separator) -> Self {
-        let (problem, Separator { plane, alpha, c, gap, .. }) = (&of.problem, &separator);
-        let margins = Vec::from_iter(problem.features.iter().zip(&problem.signs).map(|(x, y)| y * plane.decision(x)));
-        let level = if of.margin == Margin::Largest { gap.primal() } else { 1.0 };
-        let support = (0..alpha.len()).filter(|&i| alpha[i] > 0.0).map(|row| {
-            let inside = c.is_finite() && level - margins[row] > of.tolerance;
-            SupportVector { row, alpha: alpha[row], inside }
+    pub(super) fn of_plane(problem: &Problem, part: &Part, rows: &TwoClass, separator: Separator) -> Result<Self> {
+        let (Separator { plane, alpha, c, gap, .. }, margin) =
+            (&separator, problem.linear_margin().unwrap_or(Margin::Hard));
+        let margins = Vec::from_iter(rows.features.iter().zip(rows.signs).map(|(x, y)| y * plane.decision(x)));
+        let found = Found {
+            alpha: alpha.clone(),
+            slacks: margins.iter().map(|margin| (problem.task.level(gap.primal()) - margin).max(0.0)).collect(),
+            norm: plane.norm(),
+            conditions: Conditions::of_plane(rows, margin, (plane.weights(), &margins), (alpha, *c)),
+        };
+        Self::new(problem, part, part.separating_machine(separator), found)
+    }
+
+    pub(super) fn of_expansion(problem: &Problem, part: &Part, forms: &Forms, candidate: &Candidate) -> Result<Self> {
+        let (scale, rows) = (candidate.verdict.scale, 0..part.rows.len());
+        let found = Found {
+            alpha: rows.clone().map(|k| scale * candidate.beta[k] * sign(part, k) + 0.0).collect(),
+            slacks: rows.map(|k| forms.dual.slack(k, candidate.prediction(k))).collect(),
+            norm: scale * forms.norm_squared(&candidate.weights).max(0.0).sqrt(),
+            conditions: forms.conditions(candidate),
+        };
+        Self::new(problem, part, part.candidate_machine(problem.task, forms, candidate), found)
+    }
+
+    fn new(problem: &Problem, part: &Part, machine: Machine, found: Found) -> Result<Self> {
+        let (Found { alpha, slacks, norm, conditions }, c) = (found, machine.c.unwrap_or(f64::INFINITY));
+        let support = (0..alpha.len()).filter(|&k| alpha[k] != 0.0).map(|k| {
+            let inside = slacks[k] > problem.options.tolerance && alpha[k].abs() > AT_THE_CAP * c * part.weights[k];
+            SupportVector { row: part.rows[k], alpha: alpha[k], inside }
         });
-        Self {
-            labels: of.labels.clone(),
+        let weights = machine.plane().map(|plane| plane.weights().to_vec());
+        Ok(Self {
             support: support.collect(),
-            conditions: Conditions::of(problem, of.margin, (plane.weights(), &margins), (alpha, *c)),
+            weights: weights.unwrap_or_else(|| machine.on_rows(part.features().rows())),
+            alpha: part.on_all_rows(alpha),
+            slacks: part.on_all_rows(slacks),
+            model: problem.model(machine)?,
+            norm,
+            conditions,
             form: None,
-            stop: None,
             time: Duration::ZERO,
             history: Vec::new(),
-            margins,
-            level,
-            separator,
-        }
+        })
     }
 
-    /// w and b.
-    pub fn plane(&self) -> &Plane {
-        &self.separator.plane
+    /// The model, to predict with or to save.
+    pub fn model(&self) -> &Model {
+        &self.model
     }
 
-    /// Every bias that is optimal with this w. The plane has the middle one.
-    pub fn biases(&self) -> Interval {
-        self.separator.biases
+    /// The model, without a copy.
+    pub fn into_model(self) -> Model {
+        self.model
     }
 
-    /// Each row's multiplier. A largest margin's sum to 1 in each class, and weigh the hulls' nearest points.
+    /// The primal's variables: w for the linear kernel, and otherwise the aᵢ of ΣaᵢK(xᵢ, x) + b, one for each row.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// b.
+    pub fn bias(&self) -> f64 {
+        self.machine().bias()
+    }
+
+    /// Every bias that is optimal with this w. The model has the middle one.
+    pub fn bias_interval(&self) -> Interval {
+        self.machine().bias_interval()
+    }
+
+    /// Each row's multiplier; α − α* for a regression. A largest margin's sum to 1 in each class, and weigh the hulls'
+    /// nearest points.
     pub fn alpha(&self) -> &[f64] {
-        &self.separator.alpha
+        &self.alpha
     }
 
     /// The price of slack: C, or a budget's multiplier, which is the C that gives the same plane.
-    pub fn price(&self) -> Option<f64> {
-        Some(self.separator.c).filter(|c| c.is_finite())
+    pub fn c(&self) -> Option<f64> {
+        self.machine().c()
     }
 
     /// The rows whose multiplier is not 0, in order.
@@ -82,19 +136,19 @@ impl Answer {
         &self.support
     }
 
-    /// How far each row is inside the margin: ξᵢ.
-    pub fn slacks(&self) -> Vec<f64> {
-        self.margins.iter().map(|margin| (self.level - margin).max(0.0)).collect()
+    /// How far each row is inside the margin, or outside the tube: ξᵢ.
+    pub fn slacks(&self) -> &[f64] {
+        &self.slacks
     }
 
-    /// The distance between the margin's two sides: 2/‖w‖, or twice the largest margin.
-    pub fn width(&self) -> f64 {
-        2.0 * self.level / self.plane().norm()
+    /// The distance between the margin's two sides: 2/‖w‖, or twice the largest margin. A regression has none.
+    pub fn width(&self) -> Option<f64> {
+        self.machine().classes().map(|_| 2.0 * self.model.task().level(self.gap().primal()) / self.norm)
     }
 
-    /// The plane's objective and the bound that the multipliers prove.
+    /// The model's objective and the bound that the multipliers prove.
     pub fn gap(&self) -> Gap {
-        self.separator.gap
+        self.machine().gap()
     }
 
     /// The residuals of the KKT conditions.
@@ -102,33 +156,37 @@ impl Answer {
         self.conditions
     }
 
-    /// The label of the side that `x` is on. A point on the plane gets the negative one.
-    pub fn predict<'x>(&self, x: impl Into<Row<'x>>) -> &Label {
-        &self.labels[usize::from(self.plane().decision(x) > 0.0)]
-    }
-
     /// The form that was solved, unless the vectors were given.
     pub fn form(&self) -> Option<Form> {
         self.form
     }
 
-    /// Why the solve ended with a gap above the tolerance, if it did.
+    /// Why the gap is above the tolerance, if it is.
     pub fn stop(&self) -> Option<StopReason> {
-        self.stop
+        self.machine().stop()
     }
 
     /// The interior-point iterations.
     pub fn iterations(&self) -> usize {
-        self.separator.iterations
+        self.machine().iterations()
     }
 
-    /// The time from the data to the certified plane.
+    /// The time from the data to this answer.
     pub fn time(&self) -> Duration {
         self.time
     }
 
-    /// The true primal and dual value of every iterate, if [asked for](LinearProblem::history).
+    /// The true primal and dual value of every iterate, if [asked for](Problem::history).
     pub fn history(&self) -> &[Progress] {
         &self.history
+    }
+
+    pub(super) fn with_iterations(mut self, iterations: usize) -> Self {
+        self.model.machines[0].iterations = iterations;
+        self
+    }
+
+    fn machine(&self) -> &Machine {
+        &self.model.machines[0]
     }
 }

@@ -1,17 +1,17 @@
-//! One solve's plane against another's multipliers.
+//! One solve's model against another's multipliers.
 
 use std::fmt;
 
-use super::{Answer, Failure, LinearProblem};
-use crate::{Conditions, Error, Gap, Margin};
+use super::{Answer, Problem, own_weights};
+use crate::expansion::Coordinates;
+use crate::{Conditions, Error, Gap, Kernel, Margin, Result, Task};
 
 /// Entries of w that the table shows.
 const SHOWN_WEIGHTS: usize = 4;
 
 /// Two solves of one problem, and the checks between them. It prints as a table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
-    margin: Margin,
     tolerance: f64,
     primal: Answer,
     dual: Answer,
@@ -21,26 +21,32 @@ pub struct Comparison {
     allowed_distance: f64,
 }
 
-impl LinearProblem<'_> {
-    /// Checks from the data alone that the plane of `primal` and the multipliers of `dual` have a gap of zero, that
-    /// they meet the KKT conditions together, and that the two answers' planes agree.
+impl Problem<'_> {
+    /// Checks from the data alone that the model of `primal` and the multipliers of `dual` have a gap of zero, that
+    /// they meet the KKT conditions together, and that the two answers' models agree.
     ///
     /// # Errors
     ///
-    /// The comparison, if a check fails; or an answer is for data of another shape.
-    pub fn cross_check(&self, primal: Answer, dual: Answer) -> Result<Comparison, Failure> {
-        let (w, other) = (primal.plane().weights(), dual.plane().weights());
+    /// [`Error::DualityGap`] with the comparison, if a check fails; or an answer is for data of another shape.
+    pub fn cross_check(&self, primal: Answer, dual: Answer) -> Result<Comparison> {
+        let (w, other) = (primal.weights(), dual.weights());
         Error::unless_length("weights in the dual's answer", w.len(), other.len())?;
         let crossed = self.judge(w, dual.alpha())?;
+        let distance = match self.options.kernel {
+            Kernel::Linear => w.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt(),
+            _ => self.with_part(None, |part| {
+                let forms = part.forms(self.task, Coordinates::AsGiven)?;
+                Ok(forms.distance(&own_weights(part, w), &own_weights(part, other)))
+            })?,
+        };
         // The objective is strongly convex in w, so a gap bounds the distance from the one best w.
-        let radius =
-            |gap: Gap| (2.0 * if self.margin == Margin::Largest { gap.relative() } else { gap.absolute() }).sqrt();
+        let is_largest = self.task == Margin::Largest.into();
+        let radius = |gap: Gap| (2.0 * if is_largest { gap.relative() } else { gap.absolute() }).sqrt();
         let comparison = Comparison {
-            margin: self.margin,
-            tolerance: self.tolerance,
+            tolerance: self.options.tolerance,
             gap: crossed.gap(),
             conditions: crossed.conditions(),
-            distance: w.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt(),
+            distance,
             allowed_distance: radius(primal.gap()) + radius(dual.gap()),
             primal,
             dual,
@@ -48,17 +54,12 @@ impl LinearProblem<'_> {
         if comparison.failed_checks().is_empty() {
             Ok(comparison)
         } else {
-            Err(Failure::Mismatch(Box::new(comparison)))
+            Err(Error::DualityGap(Box::new(comparison)))
         }
     }
 }
 
 impl Comparison {
-    /// The form of the margin.
-    pub fn margin(&self) -> Margin {
-        self.margin
-    }
-
     /// What solving the primal gave.
     pub fn primal(&self) -> &Answer {
         &self.primal
@@ -69,23 +70,23 @@ impl Comparison {
         &self.dual
     }
 
-    /// The objective of the primal's plane, and the bound that the dual's multipliers prove.
+    /// The objective of the primal's model, and the bound that the dual's multipliers prove.
     pub fn gap(&self) -> Gap {
         self.gap
     }
 
-    /// The KKT conditions of the primal's plane with the dual's multipliers.
+    /// The KKT conditions of the primal's model with the dual's multipliers.
     pub fn conditions(&self) -> Conditions {
         self.conditions
     }
 
-    /// The distance between the two answers' w.
-    pub fn plane_distance(&self) -> f64 {
+    /// The distance between the two answers' w, in the kernel's feature space.
+    pub fn distance(&self) -> f64 {
         self.distance
     }
 
     /// The most that the two answers' own gaps allow that distance to be: √(2·gap₁) + √(2·gap₂).
-    pub fn allowed_plane_distance(&self) -> f64 {
+    pub fn allowed_distance(&self) -> f64 {
         self.allowed_distance
     }
 
@@ -97,7 +98,7 @@ impl Comparison {
     fn checks(&self) -> impl Iterator<Item = Check> {
         let between = [
             Check { name: "relative gap", value: self.gap.relative(), limit: self.tolerance },
-            Check { name: "distance of the planes", value: self.distance, limit: self.allowed_distance },
+            Check { name: "distance of the models", value: self.distance, limit: self.allowed_distance },
         ];
         let conditions = self.conditions.residuals().into_iter().zip(Conditions::limits(self.tolerance));
         between.into_iter().chain(conditions.map(|((name, value), limit)| Check { name, value, limit }))
@@ -118,37 +119,44 @@ impl Check {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sides = [&self.primal, &self.dual];
+        let (sides, task, kernel) = ([&self.primal, &self.dual], self.dual.model().task(), self.dual.model().kernel());
+        writeln!(f, "{task}; kernel {kernel}")?;
         let mut line = |name: &str, cell: &dyn Fn(&Answer) -> String| {
             writeln!(f, "{name:<24}{:>22}{:>22}", cell(sides[0]), cell(sides[1]))
         };
-        line(&self.margin.to_string(), &|side| side.form().map_or("given".into(), |form| form.to_string()))?;
+        line("", &|side| side.form().map_or("given".into(), |form| form.to_string()))?;
         line("primal value", &|side| format!("{:.12e}", side.gap().primal()))?;
         line("dual value", &|side| format!("{:.12e}", side.gap().dual()))?;
         line("relative gap", &|side| format!("{:.1e}", side.gap().relative()))?;
-        let features = sides[0].plane().weights().len();
+        let features = if *kernel == Kernel::Linear { sides[0].weights().len() } else { 0 };
         for j in 0..features.min(SHOWN_WEIGHTS) {
             let more = if j + 1 == SHOWN_WEIGHTS && features > SHOWN_WEIGHTS {
                 format!(" (of {features})")
             } else {
                 String::new()
             };
-            line(&format!("weight {}{more}", j + 1), &|side| number(side.plane().weights()[j]))?;
+            line(&format!("weight {}{more}", j + 1), &|side| number(side.weights()[j]))?;
         }
-        line("bias", &|side| number(side.plane().bias()))?;
-        if sides.iter().any(|side| number(side.biases().low()) != number(side.biases().high())) {
-            line("  optimal from", &|side| number(side.biases().low()))?;
-            line("  to", &|side| number(side.biases().high()))?;
+        line("bias", &|side| number(side.bias()))?;
+        if sides.iter().any(|side| number(side.bias_interval().low()) != number(side.bias_interval().high())) {
+            line("  optimal from", &|side| number(side.bias_interval().low()))?;
+            line("  to", &|side| number(side.bias_interval().high()))?;
         }
-        line("width of the margin", &|side| number(side.width()))?;
-        if let Margin::Budget(_) = self.margin {
-            line("budget's multiplier (C)", &|side| side.price().map_or_else(String::new, number))?;
+        if sides[0].width().is_some() {
+            line("width of the margin", &|side| side.width().map_or_else(String::new, number))?;
+        }
+        if let Task::Classification(Margin::Budget(_)) = task {
+            line("budget's multiplier (C)", &|side| side.c().map_or_else(String::new, number))?;
         }
         let count =
             |side: &Answer, inside| side.support_vectors().iter().filter(|vector| vector.inside == inside).count();
         line("support vectors", &|side| side.support_vectors().len().to_string())?;
-        line("  on the margin", &|side| count(side, false).to_string())?;
-        line("  inside it", &|side| count(side, true).to_string())?;
+        let [on, beyond] = match task {
+            Task::Classification(_) => ["  on the margin", "  inside it"],
+            Task::Regression(_) => ["  on the tube", "  outside it"],
+        };
+        line(on, &|side| count(side, false).to_string())?;
+        line(beyond, &|side| count(side, true).to_string())?;
         line("total slack", &|side| number(side.slacks().iter().filter(|&&slack| slack > self.tolerance).sum()))?;
         for (k, (name, _)) in self.conditions.residuals().into_iter().enumerate() {
             line(name, &|side| format!("{:.1e}", side.conditions().residuals()[k].1))?;
@@ -156,7 +164,7 @@ impl fmt::Display for Comparison {
         line("iterations", &|side| side.iterations().to_string())?;
         line("time", &|side| format!("{:.2} ms", 1e3 * side.time().as_secs_f64()))?;
 
-        write!(f, "\n{:<36}{:>10}{:>12}", "the primal's plane, the dual's α", "residual", "at most")?;
+        write!(f, "\n{:<36}{:>10}{:>12}", "the primal's model, the dual's α", "residual", "at most")?;
         self.checks().try_for_each(|check| {
             let verdict = if check.holds() { "holds" } else { "FAILS" };
             write!(f, "\n{:<36}{:>10.1e}{:>12.1e}{verdict:>10}", check.name, check.value, check.limit)

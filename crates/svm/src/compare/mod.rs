@@ -1,10 +1,9 @@
-//! A linear problem's primal and dual, to look at, to solve one by one, and to hold against each other.
+//! A problem's primal and dual, to look at, to solve one by one, and to hold against each other.
 
 mod answer;
 mod comparison;
 mod program;
 
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,178 +13,242 @@ pub use comparison::Comparison;
 pub use program::Program;
 
 use crate::control::Control;
+use crate::expansion::Coordinates;
+use crate::gap::Proof;
 use crate::linear::{self, Plan};
-use crate::outcome::Trained;
-use crate::two_class::TwoClass;
-use crate::{Dataset, Error, Form, Label, Margin, Overlap, Progress, Result, Shortfall, threads};
+use crate::train::{Options, Part, Prepared, Session};
+use crate::{Dataset, Error, Form, Kernel, Label, Machine, Margin, Model, Progress, Result, StopReason, Task, Trainer};
 
-/// Why a solve or a comparison has no certified result.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Failure {
-    /// The input was refused.
-    #[error(transparent)]
-    Input(#[from] Error),
-    /// No plane separates the classes.
-    #[error("{0}")]
-    NotSeparable(Overlap),
-    /// No plane keeps within the budget.
-    #[error("{0}")]
-    BudgetTooSmall(Shortfall),
-    /// One form's own gap is not within the tolerance. This is the best that was found.
-    #[error("the gap is not zero: {}", .0.gap())]
-    GapNotZero(Box<Answer>),
-    /// The primal and the dual do not pass the checks against each other.
-    #[error("the primal and the dual do not meet: {}", .0.failed_checks().join(", "))]
-    Mismatch(Box<Comparison>),
-}
+/// A kernel's or a regression's solve aims for this share of the tolerance, as the gap between two may be the sum of
+/// theirs. A linear classifier's is finished exactly.
+const SHARE: f64 = 0.25;
 
-/// A linear SVM on two classes, as a pair of optimisation problems. The larger label is the positive class.
+/// A regression, or a classifier of two classes, as a pair of optimisation problems for `qp-core`.
 ///
-/// To just train a model, use [`Svc`](crate::Svc).
+/// It has the kernel, scaling, tolerance and limits of the [`Trainer`] that [stated](Trainer::problem) it. To just
+/// train a model, [`Trainer::fit`] is quicker.
 ///
 /// # Example
 ///
 /// ```
-/// use svm::{Dataset, LinearProblem, Margin};
+/// use svm::{Dataset, Form, Svc};
 ///
 /// let data = Dataset::from_rows([[10.0, 10.0], [11.0, 10.0], [10.0, 10.5]], [-1, 1, 1])?;
-/// let comparison = LinearProblem::new(&data, Margin::Hard)?.compare()?;
-/// assert!((comparison.gap().primal() - 10.0).abs() < 1e-9 && comparison.gap().relative() < 1e-8);
-/// assert_eq!(comparison.dual().support_vectors().len(), 3);
-/// println!("{comparison}");
-/// # Ok::<(), svm::Failure>(())
+/// let answer = Svc::hard_margin().problem(&data)?.solve(Form::Primal)?;
+/// assert!((answer.gap().primal() - 10.0).abs() < 1e-9 && (answer.alpha()[2] - 8.0).abs() < 1e-9);
+/// # Ok::<(), svm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct LinearProblem<'a> {
-    problem: TwoClass<'a>,
-    labels: [Label; 2],
-    margin: Margin,
-    tolerance: f64,
-    threads: usize,
-    time_limit: Option<Duration>,
+#[must_use]
+pub struct Problem<'a> {
+    task: Task,
+    options: Options,
+    prepared: Prepared<'a>,
     screen: bool,
     trace: bool,
 }
 
-impl<'a> LinearProblem<'a> {
-    /// The problem of these rows and this margin, with a tolerance of 1e-8 and one thread.
+impl<T> Trainer<T> {
+    /// This task on these rows, as a primal and a dual problem.
     ///
     /// # Errors
     ///
-    /// The data does not have two classes, or the margin's parameter is out of range.
-    pub fn new(data: &'a Dataset, margin: Margin) -> Result<Self> {
-        let ((problem, labels), margin) = (TwoClass::of(data)?, margin.checked()?);
-        Ok(Self { problem, labels, margin, tolerance: 1e-8, threads: 1, time_limit: None, screen: true, trace: false })
+    /// As for [`train`](Self::train), or there are more than two classes.
+    pub fn problem<'a>(&self, data: &'a Dataset) -> Result<Problem<'a>> {
+        let (task, prepared) = self.prepare(data)?;
+        if let count @ 3.. = prepared.groups.labels.len() {
+            return Err(Error::ManyClasses { count });
+        }
+        let problem = Problem { task, options: self.options.clone(), prepared, screen: true, trace: false };
+        if self.options.kernel != Kernel::Linear {
+            problem
+                .with_part(None, |part| part.gram.check_semidefinite(&part.rows, part.bytes, part.control.threads))?;
+        }
+        Ok(problem)
     }
 
-    /// The relative gap that counts as zero.
-    #[must_use]
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
+    /// Solves the primal and the dual, each from scratch, and [checks](Problem::cross_check) one against the other.
+    ///
+    /// # Errors
+    ///
+    /// As for [`problem`](Self::problem) and [`Problem::compare`].
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// use svm::{Dataset, Kernel, Svc};
+    ///
+    /// let xor = Dataset::from_rows([[0.0, 0.0], [1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [0, 0, 1, 1])?;
+    /// let comparison = Svc::hard_margin().kernel(Kernel::rbf(1.0)).compare(&xor)?;
+    /// assert!(comparison.gap().is_within(1e-8));
+    /// assert_eq!(comparison.dual().support_vectors().len(), 4);
+    /// println!("{comparison}");
+    /// # Ok::<(), svm::Error>(())
+    /// ```
+    pub fn compare(&self, data: &Dataset) -> Result<Comparison> {
+        self.problem(data)?.compare(Form::Dual)
     }
+}
 
-    /// Uses up to this many threads; 0 is one for each core.
-    #[must_use]
-    pub fn threads(self, threads: usize) -> Self {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        Self { threads: if threads == 0 { cores() } else { threads }, ..self }
-    }
-
-    /// Stops a solve after this long. A comparison gives half of it to each side.
-    #[must_use]
-    pub fn time_limit(self, limit: impl Into<Option<Duration>>) -> Self {
-        Self { time_limit: limit.into(), ..self }
-    }
-
-    /// Whether the solver may be given only the rows near the margin, which is the default. The gap is always that
-    /// of all rows.
-    #[must_use]
+impl Problem<'_> {
+    /// Whether a linear classifier's solver may be given only the rows near the margin, which is the default. The gap
+    /// is always that of all rows.
     pub fn screening(self, screen: bool) -> Self {
         Self { screen, ..self }
     }
 
     /// Whether answers keep the primal and dual value of every iterate, which costs two more passes over the rows
     /// for each. Off by default.
-    #[must_use]
     pub fn history(self, trace: bool) -> Self {
         Self { trace, ..self }
     }
 
-    /// The negative and the positive label.
-    pub fn labels(&self) -> &[Label; 2] {
-        &self.labels
+    /// The negative and the positive class, which has the larger label. A regression has none.
+    pub fn labels(&self) -> &[Label] {
+        &self.prepared.groups.labels
     }
 
     /// Solves one form, and recovers the other's variables.
     ///
     /// # Errors
     ///
-    /// The proof that there is no plane; the best answer, if its gap is not zero; or a problem too large for this form.
-    pub fn solve(&self, form: Form) -> Result<Answer, Failure> {
-        let answer = self.attempt(form, self.time_limit)?;
-        if answer.stop().is_none() { Ok(answer) } else { Err(Failure::GapNotZero(Box::new(answer))) }
+    /// The proof that there is no model; [`Error::Stopped`] if the gap is not zero; or a problem too large for this form.
+    pub fn solve(&self, form: Form) -> Result<Answer> {
+        match self.attempt(form, self.options.time_limit)? {
+            answer if answer.stop().is_none() => Ok(answer),
+            answer => Err(Error::Stopped(Box::new(answer.into_model()))),
+        }
     }
 
-    /// Solves the primal and the dual, each from scratch, and [checks](Self::cross_check) one against the other.
+    /// Solves the primal and this form of the dual, each from scratch and in half of any time limit, and
+    /// [checks](Self::cross_check) one against the other.
     ///
     /// # Errors
     ///
-    /// The proof that there is no plane, or the comparison if a check fails.
-    pub fn compare(&self) -> Result<Comparison, Failure> {
-        self.compare_with(Form::Dual)
-    }
-
-    /// [`compare`](Self::compare), with this form as the dual.
-    ///
-    /// # Errors
-    ///
-    /// As for [`compare`](Self::compare), or the problem is too large for this form.
-    pub fn compare_with(&self, dual: Form) -> Result<Comparison, Failure> {
-        let half = self.time_limit.map(|limit| limit / 2);
+    /// The proof that there is no model; [`Error::DualityGap`] if a check fails; or a problem too large for these forms.
+    pub fn compare(&self, dual: Form) -> Result<Comparison> {
+        if dual == Form::Primal {
+            return Err(Error::parameter("the form to hold against the primal", "a dual", dual));
+        }
+        let half = self.options.time_limit.map(|limit| limit / 2);
         let dual = self.attempt(dual, half)?;
         self.cross_check(self.attempt(Form::Primal, half)?, dual)
     }
 
-    /// Judges a w and an α from anywhere. The plane gets its best bias, and α is made feasible.
+    /// Judges [weights](Answer::weights) and [multipliers](Answer::alpha) from anywhere. The model gets its best bias,
+    /// and the multipliers are made feasible.
     ///
     /// # Errors
     ///
     /// A length does not fit the data, or a number is not finite.
     pub fn judge(&self, weights: &[f64], alpha: &[f64]) -> Result<Answer> {
-        Error::unless_length("weights, one for each feature", self.problem.features.columns(), weights.len())?;
-        Error::unless_length("multipliers, one for each row", self.problem.len(), alpha.len())?;
+        let (rows, columns) = (self.prepared.features.rows(), self.prepared.features.columns());
+        match self.options.kernel {
+            Kernel::Linear => Error::unless_length("weights, one for each feature", columns, weights.len())?,
+            _ => Error::unless_length("weights, one for each row", rows, weights.len())?,
+        }
+        Error::unless_length("multipliers, one for each row", rows, alpha.len())?;
         if let Some(entry) = weights.iter().chain(alpha).find(|entry| !entry.is_finite()) {
             return Err(Error::parameter("every weight and multiplier", "finite", entry));
         }
-        Ok(Answer::new(self, linear::judge_given(&self.problem, self.margin, weights.to_vec(), alpha.to_vec())))
+        self.with_part(None, |part| {
+            let (weights, alpha) = (own_weights(part, weights), part.rows.iter().map(|&i| alpha[i]));
+            let stop = |gap| StopReason::unless_within(gap, self.options.tolerance, None);
+            if let Some(margin) = self.linear_margin() {
+                return part.with_two_classes(|rows| {
+                    let mut given = linear::judge_given(rows, margin, weights, alpha.collect());
+                    given.stop = stop(given.gap);
+                    Answer::of_plane(self, part, rows, given)
+                });
+            }
+            let forms = part.forms(self.task, Coordinates::Centred)?;
+            let beta = alpha.enumerate().map(|(k, alpha)| alpha * sign(part, k)).collect();
+            let mut given = forms.judge(Some(weights), beta);
+            given.stop = stop(given.verdict.gap);
+            Answer::of_expansion(self, part, &forms, &given)
+        })
     }
 
-    fn attempt(&self, form: Form, limit: Option<Duration>) -> Result<Answer, Failure> {
-        if !(self.tolerance > 0.0 && self.tolerance < 1.0) {
-            return Err(Error::parameter("the tolerance", "between 0 and 1", self.tolerance).into());
-        }
+    fn attempt(&self, form: Form, limit: Option<Duration>) -> Result<Answer> {
         let (start, history) = (Instant::now(), Mutex::new(Vec::<Progress>::new()));
-        let record = |progress: &Progress| {
-            let mut history = history.lock().unwrap_or_else(PoisonError::into_inner);
-            if progress.iteration > history.len() {
-                history.push(*progress);
-            }
-            ControlFlow::Continue(())
-        };
-        let trained = threads::with_pool(self.threads, |threads| {
-            let deadline = limit.and_then(|limit| start.checked_add(limit));
-            let watcher = self.trace.then_some(&record as _);
-            let control = Control { tolerance: self.tolerance, threads, deadline, watcher };
-            linear::solve(&self.problem, self.margin, Plan { form, screen: self.screen, trace: self.trace }, &control)
-        });
-        let (stop, separator) = match trained? {
-            Trained::Optimal(separator) => (None, separator),
-            Trained::Stopped(reason, separator) => (Some(reason), separator),
-            Trained::NotSeparable(overlap) => return Err(Failure::NotSeparable(overlap)),
-            Trained::BudgetTooSmall(shortfall) => return Err(Failure::BudgetTooSmall(shortfall)),
-        };
-        let (time, history) = (start.elapsed(), history.into_inner().unwrap_or_else(PoisonError::into_inner));
-        Ok(Answer { form: Some(form), stop, time, history, ..Answer::new(self, separator) })
+        let mut answer = self.with_part(limit, |part| {
+            let control = part.control;
+            let record = |progress: &Progress| {
+                let mut history = history.lock().unwrap_or_else(PoisonError::into_inner);
+                if progress.iteration > history.len() {
+                    history.push(*progress);
+                }
+                control.observer.map_or(ControlFlow::Continue(()), |observer| observer(progress))
+            };
+            self.solve_part(
+                part,
+                form,
+                &if self.trace { Control { observer: Some(&record), ..control } } else { control },
+            )
+        })?;
+        (answer.form, answer.time) = (Some(form), start.elapsed());
+        answer.history = history.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(answer)
     }
+
+    fn solve_part(&self, part: &Part, form: Form, control: &Control) -> Result<Answer> {
+        if let Some(margin) = self.linear_margin() {
+            let plan = Plan { form, screen: self.screen, trace: self.trace };
+            return part.with_two_classes(|rows| {
+                let found =
+                    linear::solve(rows, margin, plan, control)?.map_err(|proof| self.refusal(part.on_data(proof)))?;
+                Answer::of_plane(self, part, rows, found)
+            });
+        }
+        let forms = part.forms(self.task, Coordinates::Centred)?;
+        let found = forms.solve(form, SHARE * control.tolerance, control)?;
+        // An interior point only drifts away where classes overlap. Training can prove that they do.
+        if forms.dual.is_hard()
+            && found.stop.is_some_and(|reason| !reason.is_cut_short())
+            && let Some(Err(proof)) = part.solve(&[self.task], None, &|| ())?.pop()
+        {
+            return Err(self.refusal(proof));
+        }
+        Answer::of_expansion(self, part, &forms, &found)
+    }
+
+    /// The margin, if this is a linear classifier.
+    fn linear_margin(&self) -> Option<Margin> {
+        match self.task {
+            Task::Classification(margin) if self.options.kernel == Kernel::Linear => Some(margin),
+            _ => None,
+        }
+    }
+
+    fn with_part<R: Send>(&self, limit: Option<Duration>, work: impl FnOnce(&Part) -> Result<R> + Send) -> Result<R> {
+        let (options, prepared) = (Options { time_limit: limit, ..self.options.clone() }, &self.prepared);
+        Session::run(&options, prepared.data, 1, |session, share| {
+            session.with_control(1, share, |&control| {
+                work(&prepared.part(&prepared.gram(), prepared.groups.pairs()[0], share.bytes, control)?)
+            })
+        })
+    }
+
+    fn model(&self, machine: Machine) -> Result<Model> {
+        self.prepared.model(self.task, vec![machine])
+    }
+
+    fn refusal(&self, proof: Proof) -> Error {
+        self.prepared.disproved(
+            self.prepared.groups.pairs()[0].unwrap_or_default(),
+            proof,
+            Error::NotSeparable,
+            Error::BudgetTooSmall,
+        )
+    }
+}
+
+/// A plane's weights, or those of an expansion that belong to the part's rows.
+fn own_weights(part: &Part, weights: &[f64]) -> Vec<f64> {
+    if part.is_linear() { weights.to_vec() } else { part.rows.iter().map(|&i| weights[i]).collect() }
+}
+
+/// βₖ over the α that a user sees.
+fn sign(part: &Part, k: usize) -> f64 {
+    if part.classes.is_some() { part.targets[k] } else { 1.0 }
 }

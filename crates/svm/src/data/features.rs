@@ -1,7 +1,7 @@
 //! The matrix of features, stored by rows.
 
 use super::{Row, limits};
-use crate::parallel::{self, BLOCK};
+use crate::threads::{self, BLOCK};
 use crate::{Error, Result};
 
 /// Rows at least this full are stored dense: vector instructions then beat the indices that they save.
@@ -154,7 +154,7 @@ impl Features {
             return self.select(rows);
         }
         let mut values = vec![0.0; rows.len() * self.columns];
-        parallel::map(threads, values.chunks_mut(BLOCK * self.columns).zip(rows.chunks(BLOCK)), |(values, rows)| {
+        threads::map(threads, values.chunks_mut(BLOCK * self.columns).zip(rows.chunks(BLOCK)), |(values, rows)| {
             values
                 .chunks_exact_mut(self.columns)
                 .zip(rows)

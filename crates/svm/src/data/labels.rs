@@ -22,6 +22,14 @@ impl Label {
             Self::Text(_) => None,
         }
     }
+
+    /// For a message, where text must not pass for its words or move the cursor.
+    pub(crate) fn quoted(&self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => format!("{text:?}"),
+        }
+    }
 }
 
 impl Ord for Label {
@@ -61,7 +69,7 @@ impl fmt::Display for Label {
 
 /// One label for each row: all numbers, which are classes or a regression's targets, or all text.
 ///
-/// Collect it from numbers or strings.
+/// Collect it from strings, or from numbers, which are kept as `f64`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Labels(Store);
 
@@ -96,7 +104,7 @@ impl Labels {
     /// # Panics
     ///
     /// There is no such row.
-    pub fn get(&self, row: usize) -> Label {
+    pub fn label(&self, row: usize) -> Label {
         match &self.0 {
             Store::Numbers(numbers) => Label::Number(numbers[row]),
             Store::Text(texts) => Label::Text(texts[row].clone()),
@@ -105,7 +113,7 @@ impl Labels {
 
     /// Every row's label, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Label> + '_ {
-        (0..self.len()).map(|row| self.get(row))
+        (0..self.len()).map(|row| self.label(row))
     }
 
     /// The labels as numbers, unless they are text.
@@ -166,20 +174,21 @@ fn rank<K: Ord + Into<Label>>(keys: impl Iterator<Item = K> + Clone) -> Classes 
 }
 
 macro_rules! labels_from {
-    ($one:ident, $many:ident: $($source:ty),*) => {$(
+    ($one:ident, $many:ident, $convert:expr; $($source:ty),*) => {$(
         impl<'a> From<$source> for Label {
             fn from(label: $source) -> Self {
-                Self::$one(label.into())
+                Self::$one(($convert)(label))
             }
         }
 
         impl<'a> FromIterator<$source> for Labels {
             fn from_iter<I: IntoIterator<Item = $source>>(labels: I) -> Self {
-                Self(Store::$many(labels.into_iter().map(Into::into).collect()))
+                Self(Store::$many(labels.into_iter().map($convert).collect()))
             }
         }
     )*};
 }
 
-labels_from!(Number, Numbers: f64, i32, u32, u8, bool);
-labels_from!(Text, Text: String, &'a str);
+labels_from!(Number, Numbers, f64::from; f64, f32, i8, i16, i32, u8, u16, u32, bool);
+labels_from!(Number, Numbers, |label| label as f64; i64, u64, usize);
+labels_from!(Text, Text, String::from; String, &'a String, &'a str);

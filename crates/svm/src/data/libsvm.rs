@@ -5,8 +5,9 @@ use std::io::{BufRead, Read};
 use std::num::IntErrorKind;
 use std::path::Path;
 
+use super::features::SparseBuilder;
 use super::text::{self, quote};
-use super::{Dataset, SparseBuilder, limits};
+use super::{Dataset, limits};
 use crate::{Error, Result};
 
 impl Dataset {

@@ -14,7 +14,7 @@ pub(crate) mod text;
 #[cfg(feature = "files")]
 pub use self::csv::{Csv, Decimal};
 pub use features::Features;
-pub(crate) use features::{Pattern, SparseBuilder};
+pub(crate) use features::Pattern;
 pub use labels::{Label, Labels};
 pub use row::Row;
 
@@ -54,7 +54,7 @@ impl Dataset {
     where
         Labels: FromIterator<L>,
     {
-        Self::labelled(features, labels.into_iter().collect())
+        Self::from_parts(features, labels.into_iter().collect())
     }
 
     /// Copies dense rows, and gives each its label.
@@ -72,12 +72,22 @@ impl Dataset {
         Self::new(Features::from_rows(rows)?, labels)
     }
 
-    pub(crate) fn labelled(features: Features, labels: Labels) -> Result<Self> {
+    /// Joins features and labels that are already collected.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Dataset::new`].
+    pub fn from_parts(features: Features, labels: Labels) -> Result<Self> {
         Error::unless_length("labels, one for each row", features.rows(), labels.len())?;
         if let Some(row) = labels.numbers().and_then(|numbers| numbers.iter().position(|x| !x.is_finite())) {
-            return Err(Error::Row { row, cause: format!("the label is {}, not a finite number", labels.get(row)) });
+            return Err(Error::Row { row, cause: format!("the label is {}, not a finite number", labels.label(row)) });
         }
         Ok(Self { features, labels, weights: None, feature_names: None, label_name: None })
+    }
+
+    /// The features and the labels, without a copy.
+    pub fn into_parts(self) -> (Features, Labels) {
+        (self.features, self.labels)
     }
 
     /// Multiplies each row's weight, which is 1 at first.
@@ -116,6 +126,7 @@ impl Dataset {
     }
 
     /// Scales the weights so that every class weighs the same in total, and the sum of all is unchanged.
+    #[must_use]
     pub fn with_balanced_classes(mut self) -> Self {
         let classes = self.labels.classes();
         let mut totals = vec![0.0; classes.labels.len()];
@@ -139,6 +150,7 @@ impl Dataset {
     }
 
     /// Names what is to be predicted.
+    #[must_use]
     pub fn with_label_name(self, name: impl Into<String>) -> Self {
         Self { label_name: Some(name.into()), ..self }
     }

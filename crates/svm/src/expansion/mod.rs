@@ -3,20 +3,17 @@
 //! Each way in which a row can have slack is one constraint, σ(w·φ(xᵢ) + b) + ξ ≥ σtᵢ − ε, with one multiplier α.
 //! A classifier's row has the one with σ = yᵢ. A regression's row has both signs, and βᵢ = α − α*.
 
-mod agreement;
 mod kernel_forms;
 mod solve;
 
 use faer::Mat;
 
-pub use agreement::{Agreement, Solved};
 pub(crate) use solve::Candidate;
 
 use crate::dual::Dual;
 use crate::formulation::{SignedRows, Stated};
 use crate::kernel::Gram;
 use crate::linear::frame;
-use crate::two_class::TwoClass;
 use crate::{Error, Features, Form, Kernel, Margin, Result};
 
 /// A kernel form and its factor take about this many doubles for each pair of constraints.
@@ -42,8 +39,8 @@ enum Basis {
     Expansion(Mat<f64>),
 }
 
-pub(crate) struct Forms<'a> {
-    dual: &'a Dual,
+pub(crate) struct Forms {
+    pub(crate) dual: Dual,
     sides: Vec<Side>,
     basis: Basis,
     /// √Kᵢᵢ.
@@ -57,10 +54,10 @@ pub(crate) enum Coordinates {
     Centred,
 }
 
-impl<'a> Forms<'a> {
+impl Forms {
     /// The forms of `dual` on these `rows` of the kernel's features, within `bytes` of memory.
     pub(crate) fn new(
-        dual: &'a Dual,
+        dual: Dual,
         gram: &Gram,
         rows: &[usize],
         coordinates: Coordinates,
@@ -86,10 +83,9 @@ impl<'a> Forms<'a> {
             return Ok(Self { dual, sides, basis: Basis::Expansion(matrix), lengths });
         }
         let mut features = gram.features().select(rows);
-        let origin = frame::origin(&TwoClass { features: &features, signs: dual.targets.clone(), weights: None });
+        let origin = frame::origin(&features);
         let origin = origin.filter(|_| is_centred).inspect(|origin| features = features.shifted(origin));
-        let problem = TwoClass { features: &features, signs: dual.targets.clone(), weights: None };
-        let mut signed = SignedRows::with_room(&problem, sides.len(), threads);
+        let mut signed = SignedRows::with_room(&features, sides.len(), threads);
         sides.iter().for_each(|side| signed.push(features.row(side.row), side.sign, side.cap));
         signed.levels = sides.iter().map(|side| side.level).collect();
         let lengths = features.iter().map(|row| row.norm_squared().sqrt()).collect();

@@ -9,7 +9,7 @@ use super::{Basis, Forms};
 use crate::control::Control;
 use crate::gap::{Evidence, OwnModel, Verdict};
 use crate::linear::interior;
-use crate::{Form, Progress, Result, StopReason, formulation, vector};
+use crate::{Conditions, Form, Progress, Result, StopReason, formulation, vector};
 
 /// The gap from which an iterate shows which coefficients are at a bound.
 const SNAP_FROM: f64 = 1e-6;
@@ -25,17 +25,22 @@ pub(crate) struct Candidate {
     pub(crate) beta: Vec<f64>,
     scores: Vec<f64>,
     pub(crate) verdict: Verdict,
+    pub(crate) iterations: usize,
+    /// Why the solve that found it ended with a gap above its tolerance, if it did.
+    pub(crate) stop: Option<StopReason>,
 }
 
-impl Forms<'_> {
-    /// The best iterate, the number of iterations, and why its gap is not within the tolerance if it is not.
-    /// The solve aims for the gap `aim`, with coefficients that are exactly 0 or at a bound where they should be.
-    pub(crate) fn solve(
-        &self,
-        form: Form,
-        aim: f64,
-        control: &Control,
-    ) -> Result<(Candidate, usize, Option<StopReason>)> {
+impl Candidate {
+    /// f(xᵢ).
+    pub(crate) fn prediction(&self, i: usize) -> f64 {
+        self.verdict.scale * self.scores[i] + self.verdict.biases.middle()
+    }
+}
+
+impl Forms {
+    /// The best iterate. The solve aims for the gap `aim`, with coefficients that are exactly 0 or at a bound where
+    /// they should be.
+    pub(crate) fn solve(&self, form: Form, aim: f64, control: &Control) -> Result<Candidate> {
         let size = match &self.basis {
             Basis::Plane { features, .. } => features.columns(),
             Basis::Expansion(matrix) => matrix.nrows(),
@@ -64,13 +69,11 @@ impl Forms<'_> {
             // Whatever the solver concludes, only the gap on the data decides.
             let _ = self.state(form)?.solve(interior::settings(control.threads), &mut observer)?;
         }
-        let gap = best.verdict.gap;
-        let reason = stop.unwrap_or_else(|| StopReason::of_stall(gap, control.tolerance));
-        Ok((best, iterations, Some(reason).filter(|_| !gap.is_within(control.tolerance))))
+        Ok(Candidate { iterations, stop: StopReason::unless_within(best.verdict.gap, control.tolerance, stop), ..best })
     }
 
     /// The model's variables, where the form has them, and β.
-    fn recover(&self, form: Form, x: &[f64], y: &[f64]) -> (Option<Vec<f64>>, Vec<f64>) {
+    pub(crate) fn recover(&self, form: Form, x: &[f64], y: &[f64]) -> (Option<Vec<f64>>, Vec<f64>) {
         let (weights, alpha) = match &self.basis {
             Basis::Plane { signed, .. } => {
                 let point = formulation::recover(signed, self.margin(), form, x, y);
@@ -87,12 +90,9 @@ impl Forms<'_> {
     }
 
     /// Makes β feasible, and judges it beside the model of `weights`, or beside its own model.
-    pub(super) fn judge(&self, weights: Option<Vec<f64>>, mut beta: Vec<f64>) -> Candidate {
+    pub(crate) fn judge(&self, weights: Option<Vec<f64>>, mut beta: Vec<f64>) -> Candidate {
         self.dual.make_feasible(&mut beta);
-        let implied = match &self.basis {
-            Basis::Plane { features, .. } => features.combination(&Vec::from_iter(0..beta.len()), &beta),
-            Basis::Expansion(_) => beta.clone(),
-        };
+        let implied = self.implied(&beta);
         let (norm_of_beta, weights) = (self.norm_squared(&implied), weights.unwrap_or(implied));
         let (scores, norm) = (self.scores(&weights), self.norm_squared(&weights));
         let mass = match self.basis {
@@ -100,11 +100,34 @@ impl Forms<'_> {
             Basis::Expansion(_) => Evidence::new(&weights, &scores, &self.lengths).mass(),
         };
         let evidence = Evidence::new(&beta, &scores, &self.lengths).of(OwnModel { norm, norm_of_beta, mass });
-        Candidate { verdict: evidence.verdict(self.dual), weights, beta, scores }
+        Candidate { verdict: evidence.verdict(&self.dual), weights, beta, scores, iterations: 0, stop: None }
+    }
+
+    /// The KKT conditions of a candidate's model with its multipliers.
+    pub(crate) fn conditions(&self, candidate: &Candidate) -> Conditions {
+        let Candidate { weights, beta, scores, verdict: Verdict { scale, gap, .. }, .. } = candidate;
+        let predictions = Vec::from_iter((0..beta.len()).map(|i| candidate.prediction(i)));
+        let apart = scale * self.distance(weights, &self.implied(beta));
+        let mass = scale * Evidence::new(beta, scores, &self.lengths).mass();
+        let beta = Vec::from_iter(beta.iter().map(|beta| scale * beta));
+        Conditions::of_expansion(&self.dual, (&predictions, gap.primal()), &beta, (apart, mass))
+    }
+
+    /// ‖w₁ − w₂‖ of the models with these variables.
+    pub(crate) fn distance(&self, one: &[f64], other: &[f64]) -> f64 {
+        self.norm_squared(&Vec::from_iter(one.iter().zip(other).map(|(a, b)| a - b))).max(0.0).sqrt()
+    }
+
+    /// The variables of w = Σβᵢφ(xᵢ).
+    fn implied(&self, beta: &[f64]) -> Vec<f64> {
+        match &self.basis {
+            Basis::Plane { features, .. } => features.combination(&Vec::from_iter(0..beta.len()), beta),
+            Basis::Expansion(_) => beta.to_vec(),
+        }
     }
 
     /// ‖w‖² of the model with these variables.
-    pub(super) fn norm_squared(&self, weights: &[f64]) -> f64 {
+    pub(crate) fn norm_squared(&self, weights: &[f64]) -> f64 {
         match self.basis {
             Basis::Plane { .. } => vector::dot(weights, weights),
             Basis::Expansion(_) => vector::dot(weights, &self.scores(weights)),
@@ -122,8 +145,8 @@ impl Forms<'_> {
 
     /// On the central path a coefficient's distance from a bound times its slope is μ, so near the end one of the two
     /// is nearly 0. Where that is the distance, each as a share of its kind's size, the coefficient goes to the bound.
-    fn snapped(&self, Candidate { beta, scores, verdict, .. }: &Candidate) -> Vec<f64> {
-        let prediction = |i: usize| verdict.scale * scores[i] + verdict.biases.middle();
+    fn snapped(&self, candidate: &Candidate) -> Vec<f64> {
+        let (beta, prediction) = (&candidate.beta, |i| candidate.prediction(i));
         let spread = (0..beta.len()).map(|i| (self.dual.targets[i] - self.dual.targets[0]).abs()).fold(0.0, f64::max);
         let largest = beta.iter().fold(0.0, |largest, beta| beta.abs().max(largest));
         let snap = |(i, &beta): (usize, &f64)| {

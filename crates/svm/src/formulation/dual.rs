@@ -68,7 +68,7 @@ fn assemble<'a>(rows: &SignedRows, margin: Margin, lifted: usize, p: Matrix<'a>,
         Margin::Hard | Margin::Soft(_) => (-1.0, 0.0, [0.0, 0.0]),
     };
     let [lower, upper] = own_sides.map(|side| runs([(0.0, lifted + 1), (side, own_rows)]));
-    let caps = rows.weights.iter().map(|&weight| if weight > 0.0 { margin.price() * weight } else { 0.0 });
+    let caps = rows.weights.iter().map(|weight| margin.price() * weight);
     let rewards = (0..n).map(|i| reward * rows.level(i));
     Ok(Qp::builder(width)
         .quadratic(p)

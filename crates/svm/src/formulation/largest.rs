@@ -13,10 +13,9 @@ use crate::Result;
 
 pub(crate) fn state<'a>(rows: &SignedRows, z: Tall<'a>) -> Result<ConvexProblem<'a>> {
     let d = rows.features;
-    let lower = Vec::from_iter(rows.weights.iter().map(|&weight| if weight > 0.0 { 0.0 } else { f64::NEG_INFINITY }));
     Ok(ConvexProblem::builder(d + 2)
         .minimise(Variable::new(d + 1))
-        .ranges(Matrix::structured(z.with_ones()), lower, vec![f64::INFINITY; rows.len()])
+        .ranges(Matrix::structured(z.with_ones()), vec![0.0; rows.len()], vec![f64::INFINITY; rows.len()])
         .at_most(squared_norm(Variable::list(0..d)), 1.0)
         .build()?)
 }

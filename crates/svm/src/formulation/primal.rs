@@ -56,9 +56,8 @@ fn with_slack<'a>(rows: &SignedRows, z: Tall<'a>, curvature: f64, c: f64, budget
     Ok(Stated { qp, structure: Some(structure) })
 }
 
-/// A row of weight 0 asks for nothing.
-pub(super) fn least_margins(rows: &SignedRows) -> Vec<f64> {
-    (0..rows.len()).map(|i| if rows.weights[i] > 0.0 { rows.level(i) } else { -FREE }).collect()
+fn least_margins(rows: &SignedRows) -> Vec<f64> {
+    (0..rows.len()).map(|i| rows.level(i)).collect()
 }
 
 /// A multiplier is negative where a lower side acts, so α = −y.

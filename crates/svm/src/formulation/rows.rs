@@ -24,18 +24,17 @@ pub(crate) struct SignedRows {
 }
 
 impl SignedRows {
-    /// No rows yet, and room for so many of the problem's.
-    pub(crate) fn with_room(problem: &TwoClass, rows: usize, threads: usize) -> Self {
-        let room = rows * (problem.features.stored().div_ceil(problem.len()) + 1);
-        let pattern =
-            problem.features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
+    /// No rows yet, and room for so many of these.
+    pub(crate) fn with_room(features: &Features, rows: usize, threads: usize) -> Self {
+        let room = rows * (features.stored().div_ceil(features.rows()) + 1);
+        let pattern = features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
         let (weights, values) = (Vec::with_capacity(rows), Vec::with_capacity(room));
-        Self { features: problem.features.columns(), weights, levels: Vec::new(), values, pattern, threads }
+        Self { features: features.columns(), weights, levels: Vec::new(), values, pattern, threads }
     }
 
     /// Every row of the problem.
     pub(crate) fn of(problem: &TwoClass, threads: usize) -> Self {
-        let mut rows = Self::with_room(problem, problem.len(), threads);
+        let mut rows = Self::with_room(problem.features, problem.len(), threads);
         problem.features.iter().enumerate().for_each(|(i, x)| rows.push(x, problem.signs[i], problem.weight(i)));
         rows
     }

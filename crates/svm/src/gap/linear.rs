@@ -1,17 +1,35 @@
 //! The gap of a linear model, in each form of the margin.
 
 use super::{Gap, Interval, best_bias};
-use crate::outcome::Separator;
-use crate::parallel::{self, BLOCK};
+use crate::threads::{self, BLOCK};
 use crate::two_class::TwoClass;
 use crate::vector::{add_scaled, dot, vectorised};
-use crate::{Features, Margin, Plane};
+use crate::{Features, Margin, Plane, StopReason};
 
 /// The two classes' sums of α may differ by this share and still be reported as they were given.
 const BALANCED: f64 = 1e-10;
 
 /// A sum of slacks is within its budget up to this many times its rounding error.
 const BUDGET_ROUNDINGS: f64 = 16.0;
+
+/// A row that clears the margin by less than this many rounding errors may have slack when its score is summed again.
+const NEAR_ROUNDINGS: f64 = 16.0;
+
+/// A plane with its multipliers, and the gap between their values.
+#[derive(Clone, Debug)]
+pub(crate) struct Separator {
+    pub(crate) plane: Plane,
+    /// One for each row.
+    pub(crate) alpha: Vec<f64>,
+    /// Every bias that is optimal with this w. The plane has the middle one.
+    pub(crate) biases: Interval,
+    /// The price of slack: C, a budget's multiplier, or infinity.
+    pub(crate) c: f64,
+    pub(crate) gap: Gap,
+    pub(crate) iterations: usize,
+    /// Why the run that found it ended with a gap above its tolerance, if it did.
+    pub(crate) stop: Option<StopReason>,
+}
 
 /// A certified plane with f(xᵢ) − b for each row.
 pub(crate) struct Certified {
@@ -23,12 +41,14 @@ pub(crate) struct Certified {
 pub(crate) struct Combination {
     pub(crate) sum: Vec<f64>,
     pub(crate) size: Vec<f64>,
+    /// The size for a feature that is 1 in every row.
+    mass: f64,
 }
 
 impl Combination {
     /// `coefficients(i)` gives row i's coefficient in the sum, and that in the size.
     pub(crate) fn of(features: &Features, threads: usize, coefficients: impl Fn(usize) -> (f64, f64) + Sync) -> Self {
-        let zeros = || Self { sum: vec![0.0; features.columns()], size: vec![0.0; features.columns()] };
+        let zeros = || Self { sum: vec![0.0; features.columns()], size: vec![0.0; features.columns()], mass: 0.0 };
         let add_rows = |rows: std::ops::Range<usize>| {
             let mut part = zeros();
             vectorised(
@@ -38,6 +58,7 @@ impl Combination {
                         let (scale, size) = coefficients(i);
                         if size != 0.0 {
                             features.row(i).add_with_sizes(scale, &mut part.sum, size, &mut part.size);
+                            part.mass += size;
                         }
                     }
                 },
@@ -48,9 +69,10 @@ impl Combination {
         if features.columns() > BLOCK || features.rows() <= BLOCK {
             return add_rows(0..features.rows());
         }
-        parallel::map(threads, parallel::blocks(features.rows()), add_rows).iter().fold(zeros(), |mut total, part| {
+        threads::map(threads, threads::blocks(features.rows()), add_rows).iter().fold(zeros(), |mut total, part| {
             add_scaled(1.0, &part.sum, &mut total.sum);
             add_scaled(1.0, &part.size, &mut total.size);
+            total.mass += part.mass;
             total
         })
     }
@@ -59,7 +81,7 @@ impl Combination {
 /// w·xᵢ for each row.
 pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Vec<f64> {
     let mut scores = vec![0.0; features.rows()];
-    parallel::map(threads, scores.chunks_mut(BLOCK).zip(parallel::blocks(features.rows())), |(scores, rows)| {
+    threads::map(threads, scores.chunks_mut(BLOCK).zip(threads::blocks(features.rows())), |(scores, rows)| {
         vectorised(
             #[inline(always)]
             || scores.iter_mut().zip(rows).for_each(|(score, i)| *score = features.row(i).dot(weights)),
@@ -70,7 +92,7 @@ pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Ve
 
 /// The highest score of the negative class and the lowest of the positive.
 pub(crate) fn facing_scores(problem: &TwoClass, scores: &[f64]) -> (f64, f64) {
-    (0..problem.len()).filter(|&i| problem.weight(i) > 0.0).fold((f64::MIN, f64::MAX), |(below, above), i| {
+    (0..problem.len()).fold((f64::MIN, f64::MAX), |(below, above), i| {
         if problem.signs[i] > 0.0 { (below, above.min(scores[i])) } else { (below.max(scores[i]), above) }
     })
 }
@@ -78,14 +100,14 @@ pub(crate) fn facing_scores(problem: &TwoClass, scores: &[f64]) -> (f64, f64) {
 /// Σsᵢξᵢ.
 pub(crate) fn total_slack(problem: &TwoClass, scores: &[f64], bias: f64, threads: usize) -> f64 {
     let slack = |i: usize| problem.weight(i) * (1.0 - problem.signs[i] * (scores[i] + bias)).max(0.0);
-    parallel::map(threads, parallel::blocks(problem.len()), |rows| rows.map(slack).sum::<f64>()).iter().sum()
+    threads::map(threads, threads::blocks(problem.len()), |rows| rows.map(slack).sum::<f64>()).iter().sum()
 }
 
 /// Clips α to its box at the price `c`. Returns what each class must be multiplied by for Σαᵢyᵢ = 0, the negative
 /// class first, and Σα after that.
 pub(crate) fn make_feasible(problem: &TwoClass, alpha: &mut [f64], c: f64, threads: usize) -> ([f64; 2], f64) {
-    let blocks = alpha.chunks_mut(BLOCK).zip(parallel::blocks(problem.len()));
-    let sums = parallel::map(threads, blocks, |(alpha, rows)| {
+    let blocks = alpha.chunks_mut(BLOCK).zip(threads::blocks(problem.len()));
+    let sums = threads::map(threads, blocks, |(alpha, rows)| {
         alpha.iter_mut().zip(rows).fold([0.0; 2], |[negative, positive], (alpha, i)| {
             *alpha = alpha.max(0.0).min(problem.cap(i, c));
             let share = *alpha * problem.signs[i].max(0.0);
@@ -113,7 +135,11 @@ pub(crate) fn certify(
     let limit = margin.price();
     let (mut repair, mut total) = make_feasible(problem, &mut alpha, limit, threads);
     let class = |i: usize| usize::from(problem.signs[i] > 0.0);
-    let unit = if margin == Margin::Largest && total > 0.0 { 2.0 / total } else { 1.0 };
+    let unit = match margin {
+        // Multipliers too small to be brought to their sum of 2 prove nothing.
+        Margin::Largest => Some(2.0 / total).filter(|unit| unit.is_finite()).unwrap_or(0.0),
+        _ => 1.0,
+    };
     if unit != 1.0 || repair[0].min(repair[1]) < 1.0 - BALANCED {
         alpha.iter_mut().enumerate().for_each(|(i, alpha)| *alpha *= unit * repair[class(i)]);
         (repair, total) = ([1.0; 2], unit * total);
@@ -124,15 +150,16 @@ pub(crate) fn certify(
     };
 
     // An error in a score moves the primal value by the row's cap if it has slack, and the dual value by its α.
-    let exposure = |i: usize| match c.is_finite() && problem.signs[i] * (scores[i] + bias) <= 1.0 {
+    let clear = 1.0 + NEAR_ROUNDINGS * f64::EPSILON * (1.0 + bias.abs());
+    let exposure = |i: usize| match c.is_finite() && problem.signs[i] * (scores[i] + bias) <= clear {
         true => problem.cap(i, c),
         false => alpha[i],
     };
     let coefficient = |i: usize| alpha[i] * repair[class(i)] * problem.signs[i];
-    let Combination { sum, size } = Combination::of(problem.features, threads, |i| (coefficient(i), exposure(i)));
+    let Combination { sum, size, mass } = Combination::of(problem.features, threads, |i| (coefficient(i), exposure(i)));
     let terms = weights.iter().zip(&size).map(|(w, size)| w.abs() * size);
     let level = if margin == Margin::Largest { least_margin.abs() } else { 1.0 };
-    let rounding = f64::EPSILON * (terms.sum::<f64>() + (level + bias.abs()) * total);
+    let rounding = f64::EPSILON * (terms.sum::<f64>() + (level + bias.abs()) * mass);
     // Squares that underflow would make both values 0, or equal by accident.
     let underflow = if margin == Margin::Largest { f64::MIN_POSITIVE.sqrt() } else { f64::MIN_POSITIVE };
     let rounding = if total > 0.0 || weights.iter().any(|&w| w != 0.0) { rounding + underflow } else { rounding };
@@ -151,7 +178,7 @@ pub(crate) fn certify(
         }
     };
     let (plane, gap) = (Plane::new(weights, bias), gap.with_rounding(rounding));
-    Certified { separator: Separator { plane, alpha, biases, c, gap, iterations: 0 }, scores }
+    Certified { separator: Separator { plane, alpha, biases, c, gap, iterations: 0, stop: None }, scores }
 }
 
 /// Gives w the length that the form asks for. Returns its best biases, and the least yᵢf(xᵢ) if there is no slack.

@@ -12,6 +12,8 @@ pub use bias::Interval;
 pub(crate) use bias::{best_bias, flat_bottom};
 pub use conditions::Conditions;
 pub(crate) use expansion::{Evidence, OwnModel, Verdict};
+pub(crate) use linear::Separator;
+pub(crate) use proofs::Proof;
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
 #[derive(Clone, Copy, Debug, PartialEq)]

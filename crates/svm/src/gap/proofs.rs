@@ -2,65 +2,91 @@
 //! Σαᵢyᵢf(xᵢ) = 0 whatever the plane f is.
 
 use super::Gap;
-use super::linear::{Combination, make_feasible, scores, total_slack};
+use super::linear::{make_feasible, scores, total_slack};
 use crate::two_class::TwoClass;
-use crate::{Overlap, Shortfall};
 
 /// Hulls meet when they are this close, as a share of each feature's range: the rounding of a sum, with room to spare.
 /// The gap's tolerance would be too loose, since it would deny margins that doubles can resolve.
 const TOUCHING: f64 = 1e-12;
 
+/// The same for a budget, whose multipliers come from an interior point. A loose tolerance must not loosen a proof.
+pub(crate) const CANCELLED: f64 = 1e-8;
+
+/// Why a problem has no model.
+#[derive(Clone, Debug)]
+pub(crate) struct Proof {
+    /// One for each row.
+    pub(crate) alpha: Vec<f64>,
+    pub(crate) claim: Claim,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Claim {
+    /// Each class's α sum to 1, and weigh points that are this close.
+    Overlap { distance: f64 },
+    /// `least` is the slack of some plane, beside Σα.
+    Shortfall { budget: f64, least: Gap },
+}
+
 /// Accepts α as a proof that the classes' hulls meet, or does not.
-pub(crate) fn overlap(problem: &TwoClass, mut alpha: Vec<f64>) -> Option<Overlap> {
+pub(crate) fn overlap(problem: &TwoClass, mut alpha: Vec<f64>) -> Option<Proof> {
     let total = balance(problem, &mut alpha, f64::INFINITY);
     alpha.iter_mut().for_each(|alpha| *alpha *= 2.0 / total);
-    let distance = 2.0 * imbalance(problem, &alpha, 2.0);
-    let point = Combination::of(problem.features, 1, |i| (alpha[i] / 2.0, alpha[i])).sum;
-    (total > 0.0 && distance <= TOUCHING).then_some(Overlap { alpha, point, distance })
+    let distance = imbalance(problem, &alpha);
+    (total > 0.0 && distance <= TOUCHING).then_some(Proof { alpha, claim: Claim::Overlap { distance } })
 }
 
 /// Accepts α as a proof that the budget is too small, and w as a plane that needs the least, or does not.
-pub(crate) fn shortfall(
-    problem: &TwoClass,
-    budget: f64,
-    weights: &[f64],
-    mut alpha: Vec<f64>,
-    tolerance: f64,
-) -> Option<Shortfall> {
+pub(crate) fn shortfall(problem: &TwoClass, budget: f64, weights: &[f64], mut alpha: Vec<f64>) -> Option<Proof> {
+    let (scores, bias, slack) = best_placed(problem, weights);
+    for (i, alpha) in alpha.iter_mut().enumerate() {
+        // An interior point leaves a trace of α on far rows, whose range would then hide what the others fail to cancel.
+        if *alpha < problem.weight(i) * (problem.signs[i] * (scores[i] + bias) - 1.0) {
+            *alpha = 0.0;
+        }
+    }
     let total = balance(problem, &mut alpha, 1.0);
-    let least = Gap::new(least_slack(problem, weights), total);
-    let proved = least.is_within(tolerance) && budget < total - least.absolute();
-    (proved && imbalance(problem, &alpha, total) <= tolerance).then_some(Shortfall { budget, least, alpha })
+    let least = Gap::new(slack, total);
+    let proved = least.is_within(CANCELLED) && budget < total - least.absolute();
+    (proved && imbalance(problem, &alpha) <= CANCELLED * total)
+        .then_some(Proof { alpha, claim: Claim::Shortfall { budget, least } })
 }
 
 /// The least Σsᵢξᵢ that w allows, over all biases.
 pub(crate) fn least_slack(problem: &TwoClass, weights: &[f64]) -> f64 {
+    best_placed(problem, weights).2
+}
+
+/// Each w·xᵢ, the best bias, and its Σsᵢξᵢ.
+fn best_placed(problem: &TwoClass, weights: &[f64]) -> (Vec<f64>, f64, f64) {
     let scores = scores(problem.features, weights, 1);
-    total_slack(problem, &scores, super::best_bias(problem, &scores).middle(), 1)
+    let bias = super::best_bias(problem, &scores).middle();
+    let slack = total_slack(problem, &scores, bias, 1);
+    (scores, bias, slack)
 }
 
 /// Makes α feasible at the price `c`, and returns its sum.
 fn balance(problem: &TwoClass, alpha: &mut [f64], c: f64) -> f64 {
     let (repair, total) = make_feasible(problem, alpha, c, 1);
-    alpha.iter_mut().zip(&problem.signs).for_each(|(alpha, &y)| *alpha *= repair[usize::from(y > 0.0)]);
+    alpha.iter_mut().zip(problem.signs).for_each(|(alpha, &y)| *alpha *= repair[usize::from(y > 0.0)]);
     total
 }
 
-/// The largest entry of Σαᵢyᵢxᵢ / Σα, as a share of its feature's range. A constant feature separates nothing.
-fn imbalance(problem: &TwoClass, alpha: &[f64], total: f64) -> f64 {
-    let sum = Combination::of(problem.features, 1, |i| (alpha[i] * problem.signs[i], alpha[i])).sum;
-    let shares = sum.iter().zip(ranges(problem)).filter(|entry| entry.1 > 0.0).map(|(sum, range)| sum.abs() / range);
-    shares.max_by(f64::total_cmp).unwrap_or(0.0) / total
-}
+/// The largest entry of Σαᵢyᵢxᵢ, as a share of its feature's range on the rows of the proof: an outlier elsewhere
+/// must not make their distances look small. A constant feature separates nothing.
+fn imbalance(problem: &TwoClass, alpha: &[f64]) -> f64 {
+    let rows = Vec::from_iter((0..problem.len()).filter(|&i| alpha[i] > 0.0));
+    let entries = || rows.iter().flat_map(|&i| problem.features.row(i).entries().map(move |(j, x)| (i, j, x)));
+    let mut spans = vec![(f64::MAX, f64::MIN, 0); problem.features.columns()];
+    entries().for_each(|(_, j, x)| spans[j] = (spans[j].0.min(x), spans[j].1.max(x), spans[j].2 + 1));
 
-/// The largest less the smallest value of each feature, over the rows that count.
-fn ranges(problem: &TwoClass) -> impl Iterator<Item = f64> {
-    let (mut seen, mut rows) = (vec![(f64::MAX, f64::MIN, 0); problem.features.columns()], 0);
-    for i in (0..problem.len()).filter(|&i| problem.weight(i) > 0.0) {
-        rows += 1;
-        for (j, value) in problem.features.row(i).entries() {
-            seen[j] = (seen[j].0.min(value), seen[j].1.max(value), seen[j].2 + 1);
-        }
-    }
-    seen.into_iter().map(move |(low, high, count)| if count < rows { high.max(0.0) - low.min(0.0) } else { high - low })
+    // Measured from its lowest value, a feature that every row stores loses no digits to its distance from 0.
+    let mut sums = vec![0.0; spans.len()];
+    let origin = |j: usize| if spans[j].2 == rows.len() { spans[j].0 } else { 0.0 };
+    entries().for_each(|(i, j, x)| sums[j] += alpha[i] * problem.signs[i] * (x - origin(j)));
+    let shares = sums.iter().zip(&spans).filter(|term| *term.0 != 0.0).map(|(sum, &(low, high, count))| {
+        let range = if count == rows.len() { high - low } else { high.max(0.0) - low.min(0.0) };
+        if range.is_finite() { (sum / range).abs() } else { f64::INFINITY }
+    });
+    shares.max_by(f64::total_cmp).unwrap_or(0.0)
 }

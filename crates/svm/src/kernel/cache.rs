@@ -51,15 +51,6 @@ impl<'a> KernelMatrix<'a> {
         Ok(Self { gram, rows, diagonal, threads, columns, used, clock: 0, held: Vec::new(), capacity })
     }
 
-    pub(crate) fn kernel(&self) -> &Kernel {
-        self.gram.kernel()
-    }
-
-    /// The data's row behind each index.
-    pub(crate) fn rows(&self) -> &[usize] {
-        &self.rows
-    }
-
     pub(crate) fn diagonal(&self) -> &[f64] {
         &self.diagonal
     }

@@ -29,7 +29,7 @@ pub(super) fn too_small<T>(
         if !point.is_finite() || proofs::least_slack(problem, point.weights()) <= budget {
             return ControlFlow::Break(());
         }
-        if (1.0 - iteration.dual_value / iteration.primal_value).abs() <= run.tolerance() {
+        if (1.0 - iteration.dual_value / iteration.primal_value).abs() <= proofs::CANCELLED {
             proof = proves(point);
         }
         if proof.is_some() { ControlFlow::Break(()) } else { run.pulse() }

@@ -7,15 +7,14 @@ use qp_core::Operator;
 use qp_core::low_rank::Gram;
 
 use crate::formulation::tall;
-use crate::two_class::TwoClass;
 use crate::{Error, Features, Interval, Plane, Result};
 
 /// A feature is far from 0 when its values differ by less than this share of their size. Their differences are then
 /// exact.
 const FAR: f64 = 1.0 / 64.0;
 
-/// A plane forgets its origin when w·x and b cancel no more than this factor, and so lose four digits at most.
-const HARMLESS_CANCELLATION: f64 = 1e4;
+/// A plane forgets its origin when that adds no more to w·x than the margin does, so that the gap stays true.
+const HARMLESS_CANCELLATION: f64 = 1.0;
 
 /// A Gram matrix with a pivot below this share of its diagonal has lost too many of the rows' digits.
 const LEAST_PIVOT: f64 = 1e-4;
@@ -27,14 +26,14 @@ pub(crate) const MOST_DIMENSIONS: usize = 8000;
 const MOST_SPELLED_OUT: usize = 1 << 27;
 
 /// A point among the data in the features that are far from 0, and 0 in the others. `None` if there are no such.
-pub(crate) fn origin(problem: &TwoClass) -> Option<Vec<f64>> {
-    let mut rows = (0..problem.len()).filter(|&i| problem.weight(i) > 0.0).map(|i| problem.features.row(i));
+pub(crate) fn origin(features: &Features) -> Option<Vec<f64>> {
+    let mut rows = features.iter();
     let mut far = Vec::from_iter(rows.next()?.entries().filter(|entry| entry.1 != 0.0));
     for row in rows {
         far.retain(|&(j, first)| (row.get(j) - first).abs() <= FAR * first.abs());
         far.first()?;
     }
-    let mut origin = vec![0.0; problem.features.columns()];
+    let mut origin = vec![0.0; features.columns()];
     far.iter().for_each(|&(j, first)| origin[j] = first);
     Some(origin)
 }

@@ -87,10 +87,10 @@ pub(super) fn guess(problem: &TwoClass, c: f64, run: &mut Run) -> Result<Guess> 
     Ok(Guess::new(newton, width, c / 2.0, c / width))
 }
 
-fn pulls<'a>(problem: &'a TwoClass) -> Cow<'a, [f64]> {
+fn pulls<'a>(problem: &TwoClass<'a>) -> Cow<'a, [f64]> {
     match problem.weights {
-        Some(weights) => weights.iter().zip(&problem.signs).map(|(weight, sign)| weight * sign).collect(),
-        None => Cow::Borrowed(&problem.signs),
+        Some(weights) => weights.iter().zip(problem.signs).map(|(weight, sign)| weight * sign).collect(),
+        None => Cow::Borrowed(problem.signs),
     }
 }
 
@@ -105,7 +105,7 @@ fn from_sample(problem: &TwoClass, c: f64, run: &mut Run) -> Result<(Vec<f64>, f
     let rows = Vec::from_iter((0..size).map(|run| run * SAMPLING + rng.usize(..SAMPLING)));
     let features = problem.features.select_with(&rows, run.threads());
     let weights = problem.weights.map(|weights| Vec::from_iter(rows.iter().map(|&i| weights[i])));
-    let signs = rows.iter().map(|&i| problem.signs[i]).collect();
+    let signs = &Vec::from_iter(rows.iter().map(|&i| problem.signs[i]));
     let sample = TwoClass { features: &features, signs, weights: weights.as_deref() };
 
     let c = c * SAMPLING as f64;
@@ -135,8 +135,7 @@ fn hard(problem: &TwoClass, mut newton: Smoothed, run: &mut Run) -> Guess {
     let mut deepest = 1.0;
     for stage in 1..=HARD_STAGES {
         let stopped = settle(&mut newton, SETTLED * SMALL_SLACK, run).is_break();
-        let counted = newton.levels().iter().enumerate().filter(|row| problem.weight(row.0) > 0.0);
-        deepest = counted.fold(0.0, |most: f64, row| most.max(*row.1)) / stiffness;
+        deepest = newton.levels().iter().copied().fold(0.0, f64::max) / stiffness;
         if stopped || deepest <= SMALL_SLACK || stage == HARD_STAGES {
             break;
         }

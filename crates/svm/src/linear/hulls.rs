@@ -23,9 +23,8 @@ const ENTRIES_PER_PLACE: usize = 20;
 /// Multipliers that bring the hulls as close as they come, unless a plane is found to separate them.
 pub(super) fn nearest(problem: &TwoClass, run: &mut Run) -> Result<Option<Vec<f64>>> {
     let (z, d) = (tall(problem.features, run.threads())?.with_ones(), problem.features.columns());
-    let counts = Vec::from_iter((0..problem.len()).map(|i| f64::from(problem.weight(i) > 0.0)));
     let (mut scores, mut scales) = (vec![0.0; problem.len()], vec![0.0; d + 1]);
-    z.raise_to_largest(&counts, &vec![1.0; d + 1], &mut scores, &mut scales);
+    z.raise_to_largest(&vec![1.0; problem.len()], &vec![1.0; d + 1], &mut scores, &mut scales);
     scales.iter_mut().for_each(|largest| *largest = if largest.is_normal() { largest.recip() } else { 0.0 });
 
     let mut basis = Basis { rows: Vec::new(), alpha: Vec::new(), q: Vec::new(), r: Vec::new() };
@@ -37,7 +36,7 @@ pub(super) fn nearest(problem: &TwoClass, run: &mut Run) -> Result<Option<Vec<f6
             break;
         }
         z.multiply(&Vec::from_iter(residual.iter().zip(&scales).map(|(entry, scale)| entry * scale)), &mut scores);
-        let pull = |i: usize| if counts[i] > 0.0 { problem.signs[i] * scores[i] } else { f64::MIN };
+        let pull = |i: usize| problem.signs[i] * scores[i];
         let (row, most) =
             (0..scores.len()).fold((0, f64::MIN), |best, i| if pull(i) > best.1 { (i, pull(i)) } else { best });
         // Half of the margin that the last residual would have, so that rounding cannot fake it.

@@ -6,7 +6,7 @@ use qp_core::{Iteration, Settings, Tolerance};
 
 use super::run::Run;
 use crate::formulation::{self, Form, Point, SignedRows};
-use crate::outcome::Separator;
+use crate::gap::Separator;
 use crate::{Margin, Result};
 
 /// The solver's own gap and residuals at which its iterate tells the rows on the margin from the others.
@@ -37,7 +37,8 @@ pub(super) fn solve(
     let mut observer = |iteration: &Iteration| {
         let point = formulation::recover(rows, margin, form, iteration.x, iteration.row_multipliers);
         let point = Some(point.rescaled(factor, price)).filter(Point::is_finite);
-        let flow = if iteration.number > 0 { run.iterate(|| point.as_ref().map(&judge)) } else { run.pulse() };
+        let values = estimates((margin, form), iteration, factor);
+        let flow = if iteration.number > 0 { run.iterate(values, || point.as_ref().map(&judge)) } else { run.pulse() };
         let gap = (1.0 - iteration.dual_value / iteration.primal_value).abs();
         let error = gap.max(iteration.primal_residual).max(iteration.dual_residual);
         if point.is_some() && (best.is_none() || error <= least_error) {
@@ -48,4 +49,15 @@ pub(super) fn solve(
     // Whatever the solver concludes, only the gap on the data decides.
     let _ = formulation::solve(rows, (margin, form), settings, &mut observer)?;
     Ok(best)
+}
+
+/// The SVM's primal and dual value by the solver's own account, when it was given the features times `factor`.
+fn estimates(stated: (Margin, Form), iteration: &Iteration, factor: f64) -> [f64; 2] {
+    let (own, other) = (iteration.primal_value, iteration.dual_value);
+    match stated {
+        (Margin::Largest, Form::Primal) => [own, other].map(|value| -value / factor),
+        (Margin::Largest, _) => [other, own].map(|value| (value.max(0.0) / 2.0).sqrt() / factor),
+        (_, Form::Primal) => [own, other].map(|value| value * factor * factor),
+        _ => [other, own].map(|value| -value * factor * factor),
+    }
 }

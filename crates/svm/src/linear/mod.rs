@@ -1,6 +1,6 @@
 //! Linear two-class problems, by the interior-point method.
 //!
-//! A cheap [guess](guess) picks the rows near the margin as a [working set](working_set). One form of the problem is
+//! A cheap [guess] picks the rows near the margin as a [working set](working_set). One form of the problem is
 //! [solved](interior) on those and [finished](finish) exactly. Rows that the plane puts on the wrong side join the set,
 //! and it is solved again. None of this is trusted: the gap, on all the data, decides.
 
@@ -17,10 +17,9 @@ mod working_set;
 use crate::control::Control;
 use crate::formulation::{Form, Point};
 use crate::gap::linear::{Certified, certify};
-use crate::gap::proofs;
-use crate::outcome::{Separator, Trained};
+use crate::gap::{Proof, Separator, proofs};
 use crate::two_class::TwoClass;
-use crate::vector::{add_scaled, dot};
+use crate::vector::dot;
 use crate::{Margin, Result, StopReason};
 use frame::Span;
 use guess::Guess;
@@ -43,48 +42,65 @@ pub(crate) struct Plan {
     pub(crate) form: Form,
     /// Whether the solver may be given a working set.
     pub(crate) screen: bool,
-    /// Whether the watcher gets the true values of every iterate.
+    /// Whether the observer gets the true values of every iterate.
     pub(crate) trace: bool,
 }
 
 /// Trains by the quickest plan, and should that stall, by the primal over all rows.
-pub(crate) fn train(problem: &TwoClass, margin: Margin, control: &Control) -> Result<Trained> {
-    let first = solve(problem, margin, Plan { form: Form::Dual, screen: true, trace: false }, control)?;
-    let Trained::Stopped(StopReason::Stalled, stalled) = &first else { return Ok(first) };
-    match solve(problem, margin, Plan { form: Form::Primal, screen: false, trace: false }, control)? {
-        Trained::Stopped(_, second) if stalled.gap.relative() <= second.gap.relative() => Ok(first),
-        second => Ok(second),
-    }
+pub(crate) fn train(problem: &TwoClass, margin: Margin, control: &Control) -> Result<Result<Separator, Proof>> {
+    let stalled = match solve(problem, margin, Plan { form: Form::Dual, screen: true, trace: false }, control)? {
+        Ok(first) if first.stop == Some(StopReason::Stalled) => first,
+        ending => return Ok(ending),
+    };
+    let second = solve(problem, margin, Plan { form: Form::Primal, screen: false, trace: false }, control)?;
+    Ok(second.map(|second| if stalled.gap.relative() <= second.gap.relative() { stalled } else { second }))
 }
 
-pub(crate) fn solve(problem: &TwoClass, margin: Margin, plan: Plan, control: &Control) -> Result<Trained> {
-    let Some(origin) = frame::origin(problem) else { return solve_near_zero(problem, margin, plan, control) };
-    let features = problem.features.shifted(&origin);
-    let mut trained = solve_near_zero(&TwoClass { features: &features, ..problem.clone() }, margin, plan, control)?;
-    match &mut trained {
-        Trained::Optimal(separator) | Trained::Stopped(_, separator) => {
-            frame::move_back(&mut separator.plane, &mut separator.biases, &origin)
-        }
-        Trained::NotSeparable(overlap) => add_scaled(1.0, &origin, &mut overlap.point),
-        Trained::BudgetTooSmall(_) => {}
-    }
-    Ok(trained)
+/// The best plane that this plan finds, or the proof that there is none.
+pub(crate) fn solve(
+    problem: &TwoClass,
+    margin: Margin,
+    plan: Plan,
+    control: &Control,
+) -> Result<Result<Separator, Proof>> {
+    let (ending, origin) = near_zero(problem, |problem| solve_near_zero(problem, margin, plan, control));
+    Ok(ending?.map(|separator| moved_back(separator, origin)))
 }
 
 /// The gap of a w and an α from anywhere.
 pub(crate) fn judge_given(problem: &TwoClass, margin: Margin, weights: Vec<f64>, alpha: Vec<f64>) -> Separator {
-    let Some(origin) = frame::origin(problem) else { return certify(problem, margin, weights, alpha, 1).separator };
-    let features = problem.features.shifted(&origin);
-    let mut separator =
-        certify(&TwoClass { features: &features, ..problem.clone() }, margin, weights, alpha, 1).separator;
-    frame::move_back(&mut separator.plane, &mut separator.biases, &origin);
+    let (certified, origin) = near_zero(problem, |problem| certify(problem, margin, weights, alpha, 1));
+    moved_back(certified.separator, origin)
+}
+
+/// The proof that the classes' hulls meet, if they do.
+pub(crate) fn overlap(problem: &TwoClass, control: &Control) -> Result<Option<Proof>> {
+    let (nearest, _) = near_zero(problem, |problem| hulls::nearest(problem, &mut Run::new(control, false)));
+    Ok(nearest?.and_then(|alpha| proofs::overlap(problem, alpha)))
+}
+
+/// Does `work` on the problem with its far features moved to 0, and says by how much they were moved.
+fn near_zero<T>(problem: &TwoClass, work: impl FnOnce(&TwoClass) -> T) -> (T, Option<Vec<f64>>) {
+    let origin = frame::origin(problem.features);
+    let shifted = origin.as_ref().map(|origin| problem.features.shifted(origin));
+    (work(&TwoClass { features: shifted.as_ref().unwrap_or(problem.features), ..*problem }), origin)
+}
+
+fn moved_back(mut separator: Separator, origin: Option<Vec<f64>>) -> Separator {
+    if let Some(origin) = origin {
+        frame::move_back(&mut separator.plane, &mut separator.biases, &origin);
+    }
     separator
 }
 
-fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Control) -> Result<Trained> {
-    let (margin, threads) = (margin.checked()?, control.threads);
-    let span = Span::of(whole.features, threads)?;
-    let narrow = span.as_ref().map(|span| TwoClass { features: &span.features, ..whole.clone() });
+fn solve_near_zero(
+    whole: &TwoClass,
+    margin: Margin,
+    plan: Plan,
+    control: &Control,
+) -> Result<Result<Separator, Proof>> {
+    let span = Span::of(whole.features, control.threads)?;
+    let narrow = span.as_ref().map(|span| TwoClass { features: &span.features, ..*whole });
     let problem = narrow.as_ref().unwrap_or(whole);
     let widen = |u: Vec<f64>| if let Some(span) = &span { span.weights(whole.features, u) } else { u };
 
@@ -93,11 +109,9 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
     match margin {
         Margin::Budget(budget) if budget >= budget::slack_without_a_plane(whole) => {}
         Margin::Budget(budget) => {
-            let proves = |point: Point| {
-                proofs::shortfall(whole, budget, &widen(point.weights().to_vec()), point.alpha, control.tolerance)
-            };
+            let proves = |point: Point| proofs::shortfall(whole, budget, &widen(point.weights().to_vec()), point.alpha);
             if let Some(shortfall) = budget::too_small(problem, budget, &mut run, proves)? {
-                return Ok(Trained::BudgetTooSmall(shortfall));
+                return Ok(Err(shortfall));
             }
             rounds(problem, margin, plan.form, None, &mut run)?;
         }
@@ -109,16 +123,16 @@ fn solve_near_zero(whole: &TwoClass, margin: Margin, plan: Plan, control: &Contr
                 && let Some(overlap) =
                     hulls::nearest(problem, &mut run)?.and_then(|alpha| proofs::overlap(whole, alpha))
             {
-                return Ok(Trained::NotSeparable(overlap));
+                return Ok(Err(overlap));
             }
             rounds(problem, margin, plan.form, guess, &mut run)?;
         }
     }
-    Ok(run.end(|best| match best {
+    Ok(Ok(run.end(|best| match best {
         Some(best) if span.is_none() => best,
         Some(best) => judge(whole, margin, widen(best.plane.weights), best.alpha, control).separator,
         None => judge(whole, margin, vec![0.0; whole.features.columns()], vec![0.0; whole.len()], control).separator,
-    }))
+    })))
 }
 
 /// Solves on ever larger working sets, and offers the run each plane.

@@ -1,20 +1,15 @@
 //! The state of a linear run that outlives its stages: the count of iterations, the best plane, and why it stopped.
 
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
 
 use crate::control::Control;
-use crate::outcome::{Separator, Trained};
+use crate::gap::Separator;
 use crate::{Progress, StopReason};
-
-/// A watcher gets fresh values this often. Each costs two passes over all rows.
-const REFRESH: Duration = Duration::from_millis(200);
 
 pub(super) struct Run<'a> {
     control: Control<'a>,
-    /// Whether the watcher gets the true values of every iterate.
+    /// Whether the observer gets the true values of every iterate.
     trace: bool,
-    refreshed: Instant,
     progress: Progress,
     stop: Option<StopReason>,
     best: Option<Separator>,
@@ -23,7 +18,7 @@ pub(super) struct Run<'a> {
 impl<'a> Run<'a> {
     pub(super) fn new(control: &Control<'a>, trace: bool) -> Self {
         let progress = Progress { iteration: 0, primal: f64::INFINITY, dual: 0.0 };
-        Self { control: *control, trace, refreshed: Instant::now(), progress, stop: None, best: None }
+        Self { control: *control, trace, progress, stop: None, best: None }
     }
 
     pub(super) fn control(&self) -> Control<'a> {
@@ -48,18 +43,24 @@ impl<'a> Run<'a> {
         if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Counts an interior-point iteration, and says whether to go on. `judge` is called if its values are wanted.
-    pub(super) fn iterate(&mut self, judge: impl FnOnce() -> Option<Separator>) -> ControlFlow<()> {
+    /// Counts an interior-point iteration, and says whether to go on. `judge` is called if true values are wanted,
+    /// which cost two passes over all rows. Otherwise the observer gets the `estimates`, primal and dual.
+    pub(super) fn iterate(
+        &mut self,
+        estimates: [f64; 2],
+        judge: impl FnOnce() -> Option<Separator>,
+    ) -> ControlFlow<()> {
         self.progress.iteration += 1;
-        if self.control.watcher.is_some() && (self.trace || self.refreshed.elapsed() >= REFRESH) {
-            judge().inspect(|separator| self.note(separator));
+        if !self.trace {
+            [self.progress.primal, self.progress.dual] = estimates;
+        } else if let Some(separator) = judge() {
+            self.note(&separator);
         }
         self.pulse()
     }
 
     fn note(&mut self, separator: &Separator) {
         (self.progress.primal, self.progress.dual) = (separator.gap.primal(), separator.gap.dual());
-        self.refreshed = Instant::now();
     }
 
     /// Keeps a plane if it is within the tolerance, or no worse than the best so far.
@@ -76,13 +77,9 @@ impl<'a> Run<'a> {
     }
 
     /// Hands the best plane, if any was offered, to `judge`. The gap of what comes back decides the outcome.
-    pub(super) fn end(self, judge: impl FnOnce(Option<Separator>) -> Separator) -> Trained {
-        let separator = Separator { iterations: self.progress.iteration, ..judge(self.best) };
-        let (gap, tolerance) = (separator.gap, self.control.tolerance);
-        match self.stop {
-            _ if gap.is_within(tolerance) => Trained::Optimal(separator),
-            Some(reason) => Trained::Stopped(reason, separator),
-            None => Trained::Stopped(StopReason::of_stall(gap, tolerance), separator),
-        }
+    pub(super) fn end(self, judge: impl FnOnce(Option<Separator>) -> Separator) -> Separator {
+        let separator = judge(self.best);
+        let stop = StopReason::unless_within(separator.gap, self.control.tolerance, self.stop);
+        Separator { iterations: self.progress.iteration, stop, ..separator }
     }
 }

@@ -11,7 +11,7 @@ use qp_core::Operator;
 use qp_core::low_rank::{Gram, Tall};
 
 use crate::Result;
-use crate::parallel::{self, BLOCK};
+use crate::threads::{self, BLOCK};
 use crate::vector::{add_scaled, dot, vectorised};
 
 /// A step is long enough when the slope along it has fallen to this share.
@@ -204,7 +204,7 @@ impl<'a> Smoothed<'a> {
     fn along(&self, reach: f64) -> [f64; 2] {
         let cap = self.cap;
         let blocks = self.levels.chunks(BLOCK).zip(self.rates.chunks(BLOCK)).zip(self.pulls.chunks(BLOCK));
-        total(parallel::map(self.threads, blocks, |((levels, rates), pulls)| {
+        total(threads::map(self.threads, blocks, |((levels, rates), pulls)| {
             sums([levels, rates, pulls], |[start, rate, pull]| {
                 let (rate, weight) = (rate * 1_f64.copysign(pull), pull.abs());
                 let level = start - reach * rate;
@@ -219,7 +219,7 @@ impl<'a> Smoothed<'a> {
         let blocks =
             self.levels.chunks_mut(BLOCK).zip(self.rates.chunks_mut(BLOCK)).zip(self.pending.chunks_mut(BLOCK));
         let blocks = blocks.zip(self.pulls.chunks(BLOCK)).enumerate();
-        let counts = parallel::map(self.threads, blocks, |(block, (((levels, rates), pending), pulls))| {
+        let counts = threads::map(self.threads, blocks, |(block, (((levels, rates), pending), pulls))| {
             vectorised(
                 #[inline(always)]
                 || {

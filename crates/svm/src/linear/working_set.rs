@@ -9,7 +9,7 @@ use qp_core::Operator;
 use super::guess::Guess;
 use crate::formulation::{SignedRows, tall};
 use crate::two_class::TwoClass;
-use crate::{Result, parallel};
+use crate::{Result, threads};
 
 /// A row that is on the wrong side by less than this is on the margin, where any α is right.
 const ON_THE_MARGIN: f64 = 1e-10;
@@ -39,22 +39,19 @@ pub(super) struct Roles {
 impl Roles {
     /// Nothing is assumed.
     pub(super) fn all_open(problem: &TwoClass) -> Self {
-        let role = |i| if problem.weight(i) > 0.0 { Role::Open } else { Role::Outside };
-        let roles = Vec::from_iter((0..problem.len()).map(role));
-        let open = (0..roles.len()).filter(|&i| roles[i] == Role::Open).map(|i| (0.0, i)).collect();
-        Self { roles, open, measured: false }
+        let open = (0..problem.len()).map(|i| (0.0, i)).collect();
+        Self { roles: vec![Role::Open; problem.len()], open, measured: false }
     }
 
     /// Without `slack`, no row may stay inside.
     pub(super) fn from_guess(problem: &TwoClass, guess: &Guess, slack: bool, threads: usize) -> Self {
         let (low, high) = (if slack { 1.0 - guess.doubt } else { f64::NEG_INFINITY }, 1.0 + guess.doubt);
-        let roles = parallel::fill(threads, problem.len(), |i| {
-            let counts = problem.weight(i) > 0.0;
-            let (outside, inside) = (!counts | (guess.margins[i] > high), counts & (guess.margins[i] < low));
+        let roles = threads::fill(threads, problem.len(), |i| {
+            let (outside, inside) = (guess.margins[i] > high, guess.margins[i] < low);
             // By a table, since no branch could be predicted.
             [Role::Open, Role::Outside, Role::Inside][usize::from(outside) + 2 * usize::from(inside)]
         });
-        let open = parallel::filter(threads, roles.len(), |i| roles[i] == Role::Open);
+        let open = threads::filter(threads, roles.len(), |i| roles[i] == Role::Open);
         let open = open.into_iter().map(|i| (guess.margins[i], i)).collect();
         Self { roles, open, measured: true }
     }
@@ -69,8 +66,7 @@ impl Roles {
             let side = f64::from(i8::from(self.roles[i] == Role::Inside) - i8::from(self.roles[i] == Role::Outside));
             side * (margin(i) - 1.0)
         };
-        let mut wrong =
-            parallel::filter(threads, problem.len(), |i| wrong_by(i) > ON_THE_MARGIN && problem.weight(i) > 0.0);
+        let mut wrong = threads::filter(threads, problem.len(), |i| wrong_by(i) > ON_THE_MARGIN);
         wrong.sort_by(|&a, &b| wrong_by(b).total_cmp(&wrong_by(a)));
         wrong.truncate(FEWEST_ADMITTED.max(self.open.len()));
         for &i in &wrong {
@@ -94,7 +90,7 @@ impl WorkingSet {
             // Equal rows have equal margins, so this brings them together.
             roles.open.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         }
-        let mut rows = SignedRows::with_room(problem, roles.open.len() + 1, threads);
+        let mut rows = SignedRows::with_room(problem.features, roles.open.len() + 1, threads);
         let mut places = Vec::with_capacity(roles.open.len());
         let same = |a: &(f64, usize), b: &(f64, usize)| {
             let (x, other) = (problem.features.row(a.1), problem.features.row(b.1));
@@ -107,8 +103,8 @@ impl WorkingSet {
         }
 
         if roles.roles.contains(&Role::Inside) {
-            let pulls = parallel::fill(threads, problem.len(), |i| roles.weight_inside(problem, i) * problem.signs[i]);
-            let weight = crate::vector::dot(&pulls, &problem.signs);
+            let pulls = threads::fill(threads, problem.len(), |i| roles.weight_inside(problem, i) * problem.signs[i]);
+            let weight = crate::vector::dot(&pulls, problem.signs);
             let mut mean = vec![0.0; rows.features + 1];
             tall(problem.features, threads)?.with_ones().apply_transpose(&pulls, &mut mean);
             mean.iter_mut().for_each(|entry| *entry /= weight);
@@ -120,7 +116,7 @@ impl WorkingSet {
     /// Every row's α, given the working rows' for each unit of weight.
     pub(super) fn spread(&self, problem: &TwoClass, roles: &Roles, shares: &[f64], threads: usize) -> Vec<f64> {
         let inside = shares.last().copied().unwrap_or(0.0);
-        let mut alpha = parallel::fill(threads, problem.len(), |i| inside * roles.weight_inside(problem, i));
+        let mut alpha = threads::fill(threads, problem.len(), |i| inside * roles.weight_inside(problem, i));
         self.places.iter().for_each(|&(i, place)| alpha[i] = shares[place] * problem.weight(i));
         alpha
     }

@@ -35,8 +35,8 @@ pub struct Machine {
     pub(crate) support: Vec<usize>,
     pub(crate) coefficients: Vec<f64>,
     pub(crate) plane: Option<Plane>,
-    pub(crate) biases: Interval,
-    pub(crate) price: Option<f64>,
+    pub(crate) bias_interval: Interval,
+    pub(crate) c: Option<f64>,
     pub(crate) gap: Gap,
     pub(crate) stop: Option<StopReason>,
     pub(crate) road: Road,
@@ -67,17 +67,17 @@ impl Machine {
 
     /// b.
     pub fn bias(&self) -> f64 {
-        self.plane.as_ref().map_or(self.biases.middle(), Plane::bias)
+        self.plane.as_ref().map_or(self.bias_interval.middle(), Plane::bias)
     }
 
     /// Every bias that is as good. The machine uses the middle one.
-    pub fn biases(&self) -> Interval {
-        self.biases
+    pub fn bias_interval(&self) -> Interval {
+        self.bias_interval
     }
 
     /// The price of slack: C, or the multiplier of a slack budget. A hard margin has none.
-    pub fn price(&self) -> Option<f64> {
-        self.price
+    pub fn c(&self) -> Option<f64> {
+        self.c
     }
 
     /// The certificate: this function's objective beside the bound that its multipliers prove.
@@ -98,5 +98,12 @@ impl Machine {
     /// The steps that this took on that road.
     pub fn iterations(&self) -> usize {
         self.iterations
+    }
+
+    /// βᵢ of each of so many training rows.
+    pub(crate) fn on_rows(&self, rows: usize) -> Vec<f64> {
+        let mut all = vec![0.0; rows];
+        self.support.iter().zip(&self.coefficients).for_each(|(&row, &beta)| all[row] = beta);
+        all
     }
 }

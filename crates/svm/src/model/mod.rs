@@ -8,7 +8,7 @@ mod quality;
 
 pub use machine::{Machine, Road};
 pub use predict::Predictions;
-pub use quality::{Confusion, Residuals};
+pub use quality::{Confusion, RegressionErrors};
 
 use crate::{Features, Gap, Kernel, Label, Result, Scaler, StopReason, Task};
 
@@ -25,7 +25,7 @@ use crate::{Features, Gap, Kernel, Label, Result, Scaler, StopReason, Task};
 /// let model = Svc::soft_margin(10.0).kernel(Kernel::rbf(0.2)).fit(&data)?;
 /// assert_eq!(model.machines().len(), 3);
 /// assert!(model.gap().is_within(1e-8));
-/// assert_eq!(model.predict(&Features::from_rows([[4.4]])?)?.get(0), Label::from("b"));
+/// assert_eq!(model.predict(&Features::from_rows([[4.4]])?)?.label(0), Label::from("b"));
 /// # Ok::<(), svm::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -112,6 +112,18 @@ impl Model {
         rows.sort_unstable();
         rows.dedup();
         rows
+    }
+
+    /// A reader of the columns that this model was trained on, wherever they stand in a file, and of no others.
+    ///
+    /// # Errors
+    ///
+    /// The features have no names.
+    #[cfg(feature = "files")]
+    pub fn csv(&self) -> Result<crate::Csv> {
+        let unnamed = || crate::Error::Table("the model's features have no names to match the columns by".into());
+        let text_labels = self.labels.iter().any(|label| label.number().is_none());
+        Ok(crate::Csv::as_before(self.feature_names().ok_or_else(unnamed)?, self.label_name(), text_labels))
     }
 
     /// Whether prediction reads [`vectors`](Self::vectors).

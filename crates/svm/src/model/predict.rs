@@ -84,7 +84,7 @@ impl Model {
         let (gram, rows) = (Gram::new(&self.kernel, features, &self.vectors), Vec::from_iter(0..features.rows()));
         let threads = threads.min(rows.len().div_ceil(ROWS_AT_ONCE));
         let pieces = threads::with_pool(threads, |threads| {
-            threads::map(threads, rows.chunks(rows.len().div_ceil(threads.max(1)).max(1)).collect(), |rows| {
+            threads::map(threads, rows.chunks(rows.len().div_ceil(threads).max(1)), |rows| {
                 let mut values = Mat::zeros(ROWS_AT_ONCE, sources.len());
                 let mut decisions = Vec::with_capacity(rows.len() * self.machines.len());
                 for rows in rows.chunks(ROWS_AT_ONCE) {

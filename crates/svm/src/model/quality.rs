@@ -68,14 +68,14 @@ impl Confusion {
 
 /// The errors of a regression.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Residuals {
+pub struct RegressionErrors {
     mean_squared: f64,
     mean_absolute: f64,
     largest: f64,
     variance: f64,
 }
 
-impl Residuals {
+impl RegressionErrors {
     /// Measures the differences.
     ///
     /// # Errors

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::Result;
+
 type Point = (f64, f64);
 
 /// A function's values at the corners of a grid.
@@ -13,13 +15,16 @@ pub(super) struct Samples {
 
 impl Samples {
     /// `f` gets all the corners at once, and returns one value for each.
-    pub(super) fn new(window: &[Range<f64>; 2], cells: usize, f: impl FnOnce(&[[f64; 2]]) -> Vec<f64>) -> Self {
+    pub(super) fn new(
+        window: &[Range<f64>; 2],
+        cells: usize,
+        f: impl FnOnce(&[[f64; 2]]) -> Result<Vec<f64>>,
+    ) -> Result<Self> {
         let at = |axis: usize, k: usize| {
             window[axis].start + (window[axis].end - window[axis].start) * (k as f64 / cells as f64)
         };
         let points = Vec::from_iter((0..=cells).flat_map(|j| (0..=cells).map(move |i| [at(0, i), at(1, j)])));
-        let values = f(&points).into_iter().chain(std::iter::repeat(f64::NAN));
-        Self { cells, corners: points.iter().map(|&[x, y]| (x, y)).zip(values).collect() }
+        Ok(Self { cells, corners: points.iter().map(|&[x, y]| (x, y)).zip(f(&points)?).collect() })
     }
 
     /// Each cell is two triangles, on which the function is taken to be linear.

@@ -3,16 +3,13 @@
 //! # Example
 //!
 //! ```
-//! use svm::plot::{self, Boundary};
-//! use svm::{Dataset, LinearProblem, Margin};
+//! use svm::{Dataset, Form, Svc, plot};
 //!
 //! let data = Dataset::from_rows([[10.0, 10.0], [11.0, 10.0], [10.0, 10.5]], ["no", "yes", "yes"])?;
-//! let comparison = LinearProblem::new(&data, Margin::Hard)?.history(true).compare()?;
-//! let dual = comparison.dual();
-//! let points = Boundary::new(&data, dual.alpha())?.title("Three points").plane(dual.plane(), dual.width())?;
-//! let values = plot::convergence(&comparison)?;
-//! assert!(points.starts_with("<svg") && values.starts_with("<svg"));
-//! # Ok::<(), svm::Failure>(())
+//! let comparison = Svc::hard_margin().problem(&data)?.history(true).compare(Form::Dual)?;
+//! assert!(plot::comparison(&data, &comparison)?.starts_with("<svg"));
+//! assert!(plot::model(&data, comparison.dual().model())?.starts_with("<svg"));
+//! # Ok::<(), svm::Error>(())
 //! ```
 
 mod boundary;
@@ -22,9 +19,8 @@ mod values;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-pub use boundary::Boundary;
-
-use crate::{Comparison, Dataset, Error, Features, Kernel, Margin, Model, Result};
+use crate::{Comparison, Dataset, Error, Kernel, Model, Result};
+use boundary::{Boundary, Points};
 
 /// The size of one panel.
 const PANEL: (u32, u32) = (480, 420);
@@ -40,56 +36,45 @@ const LONGEST_NAME: usize = 48;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// The primal and the dual value by iteration, and beside them the gap of each solve. The comparison needs its
-/// [history](crate::LinearProblem::history), or only the answers are drawn.
+/// Says, before any training, whether [`model`] can draw these rows.
 ///
 /// # Errors
 ///
-/// The plotting library fails.
-pub fn convergence(comparison: &Comparison) -> Result<String> {
-    render(2, |panels| values::values(&panels[0], comparison).and_then(|()| values::gaps(&panels[1], comparison)))
+/// The data does not have two features and two classes, or its extent is beyond what an axis can show.
+pub fn check(data: &Dataset) -> Result<()> {
+    Points::new(data).map(drop)
 }
 
-/// The panels of [`convergence`], after that of the [`Boundary`] if the data has two features.
+/// The points that a classifier was trained on, its boundary and margins, straight or curved, and its support vectors
+/// in rings sized by α.
+///
+/// # Errors
+///
+/// As for [`check`], or the model is of other data.
+pub fn model(data: &Dataset, model: &Model) -> Result<String> {
+    Error::unless_length("rows, as in the model's training", model.training_rows(), data.len())?;
+    let boundary = Boundary::new(data, model, model.machines()[0].on_rows(data.len()))?;
+    render(1, |panels| boundary.draw(&panels[0]))
+}
+
+/// The primal and the dual value by iteration, and beside them the gap of each solve. Without their
+/// [history](crate::Problem::history), only the answers are drawn. The picture of the dual's [`model`] comes first, if
+/// there is one.
 ///
 /// # Errors
 ///
 /// The comparison is of other data.
 pub fn comparison(data: &Dataset, comparison: &Comparison) -> Result<String> {
-    if data.features().columns() != 2 {
-        return convergence(comparison);
-    }
-    let dual = comparison.dual();
-    let boundary = Boundary::new(data, dual.alpha())?.title(comparison.margin().to_string());
-    render(3, |panels| {
-        boundary.draw_plane(&panels[0], dual.plane(), dual.width())?;
-        values::values(&panels[1], comparison)?;
-        values::gaps(&panels[2], comparison)
+    let (model, alpha) = (comparison.dual().model(), comparison.dual().alpha());
+    Error::unless_length("rows, as in the comparison", alpha.len(), data.len())?;
+    let has_points = !model.labels().is_empty() && *model.kernel() != Kernel::Precomputed && check(data).is_ok();
+    let boundary = has_points.then(|| Boundary::new(data, model, alpha.to_vec())).transpose()?;
+    let first = usize::from(has_points);
+    render(first + 2, |panels| {
+        boundary.iter().try_for_each(|boundary| boundary.draw(&panels[0]))?;
+        values::values(&panels[first], comparison)?;
+        values::gaps(&panels[first + 1], comparison)
     })
-}
-
-/// The [`Boundary`] of a model with any kernel, on the data that it was trained on.
-///
-/// # Errors
-///
-/// The data does not have two features and two classes, or the model is of other data.
-pub fn model(data: &Dataset, model: &Model) -> Result<String> {
-    Error::unless_length("rows, as in the model's training", model.training_rows(), data.len())?;
-    Error::unless_length("classes in the model", 2, model.labels().len())?;
-    let (machine, mut alpha) = (&model.machines()[0], vec![0.0; data.len()]);
-    machine.support().iter().zip(machine.coefficients()).for_each(|(&row, beta)| alpha[row] = beta.abs());
-    let title = match model.kernel() {
-        Kernel::Linear => model.task().to_string(),
-        kernel => kernel.to_string(),
-    };
-    let level = if model.task() == Margin::Largest.into() { machine.gap().primal() } else { 1.0 };
-    let mut failure = Ok(());
-    let svg = Boundary::new(data, &alpha)?.title(title).curve(|points| {
-        let predictions = Features::from_rows(points).and_then(|points| model.evaluate(&points, 1));
-        let decisions = predictions.map(|found| found.decisions().map(|values| values[0] / level).collect());
-        decisions.map_err(|error| failure = Err(error)).unwrap_or_else(|()| vec![0.0; points.len()])
-    });
-    failure.and(svg)
 }
 
 fn render(panels: usize, draw: impl FnOnce(&[Area]) -> Drawn) -> Result<String> {

@@ -6,6 +6,7 @@ mod merge;
 mod outcome;
 mod overlap;
 mod part;
+mod prepared;
 mod products;
 mod session;
 
@@ -15,9 +16,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use outcome::Outcome;
+pub use outcome::{Outcome, Overlap, Shortfall};
+pub(crate) use part::Part;
+pub(crate) use prepared::{Groups, Prepared};
+pub(crate) use session::Session;
 pub use session::Tally;
-pub(crate) use session::{Groups, Session};
 
 use crate::{Dataset, Error, Kernel, Margin, Model, Progress, Result, Road, Scaling, Task, Tube};
 
@@ -27,7 +30,7 @@ pub type Svc = Trainer<Margin>;
 /// A support vector regression: see [`Trainer`].
 pub type Svr = Trainer<Tube>;
 
-type Watcher = Arc<dyn Fn(&Progress, Tally) -> ControlFlow<()> + Send + Sync>;
+type Observer = Arc<dyn Fn(&Progress, Tally) -> ControlFlow<()> + Send + Sync>;
 
 /// What to learn, and how. [`Svc`] and [`Svr`] name its two kinds; a plain `Trainer` takes either [`Task`].
 ///
@@ -46,7 +49,7 @@ type Watcher = Arc<dyn Fn(&Progress, Tally) -> ControlFlow<()> + Send + Sync>;
 /// assert!(model.gap().is_within(1e-8));
 /// # Ok::<(), svm::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Trainer<T = Task> {
     pub(crate) task: Task,
@@ -63,7 +66,7 @@ pub(crate) struct Options {
     pub(crate) time_limit: Option<Duration>,
     pub(crate) cache_size: usize,
     pub(crate) road: Option<Road>,
-    pub(crate) watcher: Option<Watcher>,
+    pub(crate) observer: Option<Observer>,
 }
 
 impl Svc {
@@ -96,7 +99,7 @@ impl<T: Into<Task>> Trainer<T> {
             time_limit: None,
             cache_size: 1 << 30,
             road: None,
-            watcher: None,
+            observer: None,
         };
         Self { task: task.into(), options, kind: PhantomData }
     }
@@ -145,10 +148,10 @@ impl<T> Trainer<T> {
         self
     }
 
-    /// Calls `watcher` after each step, from any thread. If it breaks, training stops with the model so far.
+    /// Calls `observer` after each step, from any thread. If it breaks, training stops with the model so far.
     /// The values that it sees are the solver's estimates; a model's own gap is always computed afresh.
-    pub fn watch(mut self, watcher: impl Fn(&Progress, Tally) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        self.options.watcher = Some(Arc::new(watcher));
+    pub fn observe(mut self, observer: impl Fn(&Progress, Tally) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.options.observer = Some(Arc::new(observer));
         self
     }
 
@@ -156,7 +159,7 @@ impl<T> Trainer<T> {
     ///
     /// # Errors
     ///
-    /// As for [`train`](Self::train), and [`Error::Uncertified`] with any outcome that is not optimal.
+    /// As for [`train`](Self::train), or any [`Outcome`] that is not optimal, as the error of the same name.
     pub fn fit(&self, data: &Dataset) -> Result<Model> {
         self.train(data)?.optimal()
     }
@@ -168,16 +171,18 @@ impl<T> Trainer<T> {
     /// A parameter is out of range, the labels do not suit the task, the kernel matrix is not positive semidefinite,
     /// or the road that was asked for needs more memory than there is.
     pub fn train(&self, data: &Dataset) -> Result<Outcome> {
-        let task = self.task.checked()?;
-        let weights = data.all_weights();
-        Session::run(&self.options, data, 1, |session, share| {
-            Ok(session.train(data, &weights, &self.options.kernel, &[task], share)?.remove(0))
-        })
+        let (task, prepared) = self.prepare(data)?;
+        Session::run(&self.options, data, 1, |session, share| Ok(session.train(&prepared, &[task], share)?.remove(0)))
+    }
+
+    pub(crate) fn prepare<'a>(&self, data: &'a Dataset) -> Result<(Task, Prepared<'a>)> {
+        let task = self.options.check().and(self.task.checked())?;
+        Ok((task, Prepared::new(data, data.all_weights(), task, &self.options.kernel, &self.options)?))
     }
 }
 
 impl Options {
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.kernel.check()?;
         if !(self.tolerance > 0.0 && self.tolerance < 1.0) {
             Err(Error::parameter("the tolerance", "between 0 and 1", self.tolerance))
@@ -193,11 +198,10 @@ impl Options {
     }
 }
 
-impl<T> fmt::Debug for Trainer<T> {
+impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Options { kernel, scaling, tolerance, threads, time_limit, cache_size, road, watcher: _ } = &self.options;
-        f.debug_struct("Trainer")
-            .field("task", &self.task)
+        let Options { kernel, scaling, tolerance, threads, time_limit, cache_size, road, observer: _ } = self;
+        f.debug_struct("Options")
             .field("kernel", kernel)
             .field("scaling", scaling)
             .field("tolerance", tolerance)

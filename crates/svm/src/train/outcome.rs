@@ -1,10 +1,22 @@
-//! How training can end.
+//! How training can end: with a model, or with the proof that there is none.
 
 use std::fmt;
 
-use crate::{Error, Label, Model, Overlap, Result, Shortfall};
+use crate::{Error, Gap, Label, Model, Result};
 
 /// A model with its certificate, or the proof that there is none.
+///
+/// # Example
+///
+/// ```
+/// use svm::{Dataset, Outcome, Svc};
+///
+/// let xor = Dataset::from_rows([[0.0, 0.0], [1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [0, 0, 1, 1])?;
+/// let Outcome::NotSeparable(proof) = Svc::hard_margin().train(&xor)? else { unreachable!() };
+/// assert_eq!(proof.rows(), [0, 1, 2, 3]);
+/// assert!((proof.point().unwrap()[0] - 0.5).abs() < 1e-12);
+/// # Ok::<(), svm::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[must_use]
@@ -14,21 +26,9 @@ pub enum Outcome {
     /// The model so far, with its true gap. [`Model::stop`] says why training ended.
     Stopped(Model),
     /// A hard margin was asked for, and two classes overlap.
-    #[non_exhaustive]
-    NotSeparable {
-        /// The negative and the positive class.
-        labels: [Label; 2],
-        /// The proof.
-        proof: Overlap,
-    },
+    NotSeparable(Overlap),
     /// No plane between two classes keeps within the slack budget.
-    #[non_exhaustive]
-    BudgetTooSmall {
-        /// The negative and the positive class.
-        labels: [Label; 2],
-        /// The proof.
-        proof: Shortfall,
-    },
+    BudgetTooSmall(Shortfall),
 }
 
 impl Outcome {
@@ -36,11 +36,11 @@ impl Outcome {
     ///
     /// # Errors
     ///
-    /// [`Error::Uncertified`], which keeps any other outcome.
+    /// Any other outcome, as the [`Error`] of the same name.
     pub fn optimal(self) -> Result<Model> {
         match self {
-            Self::Optimal(model) => Ok(model),
-            other => Err(Error::Uncertified(Box::new(other))),
+            Self::Stopped(model) => Err(Error::Stopped(Box::new(model))),
+            other => other.into_model(),
         }
     }
 
@@ -48,7 +48,15 @@ impl Outcome {
     pub fn model(&self) -> Option<&Model> {
         match self {
             Self::Optimal(model) | Self::Stopped(model) => Some(model),
-            _ => None,
+            Self::NotSeparable(_) | Self::BudgetTooSmall(_) => None,
+        }
+    }
+
+    pub(crate) fn into_model(self) -> Result<Model> {
+        match self {
+            Self::Optimal(model) | Self::Stopped(model) => Ok(model),
+            Self::NotSeparable(proof) => Err(Error::NotSeparable(proof)),
+            Self::BudgetTooSmall(proof) => Err(Error::BudgetTooSmall(proof)),
         }
     }
 }
@@ -58,10 +66,96 @@ impl fmt::Display for Outcome {
         match self {
             Self::Optimal(model) | Self::Stopped(model) => match model.stop() {
                 None => write!(f, "optimal: {}", model.gap()),
-                Some(reason) => write!(f, "stopped, because {reason}: {}", model.gap()),
+                Some(reason) => write!(f, "stopped without a proof, because {reason}: {}", model.gap()),
             },
-            Self::NotSeparable { labels: [low, high], proof } => write!(f, "{low} against {high}: {proof}"),
-            Self::BudgetTooSmall { labels: [low, high], proof } => write!(f, "{low} against {high}: {proof}"),
+            Self::NotSeparable(proof) => proof.fmt(f),
+            Self::BudgetTooSmall(proof) => proof.fmt(f),
         }
+    }
+}
+
+/// The proof that nothing separates two classes: a point in the convex hulls of both.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overlap {
+    pub(super) labels: [Label; 2],
+    pub(super) alpha: Vec<f64>,
+    pub(super) point: Option<Vec<f64>>,
+    pub(super) distance: f64,
+}
+
+impl Overlap {
+    /// The negative and the positive class.
+    pub fn labels(&self) -> &[Label; 2] {
+        &self.labels
+    }
+
+    /// Each row's share in the point. The shares of each class sum to 1.
+    pub fn alpha(&self) -> &[f64] {
+        &self.alpha
+    }
+
+    /// The rows with a share, counted from 0. These alone cannot be separated.
+    pub fn rows(&self) -> Vec<usize> {
+        (0..self.alpha.len()).filter(|&i| self.alpha[i] > 0.0).collect()
+    }
+
+    /// The point in both hulls, in the data's own units. With another kernel than the linear one, it lies in that
+    /// kernel's feature space and has no coordinates to give.
+    pub fn point(&self) -> Option<&[f64]> {
+        self.point.as_deref()
+    }
+
+    /// How far apart the two classes' weighted means are, in the feature or monomial where that is most, as a share of
+    /// its range on [`rows`](Self::rows). With a precomputed or custom kernel: as a share of those rows' spread.
+    pub fn distance(&self) -> f64 {
+        self.distance
+    }
+}
+
+impl fmt::Display for Overlap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([low, high], rows, distance) =
+            (self.labels.each_ref().map(Label::quoted), self.rows().len(), self.distance);
+        write!(f, "the classes {low} and {high} are not separable: ")?;
+        write!(f, "on {rows} rows their convex hulls meet, to within {distance:.1e}")
+    }
+}
+
+/// The proof that no plane keeps within a slack budget.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shortfall {
+    pub(super) labels: [Label; 2],
+    pub(super) alpha: Vec<f64>,
+    pub(super) budget: f64,
+    pub(super) least: Gap,
+}
+
+impl Shortfall {
+    /// The negative and the positive class.
+    pub fn labels(&self) -> &[Label; 2] {
+        &self.labels
+    }
+
+    /// Multipliers with 0 ≤ αᵢ ≤ sᵢ, Σαᵢyᵢ = 0 and Σαᵢyᵢxᵢ = 0. Every plane has a slack of at least Σαᵢ.
+    pub fn alpha(&self) -> &[f64] {
+        &self.alpha
+    }
+
+    /// The least budget that works: the slack of a plane that was found.
+    pub fn least_budget(&self) -> f64 {
+        self.least.primal()
+    }
+
+    /// That budget, beside the bound that [`alpha`](Self::alpha) proves.
+    pub fn gap(&self) -> Gap {
+        self.least
+    }
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [low, high] = self.labels.each_ref().map(Label::quoted);
+        write!(f, "the slack budget {} is too small for the classes {low} and {high}: ", self.budget)?;
+        write!(f, "the least that works is {}", self.least_budget())
     }
 }

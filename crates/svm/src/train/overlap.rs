@@ -1,49 +1,75 @@
-//! The proof that two classes overlap in a kernel's feature space.
+//! Proofs that two classes overlap in a kernel's feature space.
 
-use crate::kernel::Gram;
-use crate::{Features, Kernel, Result, Scaler, Scaling, vector};
+use super::Part;
+use super::merge::Merged;
+use crate::gap::proofs::{Claim, Proof};
+use crate::two_class::TwoClass;
+use crate::{Features, Kernel, Result, Scaler, Scaling, linear, vector};
+
+/// The most features or monomials that are searched for a proof, which costs their cube, and the most values of
+/// monomials: 256 MB. Few data sets overlap in a larger space without having two equal rows.
+const MOST_DIMENSIONS: usize = 2000;
+const MOST_ENTRIES: usize = 1 << 25;
 
 /// A kernel gives squared distances, so doubles resolve a distance to about √ε of the points' spread.
 /// Hulls that are closer than this meet.
 const RESOLUTION: f64 = 2e-7;
 
-/// Sparse rows are shifted to their mean only while they then have at most this many entries: 128 MB.
-const MOST_SHIFTED: usize = 1 << 24;
+/// A proof that needs no kernel values: two equal rows, or hulls that meet where the feature space can be spelled out.
+pub(super) fn in_features(part: &Part, merged: &Merged) -> Result<Option<Proof>> {
+    if let Some(twins) = merged.contradiction {
+        let alpha = (0..part.rows.len()).map(|k| f64::from(twins.contains(&k))).collect();
+        return Ok(Some(Proof { alpha, claim: Claim::Overlap { distance: 0.0 } }));
+    }
+    part.with_two_classes(|problem| match *part.gram.kernel() {
+        Kernel::Linear if problem.features.columns() <= MOST_DIMENSIONS => linear::overlap(problem, &part.control),
+        Kernel::Polynomial { degree, coef0, .. } => match monomials(problem.features, degree, coef0 != 0.0)? {
+            Some(features) => linear::overlap(&TwoClass { features: &features, ..*problem }, &part.control),
+            None => Ok(None),
+        },
+        _ => Ok(None),
+    })
+}
 
-/// How far apart the two classes' means under the weights |β| are in feature space, as a share of the spread of
-/// `rows` under the same weights, if that is too little to resolve. Σβ is 0.
-pub(super) fn hull_distance(kernel: &Kernel, features: &Features, rows: &[usize], beta: &[f64]) -> Result<Option<f64>> {
-    // Which classes a polynomial separates does not depend on the features' units, so the proof must not either:
-    // it is judged on features of one size, where a small one cannot hide behind a large one.
-    let (kernel, shift) = match *kernel {
-        Kernel::Rbf { .. } => return Ok(None), // It separates any rows that differ.
-        Kernel::Linear => (Kernel::Linear, Some(true)),
-        Kernel::Polynomial { degree, coef0, .. } => {
-            let (gamma, has_constant) = (1.0 / features.columns().max(1) as f64, coef0 != 0.0);
-            (Kernel::polynomial(degree, gamma, has_constant.into()), Some(has_constant || degree == 1))
-        }
-        ref other => (other.clone(), None),
-    };
-    let (rows, beta): (Vec<_>, Vec<_>) =
-        rows.iter().copied().zip(beta.iter().copied()).filter(|term| term.1 != 0.0).unzip();
-    let Some(heaviest) = (0..rows.len()).max_by(|&a, &b| beta[a].abs().total_cmp(&beta[b].abs())) else {
+/// Each row's monomials of this degree, and of all lower ones if the kernel `has_constant`; `None` if they are too many.
+/// They span the same functions whatever the features' units, so they are taken of features from −1 to 1.
+fn monomials(features: &Features, degree: u32, has_constant: bool) -> Result<Option<Features>> {
+    let variables = features.columns() + usize::from(has_constant);
+    let count = (1..variables).fold(1.0, |count, k| count * (f64::from(degree) + k as f64) / k as f64).round();
+    let most = MOST_DIMENSIONS.min(MOST_ENTRIES / features.rows());
+    if count > most as f64 || degree as usize > most {
         return Ok(None);
-    };
-    let weights = Vec::from_iter(beta.iter().map(|beta| beta.abs()));
-    let scaled = shift.map(|shift| {
-        let support = features.select(&rows);
-        let may_shift = rows.len().saturating_mul(features.columns()) <= MOST_SHIFTED;
-        let scaling = if shift { Scaling::Standard } else { Scaling::MaxAbs };
-        Scaler::fit(scaling, &support, &weights, may_shift)?.apply(&support)
+    }
+    let scaling = if has_constant || degree == 1 { Scaling::Range } else { Scaling::MaxAbs };
+    let scaled = Scaler::fit(scaling, features, &vec![1.0; features.rows()], true)?.apply(features)?;
+    let rows = scaled.iter().map(|row| {
+        let x = Vec::from_iter((0..features.columns()).map(|j| row.get(j)).chain(has_constant.then_some(1.0)));
+        // Each with the variable of its last factor, so that no product comes twice.
+        let raise = |terms: Vec<(usize, f64)>, _| {
+            let times = |(last, term): (usize, f64)| x.iter().enumerate().skip(last).map(move |(j, x)| (j, term * x));
+            terms.into_iter().flat_map(times).collect()
+        };
+        Vec::from_iter((0..degree).fold(vec![(0, 1.0)], raise).into_iter().map(|term| term.1))
     });
-    let scaled = scaled.transpose()?;
-    let (features, rows) = scaled.as_ref().map_or((features, rows), |scaled| (scaled, (0..scaled.rows()).collect()));
+    Features::from_rows(rows).map(Some)
+}
 
-    let gram = Gram::new(&kernel, features, features);
-    let (own, total) = (Vec::from_iter(rows.iter().map(|&i| gram.diagonal(i))), weights.iter().sum::<f64>());
+/// For a kernel that is known only by its values: accepts β, whose sum is 0, as a proof if the two classes' means
+/// under the weights |β| are too close to resolve beside the spread of their rows.
+pub(super) fn in_kernel(part: &Part, beta: &[f64]) -> Option<Proof> {
+    let gram = part.gram;
+    if !matches!(gram.kernel(), Kernel::Precomputed | Kernel::Custom(_)) {
+        return None;
+    }
+    let total: f64 = beta.iter().map(|beta| beta.abs()).sum();
+    let alpha = beta.iter().map(|beta| 2.0 * beta.abs() / total).collect();
+    let (rows, beta): (Vec<usize>, Vec<f64>) = part.rows.iter().zip(beta).filter(|term| *term.1 != 0.0).unzip();
+    let heaviest = (0..rows.len()).max_by(|&a, &b| beta[a].abs().total_cmp(&beta[b].abs()))?;
+    let own = Vec::from_iter(rows.iter().map(|&i| gram.diagonal(i)));
     let across = gram.product(&rows, &[rows[heaviest]], &[1.0], 1);
-    let spread = (0..rows.len()).map(|k| weights[k] * (own[k] + own[heaviest] - 2.0 * across[k])).sum::<f64>() / total;
-    let mass: f64 = weights.iter().zip(&own).map(|(weight, own)| weight * own.sqrt()).sum();
+    let spread: f64 = (0..rows.len()).map(|k| beta[k].abs() * (own[k] + own[heaviest] - 2.0 * across[k])).sum();
+    let mass: f64 = beta.iter().zip(&own).map(|(beta, own)| beta.abs() * own.sqrt()).sum();
     let norm = vector::dot(&beta, &gram.product(&rows, &rows, &beta, 1)).abs() + f64::EPSILON * mass * mass;
-    Ok(Some(2.0 * (norm / spread).sqrt() / total).filter(|&distance| distance <= RESOLUTION))
+    let distance = 2.0 * (norm / (spread * total)).sqrt();
+    (distance <= RESOLUTION).then_some(Proof { alpha, claim: Claim::Overlap { distance } })
 }

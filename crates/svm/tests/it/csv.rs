@@ -103,7 +103,7 @@ fn columns_are_chosen_by_name() {
 #[test]
 fn prediction_finds_its_columns_in_any_order_with_or_without_labels() {
     let data = read("length,weight,kind\n1,2,7\n3,4,7b\n");
-    let csv = Csv::for_model(&Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).fit(&data).unwrap()).unwrap();
+    let csv = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).fit(&data).unwrap().csv().unwrap();
     for (text, labels) in [
         ("note;Weight;Length\nripe;2;1\n;4;3\n", None),
         ("id,weight,length,note\n#1,2,1,\n#skipped\n#2,4,3,\n", None),

@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 use fastrand::Rng;
 use svm::qp_core::Settings;
 use svm::qp_core::duality::Duality;
-use svm::{Dataset, Form, LinearProblem, Margin};
+use svm::{Dataset, Form, Margin, Svc};
 
 #[test]
 fn the_generic_dual_of_the_primal_is_the_dual_that_is_built_here() {
@@ -15,7 +15,7 @@ fn the_generic_dual_of_the_primal_is_the_dual_that_is_built_here() {
         let rows: Vec<Vec<f64>> =
             (0..count).map(|i| (0..features).map(|_| rng.f64() + apart * (i % 2) as f64).collect()).collect();
         let data = Dataset::from_rows(rows, (0..count).map(|i| (i % 2) as f64)).unwrap();
-        let problem = LinearProblem::new(&data, margin).unwrap();
+        let problem = Svc::new(margin).problem(&data).unwrap();
         let [primal, built] = [Form::Primal, Form::Dual].map(|form| problem.program(form).unwrap());
 
         let generic = primal.qp().dual().unwrap();

@@ -37,7 +37,7 @@ pub fn kernel_value(kernel: &Kernel, a: Row, b: Row) -> f64 {
 
 /// Asserts that a machine's coefficients are feasible, and returns its primal and dual value.
 pub fn values(model: &Model, machine: &Machine, data: &Dataset) -> (f64, f64) {
-    let (x, c) = (data.features(), machine.price().unwrap_or(f64::INFINITY));
+    let (x, c) = (data.features(), machine.c().unwrap_or(f64::INFINITY));
     let mut beta = vec![0.0; data.len()];
     machine.support().iter().zip(machine.coefficients()).for_each(|(&i, &value)| beta[i] = value);
     assert!(beta.iter().sum::<f64>().abs() <= 1e-12 * beta.iter().map(|beta| beta.abs()).sum::<f64>());

@@ -154,7 +154,7 @@ fn a_gap_that_doubles_cannot_certify_is_not_claimed() {
 #[test]
 fn overlapping_classes_get_a_proof() {
     let proof = |kernel: Kernel, data: &Dataset| match Svc::hard_margin().kernel(kernel).train(data).unwrap() {
-        Outcome::NotSeparable { proof, .. } => proof,
+        Outcome::NotSeparable(proof) => proof,
         other => panic!("{other}"),
     };
     let twins = Dataset::from_rows([[1.0], [2.0], [3.0], [2.0]], [0, 0, 1, 1]).unwrap();
@@ -210,13 +210,12 @@ fn a_stop_keeps_the_model_so_far_with_its_true_gap() {
     let impatient =
         move |_: &_, _| calls.lock().unwrap().next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
     for (trainer, reason, has_support) in [
-        (trainer.clone().watch(impatient), StopReason::Interrupted, true),
+        (trainer.clone().observe(impatient), StopReason::Interrupted, true),
         (trainer.time_limit(Duration::ZERO), StopReason::TimeLimit, false),
     ] {
-        let Err(Error::Uncertified(outcome)) = trainer.fit(&data) else { panic!("it did not stop") };
-        let model = outcome.model().unwrap();
+        let Err(Error::Stopped(model)) = trainer.fit(&data) else { panic!("it did not stop") };
         assert_eq!((model.stop(), !model.support().is_empty()), (Some(reason), has_support));
-        let (primal, dual) = values(model, &model.machines()[0], &data);
+        let (primal, dual) = values(&model, &model.machines()[0], &data);
         assert_relative_eq!([model.gap().primal(), model.gap().dual()][..], [primal, dual][..], max_relative = 1e-9);
         assert!(!model.gap().is_within(1e-8));
     }
@@ -289,7 +288,7 @@ fn degenerate_and_extreme_problems_end_with_a_true_claim() {
             Ok(Outcome::Stopped(model)) => {
                 assert!(size != 1.0 || (c.is_infinite() && road == Road::Products), "case {case}: {data:?} {model:?}");
             }
-            Ok(Outcome::NotSeparable { .. }) => assert!(c.is_infinite()),
+            Ok(Outcome::NotSeparable(_)) => assert!(c.is_infinite()),
             _ => assert!(size > 1e100, "case {case}"),
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use svm::qp_core::{Outcome, Settings};
-use svm::{Answer, Dataset, Error, Failure, Form, Label, LinearProblem, Margin, StopReason, Svc};
+use svm::{Answer, Dataset, Error, Features, Form, Label, Margin, StopReason, Svc};
 
 const FORMS: [Form; 3] = [Form::Primal, Form::Dual, Form::GramDual];
 
@@ -22,16 +22,16 @@ fn xor() -> Dataset {
 }
 
 fn answers(data: &Dataset, margin: Margin) -> [Answer; 3] {
-    let problem = LinearProblem::new(data, margin).unwrap();
-    problem.compare().unwrap();
+    let problem = Svc::new(margin).problem(data).unwrap();
+    problem.compare(Form::Dual).unwrap();
     FORMS.map(|form| problem.solve(form).unwrap())
 }
 
 #[track_caller]
 fn assert_answer(answer: &Answer, objective: f64, w: &[f64], b: f64, alpha: &[f64]) {
     assert_relative_eq!(answer.gap().primal(), objective, max_relative = 1e-10);
-    assert_abs_diff_eq!(answer.plane().weights(), w, epsilon = 1e-10);
-    assert_abs_diff_eq!(answer.plane().bias(), b, epsilon = 1e-9);
+    assert_abs_diff_eq!(answer.weights(), w, epsilon = 1e-10);
+    assert_abs_diff_eq!(answer.bias(), b, epsilon = 1e-9);
     assert_abs_diff_eq!(answer.alpha(), alpha, epsilon = 1e-9);
 }
 
@@ -40,7 +40,7 @@ fn three_points_with_a_hard_margin() {
     for margin in [Margin::Hard, Margin::Soft(f64::INFINITY), Margin::Soft(100.0), Margin::Budget(0.0)] {
         for answer in answers(&three_points(), margin) {
             assert_answer(&answer, 10.0, &[2.0, 4.0], -61.0, &[10.0, 2.0, 8.0]);
-            assert_relative_eq!(answer.width(), 2.0 / 20_f64.sqrt(), max_relative = 1e-10);
+            assert_relative_eq!(answer.width().unwrap(), 2.0 / 20_f64.sqrt(), max_relative = 1e-10);
             assert!(answer.support_vectors().iter().all(|vector| !vector.inside));
         }
     }
@@ -49,7 +49,7 @@ fn three_points_with_a_hard_margin() {
 #[test]
 fn a_huge_c_is_the_hard_margin() {
     for answer in answers(&three_points(), Margin::Soft(1e10)) {
-        assert_abs_diff_eq!(answer.plane().weights(), &[2.0, 4.0][..], epsilon = 1e-7);
+        assert_abs_diff_eq!(answer.weights(), &[2.0, 4.0][..], epsilon = 1e-7);
     }
 }
 
@@ -58,7 +58,7 @@ fn three_points_with_the_largest_margin() {
     let norm = 20_f64.sqrt();
     for answer in answers(&three_points(), Margin::Largest) {
         assert_answer(&answer, 1.0 / norm, &[2.0 / norm, 4.0 / norm], -61.0 / norm, &[1.0, 0.2, 0.8]);
-        assert_relative_eq!(answer.width(), 2.0 / norm, max_relative = 1e-10);
+        assert_relative_eq!(answer.width().unwrap(), 2.0 / norm, max_relative = 1e-10);
     }
 }
 
@@ -67,7 +67,7 @@ fn three_points_with_a_price_or_its_budget() {
     for (margin, objective) in [(Margin::Soft(1.0), 1.9), (Margin::Budget(1.8), 0.1)] {
         for answer in answers(&three_points(), margin) {
             assert_answer(&answer, objective, &[0.2, 0.4], -5.2, &[1.0, 0.2, 0.8]);
-            assert_relative_eq!(answer.price().unwrap(), 1.0, max_relative = 1e-9);
+            assert_relative_eq!(answer.c().unwrap(), 1.0, max_relative = 1e-9);
             assert_abs_diff_eq!(answer.slacks()[..], [1.8, 0.0, 0.0][..], epsilon = 1e-9);
             assert_eq!(Vec::from_iter(answer.support_vectors().iter().map(|v| v.inside)), [true, false, false]);
         }
@@ -79,8 +79,8 @@ fn four_points_leave_the_bias_an_interval() {
     for answer in answers(&four_points(), Margin::Soft(0.01)) {
         assert_answer(&answer, 0.03595, &[0.09], -0.27, &[0.01; 4]);
         assert_eq!(answer.alpha(), [0.01; 4]);
-        assert_abs_diff_eq!(answer.biases().low(), -1.0, epsilon = 1e-12);
-        assert_abs_diff_eq!(answer.biases().high(), 0.46, epsilon = 1e-12);
+        assert_abs_diff_eq!(answer.bias_interval().low(), -1.0, epsilon = 1e-12);
+        assert_abs_diff_eq!(answer.bias_interval().high(), 0.46, epsilon = 1e-12);
     }
 }
 
@@ -104,11 +104,9 @@ fn a_row_on_the_margin_that_carries_nothing_has_an_alpha_of_exactly_zero() {
 #[test]
 fn xor_is_not_separable() {
     for (margin, form) in [Margin::Hard, Margin::Largest].into_iter().flat_map(|m| FORMS.map(|form| (m, form))) {
-        let Err(Failure::NotSeparable(proof)) = LinearProblem::new(&xor(), margin).unwrap().solve(form) else {
-            panic!()
-        };
+        let Err(Error::NotSeparable(proof)) = Svc::new(margin).problem(&xor()).unwrap().solve(form) else { panic!() };
         assert_abs_diff_eq!(proof.alpha(), &[0.5; 4][..], epsilon = 1e-14);
-        assert_abs_diff_eq!(proof.point(), &[0.5; 2][..], epsilon = 1e-14);
+        assert_abs_diff_eq!(proof.point().unwrap(), &[0.5; 2][..], epsilon = 1e-14);
         assert_eq!(proof.rows(), [0, 1, 2, 3]);
     }
 }
@@ -119,11 +117,9 @@ fn xor_with_slack_has_no_plane_worth_its_length() {
         assert_answer(&answer, 4.0, &[0.0, 0.0], 0.0, &[1.0; 4]);
     }
     for answer in answers(&xor(), Margin::Budget(4.0)) {
-        assert_eq!((answer.gap().primal(), answer.gap().relative(), answer.price()), (0.0, 0.0, Some(0.0)));
+        assert_eq!((answer.gap().primal(), answer.gap().relative(), answer.c()), (0.0, 0.0, Some(0.0)));
     }
-    let Err(Failure::BudgetTooSmall(proof)) = LinearProblem::new(&xor(), Margin::Budget(3.9)).unwrap().compare() else {
-        panic!()
-    };
+    let Err(Error::BudgetTooSmall(proof)) = Svc::new(Margin::Budget(3.9)).compare(&xor()) else { panic!() };
     assert_relative_eq!(proof.least_budget(), 4.0, max_relative = 1e-8);
 }
 
@@ -132,8 +128,11 @@ fn time_stamps_are_separated() {
     let data = Dataset::from_rows([[1.7e9], [1.7e9 + 10.0]], ["before", "after"]).unwrap();
     for answer in answers(&data, Margin::Hard) {
         assert_relative_eq!(answer.gap().primal(), 0.02, max_relative = 1e-12);
-        assert_abs_diff_eq!(answer.plane().decision(&[1.7e9]), 1.0, epsilon = 1e-14);
-        assert_eq!(answer.predict(&[1.7e9 + 6.0]), &Label::from("after"));
+        assert_abs_diff_eq!(answer.model().machines()[0].plane().unwrap().decision(&[1.7e9]), 1.0, epsilon = 1e-14);
+        assert_eq!(
+            answer.model().predict(&Features::from_rows([[1.7e9 + 6.0]]).unwrap()).unwrap().label(0),
+            Label::from("after")
+        );
     }
     let model = Svc::hard_margin().fit(&data).unwrap();
     assert_eq!(&model.predict(data.features()).unwrap(), data.labels());
@@ -142,9 +141,9 @@ fn time_stamps_are_separated() {
 #[test]
 fn a_margin_too_thin_to_certify_is_not_called_an_overlap() {
     let data = Dataset::from_rows([[0.0], [1e9], [1e9 + 1.0], [2e9]], [-1, -1, 1, 1]).unwrap();
-    match LinearProblem::new(&data, Margin::Hard).unwrap().solve(Form::Dual) {
+    match Svc::new(Margin::Hard).problem(&data).unwrap().solve(Form::Dual) {
         Ok(answer) => assert_relative_eq!(answer.gap().primal(), 2.0, max_relative = 1e-8),
-        Err(Failure::GapNotZero(answer)) => assert!(answer.gap().dual() <= 2.0 + answer.gap().rounding()),
+        Err(Error::Stopped(answer)) => assert!(answer.gap().dual() <= 2.0 + answer.gap().rounding()),
         Err(other) => panic!("{other}"),
     }
 }
@@ -154,10 +153,10 @@ fn every_form_can_be_taken_out_and_solved_as_it_stands() {
     let data = three_points();
     for (margin, value) in [(Margin::Hard, 10.0), (Margin::Soft(1.0), 1.9), (Margin::Budget(1.8), 0.1)] {
         for (form, sign) in FORMS.into_iter().zip([1.0, -1.0, -1.0]) {
-            let program = LinearProblem::new(&data, margin).unwrap().program(form).unwrap();
+            let program = Svc::new(margin).problem(&data).unwrap().program(form).unwrap();
             // By the structured back end, and by the built-in one that knows nothing of the structure.
             for outcome in
-                [program.solve(Settings::default()).unwrap(), program.qp().solve(&Settings::default()).unwrap()]
+                [program.solve(&Settings::default()).unwrap(), program.qp().solve(&Settings::default()).unwrap()]
             {
                 let solution = outcome.optimal().unwrap();
                 assert_relative_eq!(sign * solution.objective(), value, max_relative = 1e-6);
@@ -165,24 +164,24 @@ fn every_form_can_be_taken_out_and_solved_as_it_stands() {
             }
         }
     }
-    let largest = LinearProblem::new(&data, Margin::Largest).unwrap().largest_margin_primal().unwrap();
+    let largest = Svc::new(Margin::Largest).problem(&data).unwrap().largest_margin_primal().unwrap();
     let solution = largest.solve(&Settings::default()).unwrap().optimal().unwrap();
     assert_relative_eq!(-solution.objective(), 20_f64.sqrt().recip(), max_relative = 1e-7);
 
     let impossible =
-        LinearProblem::new(&xor(), Margin::Hard).unwrap().program(Form::Primal).unwrap().solve(Settings::default());
+        Svc::new(Margin::Hard).problem(&xor()).unwrap().program(Form::Primal).unwrap().solve(&Settings::default());
     assert!(matches!(impossible, Ok(Outcome::Infeasible(_))));
 }
 
 #[test]
 fn a_gap_that_is_not_zero_is_an_error() {
     let data = three_points();
-    let problem = LinearProblem::new(&data, Margin::Soft(1.0)).unwrap();
+    let problem = Svc::new(Margin::Soft(1.0)).problem(&data).unwrap();
     let failed = |w: &[f64], alpha: &[f64]| {
         let given = problem.judge(w, alpha).unwrap();
         assert!(given.gap().dual() <= 1.9 + 1e-12 && 1.9 - 1e-12 <= given.gap().primal());
         match problem.cross_check(given.clone(), given) {
-            Err(Failure::Mismatch(comparison)) => comparison.failed_checks(),
+            Err(Error::DualityGap(comparison)) => comparison.failed_checks(),
             other => other.map(|_| Vec::new()).unwrap(),
         }
     };
@@ -197,21 +196,21 @@ fn a_gap_that_is_not_zero_is_an_error() {
 #[test]
 fn a_stop_keeps_a_plane_with_its_true_gap() {
     let data = three_points();
-    let problem = LinearProblem::new(&data, Margin::Soft(1.0)).unwrap().time_limit(Duration::ZERO);
-    let Err(Failure::GapNotZero(answer)) = problem.solve(Form::Dual) else { panic!() };
+    let problem = Svc::soft_margin(1.0).time_limit(Duration::ZERO).problem(&data).unwrap();
+    let Err(Error::Stopped(answer)) = problem.solve(Form::Dual) else { panic!() };
     assert_eq!(answer.stop(), Some(StopReason::TimeLimit));
     assert!(answer.gap().dual() <= 1.9 && 1.9 <= answer.gap().primal());
-    assert!(matches!(problem.compare(), Err(Failure::Mismatch(_))));
+    assert!(matches!(problem.compare(Form::Dual), Err(Error::DualityGap(_))));
 
     let impatient = Svc::soft_margin(1.0)
-        .watch(|at, _| if at.iteration < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
+        .observe(|at, _| if at.iteration < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
     assert_eq!(impatient.train(&data).unwrap().model().unwrap().stop(), Some(StopReason::Interrupted));
 }
 
 #[test]
 fn the_history_closes_on_the_optimum_from_both_sides() {
     let data = three_points();
-    let comparison = LinearProblem::new(&data, Margin::Soft(1.0)).unwrap().history(true).compare().unwrap();
+    let comparison = Svc::new(Margin::Soft(1.0)).problem(&data).unwrap().history(true).compare(Form::Dual).unwrap();
     for answer in [comparison.primal(), comparison.dual()] {
         assert_eq!(answer.history().len(), answer.iterations());
         assert!(answer.history().iter().all(|at| at.dual <= 1.9 + 1e-12 && 1.9 - 1e-12 <= at.primal));
@@ -221,7 +220,7 @@ fn the_history_closes_on_the_optimum_from_both_sides() {
 
 #[test]
 fn bad_problems_are_refused() {
-    let refusal = |data: &Dataset, margin| LinearProblem::new(data, margin).unwrap_err();
+    let refusal = |data: &Dataset, margin| Svc::new(margin).problem(data).unwrap_err();
     let one = Dataset::from_rows([[1.0], [2.0]], ["a", "a"]).unwrap();
     assert!(matches!(refusal(&one, Margin::Hard), Error::OneClass { .. }));
     assert!(matches!(
@@ -240,9 +239,9 @@ fn bad_problems_are_refused() {
 fn rows_without_features_get_a_bias_alone() {
     let data = Dataset::from_rows([[0.0; 0]; 3], [1, 1, -1]).unwrap();
     for answer in answers(&data, Margin::Soft(1.0)) {
-        assert_eq!((answer.gap().primal(), answer.plane().bias()), (2.0, 1.0));
+        assert_eq!((answer.gap().primal(), answer.bias()), (2.0, 1.0));
     }
-    assert!(matches!(LinearProblem::new(&data, Margin::Hard).unwrap().compare(), Err(Failure::NotSeparable(_))));
+    assert!(matches!(Svc::new(Margin::Hard).compare(&data), Err(Error::NotSeparable(_))));
 }
 
 #[test]
@@ -250,13 +249,13 @@ fn numbers_at_the_ends_of_the_range_claim_nothing_false() {
     for size in [1e-300, 1e-160, 1e160, 1e308] {
         let data = Dataset::from_rows([[-size, 0.0], [size, size], [size, -size]], [-1, 1, 1]).unwrap();
         for margin in [Margin::Hard, Margin::Soft(1.0), Margin::Budget(0.5), Margin::Largest] {
-            match LinearProblem::new(&data, margin).unwrap().compare() {
+            match Svc::new(margin).compare(&data) {
                 Ok(found) if margin == Margin::Largest => {
                     assert_relative_eq!(found.gap().primal() / size, 1.0, epsilon = 1e-8)
                 }
                 Ok(found) => assert!(size < 1.0 && margin == Margin::Soft(1.0), "{size} {found}"),
                 Err(failure) => {
-                    assert!(matches!(failure, Failure::Mismatch(_) | Failure::Input(_)), "{size} {margin} {failure}")
+                    assert!(matches!(failure, Error::DualityGap(_) | Error::Solver(_)), "{size} {margin} {failure}")
                 }
             }
         }

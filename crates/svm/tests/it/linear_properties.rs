@@ -2,7 +2,7 @@
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use fastrand::Rng;
-use svm::{Answer, Dataset, Failure, Features, Form, LinearProblem, Margin};
+use svm::{Answer, Dataset, Error, Features, Form, Margin, Svc};
 
 #[derive(Clone)]
 struct Cloud {
@@ -55,7 +55,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 fn solve(data: &Dataset, margin: Margin) -> Answer {
-    LinearProblem::new(data, margin).unwrap().solve(Form::Dual).unwrap()
+    Svc::new(margin).problem(data).unwrap().solve(Form::Dual).unwrap()
 }
 
 /// Small and screened, wide, with a bias that is not unique, and with every margin.
@@ -76,18 +76,18 @@ fn problems() -> Vec<(Cloud, Margin)> {
 #[track_caller]
 fn assert_is(answer: &Answer, objective: f64, w: &[f64], [low, high]: [f64; 2]) {
     assert_relative_eq!(answer.gap().primal(), objective, max_relative = 1e-8);
-    assert_abs_diff_eq!(answer.plane().weights(), w, epsilon = 1e-7);
-    assert_relative_eq!(answer.biases().low(), low, epsilon = 1e-7, max_relative = 1e-7);
-    assert_relative_eq!(answer.biases().high(), high, epsilon = 1e-7, max_relative = 1e-7);
+    assert_abs_diff_eq!(answer.weights(), w, epsilon = 1e-7);
+    assert_relative_eq!(answer.bias_interval().low(), low, epsilon = 1e-7, max_relative = 1e-7);
+    assert_relative_eq!(answer.bias_interval().high(), high, epsilon = 1e-7, max_relative = 1e-7);
 }
 
 fn ends(answer: &Answer) -> [f64; 2] {
-    [answer.biases().low(), answer.biases().high()]
+    [answer.bias_interval().low(), answer.bias_interval().high()]
 }
 
 #[track_caller]
 fn assert_same(answer: &Answer, other: &Answer) {
-    assert_is(answer, other.gap().primal(), other.plane().weights(), ends(other));
+    assert_is(answer, other.gap().primal(), other.weights(), ends(other));
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn a_shift_moves_only_the_bias() {
         for size in [3.0, 1e4] {
             let shift = Vec::from_iter((0..cloud.rows[0].len()).map(|j| size * (j as f64 - 0.5)));
             let moved = cloud.map(|row| row.iter_mut().zip(&shift).for_each(|(x, shift)| *x += shift));
-            let (w, after) = (before.plane().weights(), solve(&moved.data(), margin));
+            let (w, after) = (before.weights(), solve(&moved.data(), margin));
             assert_is(&after, before.gap().primal(), w, ends(&before).map(|b| b - dot(w, &shift)));
         }
     }
@@ -116,7 +116,7 @@ fn a_rotation_turns_only_w() {
     };
     for (cloud, margin) in problems() {
         let before = solve(&cloud.data(), margin);
-        let mut w = before.plane().weights().to_vec();
+        let mut w = before.weights().to_vec();
         rotate(&mut w);
         assert_is(&solve(&cloud.map(rotate).data(), margin), before.gap().primal(), &w, ends(&before));
     }
@@ -136,7 +136,7 @@ fn swapped_labels_negate_the_plane() {
     for (mut cloud, margin) in problems() {
         let before = solve(&cloud.data(), margin);
         cloud.signs.iter_mut().for_each(|sign| *sign = -*sign);
-        let (w, [low, high]) = (Vec::from_iter(before.plane().weights().iter().map(|w| -w)), ends(&before));
+        let (w, [low, high]) = (Vec::from_iter(before.weights().iter().map(|w| -w)), ends(&before));
         assert_is(&solve(&cloud.data(), margin), before.gap().primal(), &w, [-high, -low]);
     }
 }
@@ -162,25 +162,23 @@ fn a_budgets_multiplier_is_the_price_of_the_same_plane() {
     let data = Cloud::new(&mut Rng::with_seed(3), 80, 3, 0.1).data();
     let priced = solve(&data, Margin::Soft(0.2));
     let budgeted = solve(&data, Margin::Budget(priced.slacks().iter().sum()));
-    assert_abs_diff_eq!(budgeted.plane().weights(), priced.plane().weights(), epsilon = 1e-8);
-    let again = solve(&data, Margin::Soft(budgeted.price().unwrap()));
-    assert_abs_diff_eq!(again.plane().weights(), priced.plane().weights(), epsilon = 1e-8);
+    assert_abs_diff_eq!(budgeted.weights(), priced.weights(), epsilon = 1e-8);
+    let again = solve(&data, Margin::Soft(budgeted.c().unwrap()));
+    assert_abs_diff_eq!(again.weights(), priced.weights(), epsilon = 1e-8);
 
-    let Err(Failure::BudgetTooSmall(proof)) = LinearProblem::new(&data, Margin::Budget(1.0)).unwrap().compare() else {
-        panic!()
-    };
+    let Err(Error::BudgetTooSmall(proof)) = Svc::new(Margin::Budget(1.0)).compare(&data) else { panic!() };
     solve(&data, Margin::Budget(1.0001 * proof.least_budget()));
-    let short = LinearProblem::new(&data, Margin::Budget(0.9999 * proof.least_budget())).unwrap().compare();
-    assert!(matches!(short, Err(Failure::BudgetTooSmall(_))));
+    let short = Svc::new(Margin::Budget(0.9999 * proof.least_budget())).compare(&data);
+    assert!(matches!(short, Err(Error::BudgetTooSmall(_))));
 }
 
 #[test]
 fn screening_and_threads_change_nothing() {
     let data = Cloud::new(&mut Rng::with_seed(4), 40_000, 14, 0.05).data();
-    let problem = LinearProblem::new(&data, Margin::Soft(1.0)).unwrap();
-    let [one, two] = [1, 2].map(|threads| problem.clone().threads(threads).solve(Form::Dual).unwrap());
-    assert_eq!((one.plane(), one.alpha()), (two.plane(), two.alpha()));
-    assert_same(&problem.screening(false).solve(Form::Primal).unwrap(), &one);
+    let problem = |threads| Svc::soft_margin(1.0).threads(threads).problem(&data).unwrap();
+    let [one, two] = [1, 2].map(|threads| problem(threads).solve(Form::Dual).unwrap());
+    assert_eq!(one.model(), two.model());
+    assert_same(&problem(1).screening(false).solve(Form::Primal).unwrap(), &one);
 }
 
 /// Data of the kinds that are hard on solvers: unscaled, whole numbers with ties, sparse, repeated, or dependent.
@@ -219,17 +217,17 @@ fn verify(cloud: &Cloud, margin: Margin) -> Result<(), String> {
         let cancels = cloud.combination(alpha).iter().all(|entry| entry.abs() <= tolerance * size * total);
         alpha.iter().all(|&alpha| alpha >= 0.0) && dot(alpha, &cloud.signs).abs() < 1e-12 * total && cancels
     };
-    let holds = match LinearProblem::new(&cloud.data(), margin).unwrap().compare() {
-        Err(Failure::NotSeparable(proof)) => {
+    let holds = match Svc::new(margin).compare(&cloud.data()) {
+        Err(Error::NotSeparable(proof)) => {
             balances(proof.alpha(), 1e-12) && proof.rows().len() <= cloud.rows[0].len() + 2
         }
-        Err(Failure::BudgetTooSmall(proof)) => {
+        Err(Error::BudgetTooSmall(proof)) => {
             let total = proof.alpha().iter().sum::<f64>();
             balances(proof.alpha(), 2e-8)
                 && proof.alpha().iter().all(|&alpha| alpha <= 1.0)
                 && matches!(margin, Margin::Budget(b) if b < total)
         }
-        Err(Failure::Mismatch(comparison)) => return Err(comparison.to_string()),
+        Err(Error::DualityGap(comparison)) => return Err(comparison.to_string()),
         Err(failure) => return Err(failure.to_string()),
         Ok(comparison) => {
             [comparison.primal(), comparison.dual()].into_iter().all(|answer| is_exact(cloud, margin, answer))
@@ -239,11 +237,10 @@ fn verify(cloud: &Cloud, margin: Margin) -> Result<(), String> {
 }
 
 fn is_exact(cloud: &Cloud, margin: Margin, answer: &Answer) -> bool {
-    let (w, alpha, c) = (answer.plane().weights(), answer.alpha(), answer.price().unwrap_or(f64::INFINITY));
+    let (w, alpha, c) = (answer.weights(), answer.alpha(), answer.c().unwrap_or(f64::INFINITY));
     let level = if margin == Margin::Largest { answer.gap().primal() } else { 1.0 };
-    let margins = Vec::from_iter(
-        cloud.rows.iter().zip(&cloud.signs).map(|(x, y)| y * (dot(w, x) + answer.plane().bias()) / level),
-    );
+    let margins =
+        Vec::from_iter(cloud.rows.iter().zip(&cloud.signs).map(|(x, y)| y * (dot(w, x) + answer.bias()) / level));
     let exact = margins
         .iter()
         .zip(alpha)

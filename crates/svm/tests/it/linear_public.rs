@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use approx::assert_relative_eq;
-use svm::{Comparison, Dataset, Failure, LinearProblem, Margin};
+use svm::{Comparison, Dataset, Error, Margin, Svc};
 
 fn folder() -> PathBuf {
     PathBuf::from(std::env::var_os("ZEROGAP_DATA").expect("ZEROGAP_DATA")).join("svm")
 }
 
-fn compare(file: &str, margin: Margin) -> Result<Comparison, Failure> {
-    LinearProblem::new(&Dataset::open_libsvm(folder().join(file))?, margin)?.compare()
+fn compare(file: &str, margin: Margin) -> Result<Comparison, Error> {
+    Svc::new(margin).compare(&Dataset::open_libsvm(folder().join(file))?)
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn every_linear_task_has_its_reference_answer() {
             (Ok(found), "optimal") => {
                 assert_relative_eq!(found.gap().primal(), cells[4].parse().unwrap(), max_relative = 1e-8)
             }
-            (Err(Failure::NotSeparable(_)), "not_separable") => {}
+            (Err(Error::NotSeparable(_)), "not_separable") => {}
             (other, _) => panic!("{task}: {:?}", other.map(|found| found.gap())),
         }
     }
@@ -32,11 +32,11 @@ fn every_linear_task_has_its_reference_answer() {
 #[ignore = "needs ZEROGAP_DATA"]
 fn heart_with_a_price_and_with_budgets() {
     let priced = compare("heart_scale.gz", Margin::Soft(1.0)).unwrap();
-    assert_relative_eq!(priced.dual().plane().bias(), 1.0490969, max_relative = 1e-7);
+    assert_relative_eq!(priced.dual().bias(), 1.0490969, max_relative = 1e-7);
     let budgeted = compare("heart_scale.gz", Margin::Budget(95.0)).unwrap();
     assert_relative_eq!(budgeted.gap().primal(), 0.93142269, max_relative = 1e-7);
-    assert_relative_eq!(budgeted.primal().price().unwrap(), 0.1107721, max_relative = 1e-6);
-    let Err(Failure::BudgetTooSmall(proof)) = compare("heart_scale.gz", Margin::Budget(80.0)) else { panic!() };
+    assert_relative_eq!(budgeted.primal().c().unwrap(), 0.1107721, max_relative = 1e-6);
+    let Err(Error::BudgetTooSmall(proof)) = compare("heart_scale.gz", Margin::Budget(80.0)) else { panic!() };
     assert_relative_eq!(proof.least_budget(), 89.843063, max_relative = 1e-7);
 }
 
@@ -45,6 +45,6 @@ fn heart_with_a_price_and_with_budgets() {
 fn the_largest_margin_is_half_the_hard_margins_width() {
     for file in ["sonar_scale.gz", "leu.gz", "mushrooms.gz"] {
         let (largest, hard) = (compare(file, Margin::Largest).unwrap(), compare(file, Margin::Hard).unwrap());
-        assert_relative_eq!(2.0 * largest.gap().primal(), hard.dual().width(), max_relative = 1e-8);
+        assert_relative_eq!(2.0 * largest.gap().primal(), hard.dual().width().unwrap(), max_relative = 1e-8);
     }
 }

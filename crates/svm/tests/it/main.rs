@@ -1,6 +1,6 @@
 //! The crate through its public API, a module for each topic.
 
-mod agreement;
+mod comparison;
 #[cfg(feature = "files")]
 mod csv;
 mod generic_dual;

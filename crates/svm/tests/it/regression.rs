@@ -1,7 +1,7 @@
 //! ε-regression.
 
 use approx::assert_relative_eq;
-use svm::{Dataset, Error, Features, Kernel, Residuals, Road, Svr};
+use svm::{Dataset, Error, Features, Kernel, RegressionErrors, Road, Svr};
 
 use crate::judge::{assert_certified, hills};
 
@@ -15,7 +15,11 @@ fn targets_inside_one_tube_need_no_support_vectors() {
         let model = trainer.fit(&data).unwrap();
         let machine = &model.machines()[0];
         assert!(machine.support().is_empty() && machine.plane().is_none_or(|plane| plane.weights() == [0.0]));
-        assert_relative_eq!([machine.biases().low(), machine.biases().high()][..], [2.05, 2.25][..], epsilon = 1e-12);
+        assert_relative_eq!(
+            [machine.bias_interval().low(), machine.bias_interval().high()][..],
+            [2.05, 2.25][..],
+            epsilon = 1e-12
+        );
         assert_eq!((model.gap().primal(), model.gap().dual(), model.gap().relative()), (0.0, 0.0, 0.0));
         #[cfg(feature = "serde")]
         let model = crate::model_file::round_trip(&model);
@@ -77,7 +81,7 @@ fn more_features_than_rows_are_certified() {
 #[test]
 fn residuals_measure_a_fit() {
     let errors =
-        Residuals::new(&[1.0, 2.0, 6.0].into_iter().collect(), &[2.0, 2.0, 4.0].into_iter().collect()).unwrap();
+        RegressionErrors::new(&[1.0, 2.0, 6.0].into_iter().collect(), &[2.0, 2.0, 4.0].into_iter().collect()).unwrap();
     let found = [errors.mean_squared(), errors.mean_absolute(), errors.largest(), errors.r_squared()];
     assert_relative_eq!(found[..], [5.0 / 3.0, 1.0, 2.0, 9.0 / 14.0][..], epsilon = 1e-15);
 }

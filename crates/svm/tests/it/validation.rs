@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use approx::assert_relative_eq;
-use svm::{Confusion, Dataset, Error, Features, Folds, Grid, Kernel, Margin, Residuals, Row, Scaling, Svc, Svr, Tube};
+use svm::{
+    Confusion, Dataset, Error, Features, Folds, Grid, Kernel, Margin, RegressionErrors, Row, Scaling, Svc, Svr, Tube,
+};
 
 use crate::judge::{hills, waves};
 
@@ -101,7 +103,7 @@ fn a_regression_is_scored_by_its_squared_errors() {
     let validation = trainer.cross_validate(&data, folds).unwrap();
     let losses = by_hand(&data, &folds.split(&data, validation.task()).unwrap()).into_iter().map(|(training, test)| {
         let predicted = trainer.fit(&training).unwrap().predict(test.features()).unwrap();
-        Residuals::new(test.labels(), &predicted).unwrap().mean_squared()
+        RegressionErrors::new(test.labels(), &predicted).unwrap().mean_squared()
     });
     assert_relative_eq!(validation.loss(), losses.sum::<f64>() / 4.0, max_relative = 1e-6);
 }
@@ -124,7 +126,7 @@ fn more_values_of_c_cost_no_more_kernel_values() {
 
 #[test]
 fn an_interrupted_search_keeps_its_finished_cells() {
-    let trainer = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).watch(|_, tally| {
+    let trainer = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).observe(|_, tally| {
         assert_eq!(tally.total, 6);
         if tally.finished < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });

@@ -11,9 +11,10 @@ use std::path::Path;
 use csv::StringRecord;
 use unicode_normalization::UnicodeNormalization;
 
+use super::features::SparseBuilder;
 use super::text::{self, quote};
-use super::{Dataset, Features, Labels, SparseBuilder, limits};
-use crate::{Error, Model, Result};
+use super::{Dataset, Features, Labels, limits};
+use crate::{Error, Result};
 use header::{Header, clean};
 pub use number::Decimal;
 use number::{Numbers, is_missing};
@@ -64,19 +65,9 @@ impl Csv {
         Self { label: Some(label.into()), ..Self::default() }
     }
 
-    /// Takes the columns that `model` was trained on, wherever they stand, and no others.
-    ///
-    /// # Errors
-    ///
-    /// The model's features have no names.
-    pub fn for_model(model: &Model) -> Result<Self> {
-        let unnamed = || Error::Table("the model's features have no names to match the columns by".into());
-        Ok(Self {
-            label: model.label_name().map(str::to_owned),
-            features: Some(model.feature_names().ok_or_else(unnamed)?.to_vec()),
-            text_labels: model.labels().iter().any(|label| label.number().is_none()),
-            ..Self::default()
-        })
+    /// Takes these columns as features, and the labels from that one if it is there, as text if they were so before.
+    pub(crate) fn as_before(features: &[String], label: Option<&str>, text_labels: bool) -> Self {
+        Self { label: label.map(str::to_owned), features: Some(features.to_vec()), text_labels, ..Self::default() }
     }
 
     /// Takes the labels from this column instead.
@@ -123,7 +114,7 @@ impl Csv {
     pub fn read(&self, source: impl Read) -> Result<Dataset> {
         let Table { features, names, labels, weights } = self.table(source, true)?;
         let (name, labels) = labels.ok_or_else(|| Error::Table("no column is named as the label".into()))?;
-        let data = Dataset::labelled(features, labels)?.with_feature_names(names)?.with_label_name(name);
+        let data = Dataset::from_parts(features, labels)?.with_feature_names(names)?.with_label_name(name);
         if let Some(weights) = weights { data.with_weights(weights) } else { Ok(data) }
     }
 

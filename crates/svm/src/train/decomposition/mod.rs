@@ -187,9 +187,9 @@ impl<'a> Decomposition<'a> {
         rows.iter().zip(changes).for_each(|(&i, change)| self.iterate.scores[i] += change);
     }
 
-    /// The gap as the active rows see it. It is computed only for a watcher.
+    /// The gap as the active rows see it. It is computed only for an observer.
     fn progress(&self, run: &Run, active: &[usize], bias: f64) -> Progress {
-        let rows = if run.control.watcher.is_some() { active } else { &[] };
+        let rows = if run.control.observer.is_some() { active } else { &[] };
         self.iterate.progress(run.dual, rows, bias, self.value)
     }
 }

@@ -1,7 +1,7 @@
 //! The primal and the dual of kernel problems and regressions, each solved by `qp-core`.
 
 use approx::assert_relative_eq;
-use svm::{Dataset, Error, Form, Kernel, Margin, Outcome, Row, Svc, Task, Trainer, Tube};
+use svm::{Dataset, Error, Form, Kernel, Margin, Row, Svc, Task, Trainer, Tube};
 
 use crate::judge::{hills, waves};
 
@@ -20,9 +20,9 @@ fn problems() -> [(Trainer, Dataset); 6] {
 #[test]
 fn both_forms_meet_at_the_trained_optimum() {
     for (trainer, data) in problems() {
-        let (agreement, model) = (trainer.compare(&data).unwrap(), trainer.fit(&data).unwrap());
-        assert!(agreement.gap().is_within(1e-8) && agreement.distance() <= agreement.allowed_distance());
-        for side in [agreement.primal(), agreement.dual()] {
+        let (comparison, model) = (trainer.compare(&data).unwrap(), trainer.fit(&data).unwrap());
+        assert!(comparison.gap().is_within(1e-8) && comparison.distance() <= comparison.allowed_distance());
+        for side in [comparison.primal(), comparison.dual()] {
             assert_relative_eq!(side.gap().primal(), model.gap().primal(), max_relative = 2e-8);
             assert_relative_eq!(side.bias(), model.machines()[0].bias(), epsilon = 1e-3);
             assert!(side.iterations() > 0);
@@ -35,8 +35,10 @@ fn the_forms_are_plain_qps_with_opposite_optima() {
     for (trainer, data) in problems() {
         let optimum = trainer.fit(&data).unwrap().gap().primal();
         for (form, sign) in [(Form::Primal, 1.0), (Form::Dual, -1.0), (Form::GramDual, -1.0)] {
-            let solution = trainer.qp(&data, form).unwrap().solve(&Default::default()).unwrap().optimal().unwrap();
+            let program = trainer.problem(&data).unwrap().program(form).unwrap();
+            let solution = program.qp().solve(&Default::default()).unwrap().optimal().unwrap();
             assert_relative_eq!(sign * solution.objective(), optimum, max_relative = 1e-6);
+            assert!(program.recover(&solution).unwrap().gap().is_within(1e-5));
         }
     }
 }
@@ -46,9 +48,9 @@ fn a_comparison_that_cannot_be_made_is_an_error() {
     let rbf = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
     assert!(matches!(rbf.compare(&waves(30, 2, 3, 7)), Err(Error::ManyClasses { count: 3, .. })));
     assert!(matches!(rbf.clone().cache_size(1000).compare(&waves(30, 2, 2, 8)), Err(Error::TooLarge(_))));
-    assert!(matches!(rbf.clone().tolerance(1e-17).compare(&waves(30, 2, 2, 8)), Err(Error::NoAgreement(_))));
+    assert!(matches!(rbf.clone().tolerance(1e-17).compare(&waves(30, 2, 2, 8)), Err(Error::DualityGap(_))));
     let sigmoid = rbf.kernel(Kernel::custom(|a: Row, b: Row| (a.dot_row(b) - 1.0).tanh()));
     assert!(matches!(sigmoid.compare(&waves(30, 2, 2, 8)), Err(Error::NotSemidefinite { .. })));
     let error = Svc::hard_margin().kernel(Kernel::polynomial(2, 1.0, 1.0)).compare(&waves(80, 2, 2, 9)).unwrap_err();
-    assert!(matches!(error, Error::Uncertified(outcome) if matches!(*outcome, Outcome::NotSeparable { .. })));
+    assert!(matches!(error, Error::NotSeparable(_)));
 }
