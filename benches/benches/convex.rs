@@ -1,16 +1,13 @@
 //! General convex problems beside Clarabel's cones, both to 1e-8 on one thread.
 //!
 //! zerogap is timed from the raw data, so its time includes stating the problem. Clarabel is timed from its finished
-//! matrices. Each first run prints its iterations, objective and peak memory, and the objectives must agree.
-//! `cargo bench --bench convex -- --test` stops at that one run.
+//! matrices. `cargo bench --bench convex` prints a table; a word after `--` picks the problems whose names hold it.
 
-use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::SupportedConeT::{ExponentialConeT, NonnegativeConeT, SecondOrderConeT, ZeroConeT};
 use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, SupportedConeT};
-use criterion::{Criterion, SamplingMode};
 use fastrand::Rng;
 use peak_alloc::PeakAlloc;
 use qp_core::faer::Mat;
@@ -19,6 +16,12 @@ use qp_core::{ConvexProblem, ConvexProblemBuilder, Settings};
 
 #[global_allocator]
 static MEMORY: PeakAlloc = PeakAlloc;
+
+/// A time is the quickest of this many runs, or of those that start within this long.
+const RUNS: usize = 7;
+const PATIENCE: Duration = Duration::from_secs(5);
+/// Clarabel's tolerance holds for each cone, and its objective sums 100,000 of them.
+const AGREEMENT: f64 = 1e-4;
 
 /// A problem, as each solver is told it.
 trait Family {
@@ -209,43 +212,57 @@ fn zerogap(family: &impl Family) -> Answer {
     Answer { status: "Optimal".to_owned(), objective: found.objective(), iterations: found.iterations() }
 }
 
-/// Solves, and says how that went. An answer that is claimed must agree with the one before it.
-fn report(solve: impl Fn() -> Answer, agreed: &OnceCell<f64>) {
-    MEMORY.reset_peak_usage();
-    let (before, began) = (MEMORY.current_usage(), Instant::now());
-    let Answer { status, objective, iterations } = solve();
-    let (time, megabytes) = (began.elapsed(), (MEMORY.peak_usage() - before) as f64 / 1e6);
-    println!("\n  {status}: objective {objective:.9}, {iterations} iterations, {time:.1?}, peak {megabytes:.1} MB");
-    let reference = *agreed.get_or_init(|| objective);
-    assert!(status != "Solved" || (objective - reference).abs() <= 1e-4 * reference.abs(), "the objectives differ");
+/// An answer with the quickest time and the peak of memory that it took.
+struct Run {
+    answer: Answer,
+    seconds: f64,
+    megabytes: f64,
 }
 
-/// The data is made only if the command line's filter lets one of the two benchmarks through.
-fn compare<F: Family>(criterion: &mut Criterion, name: &str, make: impl Fn() -> F) {
-    let (family, conic, agreed) = (OnceCell::new(), OnceCell::new(), OnceCell::new());
-    let ours = || zerogap(family.get_or_init(&make));
-    let mut group = criterion.benchmark_group(name);
-    group.sample_size(10).sampling_mode(SamplingMode::Flat).warm_up_time(Duration::from_millis(1));
-    let reported = OnceCell::new();
-    group.bench_function("zerogap", |bencher| {
-        family.get_or_init(&make);
-        reported.get_or_init(|| report(ours, &agreed));
-        bencher.iter(ours);
-    });
-    let reported = OnceCell::new();
-    group.bench_function("clarabel", |bencher| {
-        let solve = conic.get_or_init(|| family.get_or_init(&make).cones().into_solve());
-        reported.get_or_init(|| report(solve, &agreed));
-        bencher.iter(solve);
-    });
-    group.finish();
+fn measure(solve: impl Fn() -> Answer) -> Run {
+    let once = || {
+        MEMORY.reset_peak_usage();
+        let (before, began) = (MEMORY.current_usage(), Instant::now());
+        let (answer, seconds) = (solve(), began.elapsed().as_secs_f64());
+        Run { answer, seconds, megabytes: (MEMORY.peak_usage() - before) as f64 / 1e6 }
+    };
+    let began = Instant::now();
+    let first = once();
+    let again = (1..RUNS).take_while(|_| began.elapsed() < PATIENCE).map(|_| once());
+    again.fold(first, |best, run| if run.seconds < best.seconds { run } else { best })
+}
+
+/// Prints a line for each solver, and returns zerogap's run; `None` if the command line names other problems.
+fn compare<F: Family>(name: &str, make: impl Fn() -> F) -> Option<Run> {
+    if std::env::args().skip(1).find(|word| !word.starts_with('-')).is_some_and(|filter| !name.contains(&filter)) {
+        return None;
+    }
+    let family = make();
+    let (ours, theirs) = (measure(|| zerogap(&family)), measure(family.cones().into_solve()));
+    for (solver, Run { answer: Answer { status, objective, iterations }, seconds, megabytes }) in
+        [("zerogap", &ours), ("clarabel", &theirs)]
+    {
+        let ratio = seconds / theirs.seconds;
+        println!(
+            "{name:<20} {solver:<8} {iterations:>10} {seconds:>8.3} {ratio:>6.3} {megabytes:>7.1} {objective:>17.9} {status}"
+        );
+    }
+    let difference = (ours.answer.objective - theirs.answer.objective).abs();
+    assert!(
+        theirs.answer.status != "Solved" || difference <= AGREEMENT * ours.answer.objective.abs(),
+        "{name} differs"
+    );
+    Some(ours)
 }
 
 fn main() {
-    let mut criterion = Criterion::default().configure_from_args();
-    compare(&mut criterion, "logistic/10000x100", || Logistic::new(10_000, 100));
-    compare(&mut criterion, "entropy/10000x20", || Entropy::new(10_000, 20));
-    compare(&mut criterion, "entropy/100000x20", || Entropy::new(100_000, 20));
-    compare(&mut criterion, "qcqp/10000x50", || Qcqp::new(10_000, 50));
-    criterion.final_summary();
+    println!("problem              solver   iterations  seconds  ratio peak MB         objective status");
+    compare("logistic 10000x100", || Logistic::new(10_000, 100));
+    let small = compare("entropy 10000x20", || Entropy::new(10_000, 20));
+    let large = compare("entropy 100000x20", || Entropy::new(100_000, 20));
+    compare("qcqp 10000x50", || Qcqp::new(10_000, 50));
+    if let (Some(small), Some(large)) = (small, large) {
+        let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
+        println!("entropy with ten times the variables: {time:.1} times the time, {memory:.1} times the memory");
+    }
 }

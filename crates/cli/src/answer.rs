@@ -13,7 +13,7 @@ pub struct Answer<'a> {
     seconds: f64,
     #[serde(flatten)]
     evidence: Evidence<'a>,
-    column_names: &'a [String],
+    variable_names: &'a [String],
     row_names: &'a [String],
 }
 
@@ -65,8 +65,8 @@ impl<'a> Answer<'a> {
                 Evidence::Ray { certificate: unboundedness(proof), x: proof.point(), ray: proof.ray() }
             }
         };
-        let (column_names, row_names) = (model.variable_names(), model.row_names());
-        Self { status: status(outcome), iterations: outcome.iterations(), seconds, evidence, column_names, row_names }
+        let (variable_names, row_names) = (model.variable_names(), model.row_names());
+        Self { status: status(outcome), iterations: outcome.iterations(), seconds, evidence, variable_names, row_names }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::exit::Exit;
 use crate::output;
 use crate::problem_file::{self, ToleranceOptions};
 
-/// An answer may take this many bytes, and this many more for each row and column: far above any real one.
+/// An answer may take this many bytes, and this many more for each variable and row: far above any real one.
 const ANSWER_BYTES: [u64; 2] = [1 << 24, 1 << 12];
 /// A stated objective may have been printed to seven digits.
 const OBJECTIVE_DIGITS: f64 = 1e-6;

@@ -43,8 +43,8 @@ impl Args {
             Some(path) => {
                 let packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
                 output::save(path, |out| Ok(if packed { compress(out) } else { write(out) }?))?;
-                let (columns, rows) = (dual.qp().variable_count(), dual.qp().row_count());
-                output::log(format_args!("wrote {}; columns: {columns}, rows: {rows}", path.display()));
+                let (variables, rows) = (dual.qp().variable_count(), dual.qp().row_count());
+                output::log(format_args!("wrote {}; variables: {variables}, rows: {rows}", path.display()));
             }
         }
         Ok(Exit::Done)

@@ -1,5 +1,4 @@
 //! The `zerogap` command: arguments, files and tables. The mathematics is in the libraries.
-#![allow(unused)] // Until the first commands are in.
 
 mod answer;
 mod check;

@@ -10,12 +10,13 @@ use qp_core::{Iteration, Outcome, Settings, Solution};
 
 use crate::answer::{Answer, in_sense};
 use crate::exit::Exit;
-use crate::options::RunOptions;
+use crate::options::{RunOptions, positive};
 use crate::output;
 use crate::problem_file::{self, ToleranceOptions, printable};
 
 /// How many variables the summary lists: about one screen.
 const SHOWN: usize = 20;
+const GIB: f64 = (1 << 30) as f64;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -28,6 +29,10 @@ pub struct Args {
     /// Stop after this many iterations, with the best point so far [default: 500]
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
+
+    /// Refuse a problem whose factor would take more memory than this
+    #[arg(long, value_name = "GIB", default_value = "16", value_parser = positive, allow_negative_numbers = true)]
+    memory_limit: f64,
 
     /// If infeasible, shrink the conflict until no constraint can be left out
     #[arg(long)]
@@ -60,6 +65,7 @@ impl Args {
             .tolerance(self.tolerance.tolerance())
             .threads(self.run.threads())
             .time_limit(self.run.time_limit)
+            .memory_limit((self.memory_limit * GIB) as u64)
             .irreducible_conflict(self.irreducible);
         self.max_iterations.into_iter().fold(settings, Settings::max_iterations)
     }
@@ -86,9 +92,9 @@ impl Args {
 
     fn summarise(&self, out: &mut impl Write, model: &Model, outcome: &Outcome, seconds: f64) -> io::Result<()> {
         let name = if model.name().is_empty() { self.file.display().to_string() } else { printable(model.name()) };
-        let (columns, rows) = (model.variable_names().len(), model.row_names().len());
+        let (variables, rows) = (model.variable_names().len(), model.row_names().len());
         let goal = if model.sense() == Sense::Maximise { "maximise" } else { "minimise" };
-        writeln!(out, "problem     {name}: {goal}; columns: {columns}, rows: {rows}")?;
+        writeln!(out, "problem     {name}: {goal}; variables: {variables}, rows: {rows}")?;
         match outcome {
             Outcome::Optimal(_) => writeln!(out, "status      optimal")?,
             Outcome::Infeasible(_) => writeln!(out, "status      infeasible")?,
@@ -104,7 +110,7 @@ impl Args {
             Outcome::Unbounded(proof) => {
                 let negated = if model.sense() == Sense::Maximise { "negated, " } else { "" };
                 writeln!(out, "\n{negated}{proof}\n")?;
-                columns_table(out, model, [("from", proof.point()), ("along", proof.ray())])
+                variables_table(out, model, [("from", proof.point()), ("along", proof.ray())])
             }
         }
     }
@@ -114,19 +120,19 @@ fn point(out: &mut impl Write, model: &Model, label: &str, solution: &Solution) 
     writeln!(out, "{label:<11} {:?}", in_sense(model.sense(), solution.objective()))?;
     writeln!(out, "dual value  {:?}", in_sense(model.sense(), solution.dual_objective()))?;
     writeln!(out, "\n{}\n", solution.certificate())?;
-    columns_table(out, model, [("value", solution.x()), ("bound dual", solution.bound_multipliers())])
+    variables_table(out, model, [("value", solution.x()), ("bound dual", solution.bound_multipliers())])
 }
 
-fn columns_table(out: &mut impl Write, model: &Model, [first, second]: [(&str, &[f64]); 2]) -> io::Result<()> {
+fn variables_table(out: &mut impl Write, model: &Model, [first, second]: [(&str, &[f64]); 2]) -> io::Result<()> {
     let names: Vec<_> = model.variable_names().iter().take(SHOWN).map(|name| printable(name)).collect();
-    let width = names.iter().map(|name| name.chars().count()).fold("column".len(), usize::max);
-    writeln!(out, "{:<width$} {:>16} {:>16}", "column", first.0, second.0)?;
+    let width = names.iter().map(|name| name.chars().count()).fold("variable".len(), usize::max);
+    writeln!(out, "{:<width$} {:>16} {:>16}", "variable", first.0, second.0)?;
     for (j, name) in names.iter().enumerate() {
         writeln!(out, "{name:<width$} {:>16} {:>16}", readable(first.1[j]), readable(second.1[j]))?;
     }
     match model.variable_names().len() - names.len() {
         0 => Ok(()),
-        hidden => writeln!(out, "and {hidden} more; --json prints every column and row"),
+        hidden => writeln!(out, "and {hidden} more; --json prints every variable and row"),
     }
 }
 

@@ -151,7 +151,13 @@ impl<'a> ConvexProblemBuilder<'a> {
             self = self.at_least(argument, 0.0).named(name);
         }
 
-        let Self { mut layout, objective, pieces, start, .. } = self;
+        let Self { mut layout, mut objective, mut pieces, start, .. } = self;
+        objective.separable.drop_pinned(&lower, &upper);
+        for piece in &mut pieces {
+            if let Piece::Rows(rows) = piece {
+                rows.iter_mut().for_each(|row| row.function.separable.drop_pinned(&lower, &upper));
+            }
+        }
         let (mut builder, mut curved) = (Qp::builder(n).bounds(lower, upper), Vec::new());
         let mut first = 0;
         for piece in pieces {

@@ -37,6 +37,11 @@ impl ConvexProblem<'_> {
         verdict.map_err(|refusal| tangent.explain(refusal, x))?;
         Ok(tangent)
     }
+
+    /// Whether every function of a curved problem has its derivatives at x.
+    pub(super) fn has_tangent(&self, x: &[f64]) -> bool {
+        self.tangent_at(x, &vec![0.0; self.linear.lower.len()]).is_ok()
+    }
 }
 
 /// Room to certify points of one curved problem.

@@ -16,7 +16,8 @@ impl ConvexProblem<'_> {
     /// Measures multipliers, from anywhere, as a proof that no point is feasible.
     ///
     /// A convex function lies above its tangent at `x`. So if the tangents of the curved rows contradict the other
-    /// constraints, as [`Qp::certify_infeasible`] judges that, the rows themselves do. Unless a curved row has a multiplier, `x` plays no part.
+    /// constraints, as [`Qp::certify_infeasible`] judges that, the rows themselves do. Unless a curved row has a
+    /// multiplier, `x` plays no part.
     ///
     /// # Errors
     ///
@@ -126,7 +127,10 @@ pub(super) fn recession_program(linear: &Qp<'_>, curves: &Curves) -> Result<(Qp<
     let mut cone = RecessionCone::new(linear.variable_count());
     let objective = cone.restrict(&curves.objective);
     for curved in &curves.rows {
-        let slope = cone.restrict(&curved.function).slope;
+        let k = linear.variable_count() + curved.row;
+        // A row with no side leaves only its domain.
+        let weight = if linear.lower[k].is_finite() || linear.upper[k].is_finite() { 1.0 } else { 0.0 };
+        let slope = cone.restrict(&(weight * curved.function.clone())).slope;
         cone.not_positive.push(slope);
     }
     let width = cone.variables;
@@ -154,7 +158,7 @@ pub(super) fn recession_program(linear: &Qp<'_>, curves: &Curves) -> Result<(Qp<
 }
 
 /// The coefficients of affine expressions, one row each.
-pub(crate) fn stacked(rows: &[Affine], width: usize) -> Result<Matrix<'static>, Error> {
+pub(super) fn stacked(rows: &[Affine], width: usize) -> Result<Matrix<'static>, Error> {
     let entries = rows.iter().enumerate().flat_map(|(i, row)| row.terms.iter().map(move |&(j, a)| (i, j, a)));
     Matrix::from_triplets(rows.len(), width, &entries.collect::<Vec<_>>())
 }

@@ -111,14 +111,10 @@ impl Model<f64> for Curved<'_> {
     }
 
     fn certify(&mut self, x: &[f64], multipliers: &[f64]) -> Result<Certificate, Error> {
-        if self.x != x {
-            match self.move_to(x).and_then(|()| self.tangent.bend(x, &multipliers[x.len()..])) {
-                Ok(()) => {}
-                Err(Refusal::Fault(error)) => return Err(error),
-                Err(Refusal::Outside(_)) => {
-                    return Ok(Certificate::void(self.tangent.qp.layout.clone(), self.tolerance));
-                }
-            }
+        // Polishing may propose a point on a bound, where a function that relies on that bound is not defined.
+        if self.x != x && self.move_to(x).and_then(|()| self.tangent.bend(x, &multipliers[x.len()..])).is_err() {
+            self.x.fill(f64::NAN);
+            return Ok(Certificate::void(self.tangent.qp.layout.clone(), self.tolerance));
         }
         Ok(self.audit.certify(&self.tangent, x, multipliers, self.tolerance))
     }

@@ -1,7 +1,7 @@
 //! The general convex problem.
 
 use super::ConvexProblemBuilder;
-use crate::function::{Convex, Flaw, Function};
+use crate::function::{Argument, Convex, Flaw, Function};
 use crate::problem::Layout;
 use crate::{Error, Place, Qp};
 
@@ -61,6 +61,11 @@ impl Curves {
     pub fn functions(&self) -> impl Iterator<Item = (Option<usize>, &Convex)> + Clone {
         std::iter::once((None, &self.objective))
             .chain(self.rows.iter().map(|curved| (Some(curved.row), &curved.function)))
+    }
+
+    /// The ready functions' arguments that must be positive and are not constant.
+    pub fn domain_arguments(&self) -> impl Iterator<Item = Argument<'_>> {
+        self.functions().flat_map(|(_, function)| function.positive_arguments()).filter(|row| !row.terms.is_empty())
     }
 }
 

@@ -8,14 +8,16 @@
 
 use super::disprove::stacked;
 use super::{ConvexProblem, CurvedRow, Curves};
-use crate::function::{Affine, Function};
+use crate::function::{Affine, Function, Variable};
 use crate::{Error, Matrix, Qp};
 
 /// Which constraints t moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Moved {
     CurvedRows,
-    /// Also each side of a linear row or a bound that is no equality. These come as further rows.
+    /// Also the ends of the ready functions' domains, which come as further rows.
+    Domains,
+    /// Also each side of a linear row or a bound that is no equality, likewise.
     Inequalities,
 }
 
@@ -28,7 +30,11 @@ impl ConvexProblem<'_> {
 
         let mut entries: Vec<_> = curved_rows.iter().map(|curved| (curved.row, n, 0.0)).collect();
         qp.rows.visit(|i, j, value| entries.push((i, j, value)));
-        let (margins, sides) = if moved == Moved::Inequalities { self.linear_margins() } else { Default::default() };
+        let (margins, sides) = match moved {
+            Moved::CurvedRows => Default::default(),
+            Moved::Domains => self.domain_margins(),
+            Moved::Inequalities => self.linear_margins(),
+        };
         let mut builder = Qp::builder(n + 1)
             .bounds([qp.lower(), &[-1.0]].concat(), [qp.upper(), &[f64::INFINITY]].concat())
             .ranges(Matrix::from_triplets(qp.row_count(), n + 1, &entries)?, qp.row_lower(), qp.row_upper())
@@ -49,6 +55,13 @@ impl ConvexProblem<'_> {
             Curves { objective, rows: curved_rows.iter().map(relax).collect(), start, domain_rows: 0 }
         });
         Ok(ConvexProblem { linear: builder.build()?, curves })
+    }
+
+    /// The rows −aᵀx − scale·t ≤ b, for each argument aᵀx + b that must be positive.
+    fn domain_margins(&self) -> (Vec<Affine>, Vec<f64>) {
+        let t = Variable::new(self.variable_count());
+        let arguments = self.curves.iter().flat_map(Curves::domain_arguments);
+        arguments.map(|argument| (-argument.rate() - argument.largest() * t, argument.constant)).unzip()
     }
 
     /// The rows ±aᵀx − scale·t ≤ ±side, for each side of a linear inequality.

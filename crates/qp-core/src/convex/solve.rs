@@ -1,16 +1,14 @@
 //! A whole solve of a general problem: the loop, and if that stalls, a search for the reason.
 
-use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::disprove::{recession_program, refute};
+use super::disprove::recession_program;
+use super::feasibility::Feasibility;
 use super::model::Curved;
-use super::{ConvexProblem, Curves, Moved, Tangent};
+use super::{ConvexProblem, Curves, Tangent};
 use crate::function::Flaw;
-use crate::ipm::{End, Engine, Scaling, Watch, Workspace};
-use crate::{
-    Condition, Error, Infeasibility, Iteration, Observer, Outcome, Qp, Settings, Solution, Stop, StopReason, kkt,
-};
+use crate::ipm::{End, Engine, Watch, Workspace};
+use crate::{Condition, Error, Observer, Outcome, Qp, Settings, Solution, Stop, StopReason, kkt};
 
 /// Each restart must gain a digit, and few gain only one.
 const RESTARTS: usize = 3;
@@ -38,7 +36,13 @@ impl ConvexProblem<'_> {
         let Some(curves) = &self.curves else { return self.linear.solve_with(settings, observer) };
         settings.validate()?;
         let mut solve = Solve { problem: self, curves, watch: Watch::new(settings, observer, Instant::now()) };
-        let mut outcome = solve.outcome()?;
+        let mut outcome = match solve.outcome()? {
+            Outcome::Optimal(solution) => self.probe_around(solution.x()).map(|()| Outcome::Optimal(solution))?,
+            Outcome::Infeasible(proof) if settings.irreducible_conflict => {
+                Outcome::Infeasible(solve.make_irreducible(proof))
+            }
+            other => other,
+        };
         *match &mut outcome {
             Outcome::Optimal(solution) | Outcome::Stopped(Stop { best: solution, .. }) => &mut solution.iterations,
             Outcome::Infeasible(proof) => &mut proof.iterations,
@@ -48,19 +52,13 @@ impl ConvexProblem<'_> {
     }
 }
 
-struct Solve<'s> {
-    problem: &'s ConvexProblem<'s>,
-    curves: &'s Curves,
-    watch: Watch<'s, f64>,
+pub(super) struct Solve<'s> {
+    pub problem: &'s ConvexProblem<'s>,
+    pub curves: &'s Curves,
+    pub watch: Watch<'s, f64>,
 }
 
-enum Feasibility {
-    Disproved(Infeasibility),
-    /// A feasible point, or the nearest to one that was found.
-    Point(Vec<f64>),
-}
-
-fn is_stall(stop: &Stop) -> bool {
+pub(super) fn is_stall(stop: &Stop) -> bool {
     matches!(stop.reason, StopReason::Stalled(_))
 }
 
@@ -68,17 +66,24 @@ impl Solve<'_> {
     fn outcome(&mut self) -> Result<Outcome, Error> {
         let start = self.problem.starting_point(self.curves, self.watch.settings)?;
         let first = match self.run(start, true) {
-            // There is no start if the domains themselves conflict.
+            // There is no start if the domains themselves conflict, or time ran out in the search for one.
             Err(error @ Error::Function { .. }) if self.curves.start.is_none() && self.watch.iterations == 0 => {
-                return Ok(Outcome::Infeasible(self.linear_conflict()?.ok_or(error)?));
+                return match self.linear_conflict()? {
+                    Some(proof) => Ok(Outcome::Infeasible(proof)),
+                    None if self.watch.is_late() => {
+                        let best = Solution::void(self.problem.linear.layout.clone());
+                        Ok(Outcome::Stopped(Stop { reason: StopReason::TimeLimit, best }))
+                    }
+                    None => Err(error),
+                };
             }
             other => other?,
         };
         let mut stop = match first {
             // The iterates' first proof leans on whatever was at hand. That of the deepest point names only what matters.
             Outcome::Infeasible(proof) if proof.constraints().len() > 2 => {
-                return Ok(Outcome::Infeasible(match self.feasibility()? {
-                    Feasibility::Disproved(other) if other.constraints().len() < proof.constraints().len() => other,
+                return Ok(Outcome::Infeasible(match self.feasibility() {
+                    Ok(Feasibility::Disproved(other)) if other.constraints().len() < proof.constraints().len() => other,
                     _ => proof,
                 }));
             }
@@ -90,7 +95,7 @@ impl Solve<'_> {
         if stop.best.certificate.residual(Condition::PrimalFeasibility).relative() > tolerance.for_proofs() {
             point = match self.feasibility()? {
                 Feasibility::Disproved(proof) => return Ok(Outcome::Infeasible(proof)),
-                Feasibility::Point(x) => x,
+                Feasibility::Feasible(x) | Feasibility::Open(x) => x,
             };
             stop = match self.try_again(stop, point.clone())? {
                 Outcome::Stopped(stop) if is_stall(&stop) => stop,
@@ -117,7 +122,7 @@ impl Solve<'_> {
     }
 
     /// One run of the loop. A `wary` one stalls as soon as the problem looks infeasible.
-    fn run(&mut self, start: Vec<f64>, wary: bool) -> Result<Outcome, Error> {
+    pub fn run(&mut self, start: Vec<f64>, wary: bool) -> Result<Outcome, Error> {
         let linear = &self.problem.linear;
         let (mut model, scaling) = Curved::new(Tangent::new(linear, self.curves)?, start, self.watch.settings)?;
         model.wary = wary;
@@ -148,7 +153,7 @@ impl Solve<'_> {
 
     /// The loop's sizes and multipliers carry their history, and a stall may be owed to that. So it starts again from
     /// its best point, for as long as that helps.
-    fn restart(&mut self, mut stop: Stop) -> Result<Outcome, Error> {
+    pub fn restart(&mut self, mut stop: Stop) -> Result<Outcome, Error> {
         for _ in 0..RESTARTS {
             let (error, start) = (stop.best.certificate.error(), stop.best.x().to_vec());
             stop = match self.try_again(stop, start)? {
@@ -158,68 +163,10 @@ impl Solve<'_> {
         }
         Ok(Outcome::Stopped(stop))
     }
-
-    fn linear_conflict(&mut self) -> Result<Option<Infeasibility>, Error> {
-        let outcome = solve_aside(&self.problem.linear_constraints(), &mut self.watch)?;
-        Ok(if let Outcome::Infeasible(proof) = outcome { Some(proof) } else { None })
-    }
-
-    /// Solves the relaxed problem until its point is feasible or its multipliers prove that none is.
-    fn feasibility(&mut self) -> Result<Feasibility, Error> {
-        if let Some(proof) = self.linear_conflict()? {
-            return Ok(Feasibility::Disproved(proof));
-        }
-        let relaxed = self.problem.relaxed(Moved::CurvedRows)?;
-        let curves = relaxed.curves.as_ref().expect("the relaxation of a curved problem is curved");
-        let Watch { settings, began, iterations, .. } = self.watch;
-        let mut x = relaxed.starting_point(curves, settings)?;
-        let mut judge = Judge { problem: self.problem, watch: &mut self.watch, proof: None };
-        let mut inner =
-            Solve { problem: &relaxed, curves, watch: Watch { iterations, ..Watch::new(settings, &mut judge, began) } };
-        let outcome = match inner.run(x.clone(), false)? {
-            Outcome::Stopped(stop) if is_stall(&stop) => inner.restart(stop)?,
-            outcome => outcome,
-        };
-        let iterations = inner.watch.iterations;
-        let proof = judge.proof;
-        self.watch.iterations = iterations;
-        // With no weight on the objective, the best point may lie on the very end of its domain.
-        if let Outcome::Optimal(best) | Outcome::Stopped(Stop { best, .. }) = outcome
-            && self.problem.tangent_at(&best.x()[..x.len() - 1], &vec![0.0; self.problem.linear.lower.len()]).is_ok()
-        {
-            x.copy_from_slice(best.x());
-        }
-        x.pop();
-        Ok(proof.map_or(Feasibility::Point(x), Feasibility::Disproved))
-    }
-}
-
-/// Watches the relaxed problem on behalf of the problem itself.
-struct Judge<'j, 'w> {
-    problem: &'j ConvexProblem<'j>,
-    watch: &'j mut Watch<'w, f64>,
-    proof: Option<Infeasibility>,
-}
-
-impl Observer for Judge<'_, '_> {
-    fn iteration(&mut self, iteration: &Iteration<'_>) -> ControlFlow<()> {
-        self.watch.observer.iteration(iteration)
-    }
-
-    fn accepts(&mut self, candidate: &Solution) -> bool {
-        let (x, y) = (&candidate.x()[..self.problem.variable_count()], candidate.row_multipliers());
-        let Ok(tangent) = self.problem.tangent_at(x, &[&vec![0.0; x.len()], y].concat()) else { return false };
-        if candidate.objective() <= 0.0 {
-            return true;
-        }
-        let units = Scaling::new(&tangent.typical(x)).units;
-        let proof = refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance);
-        proof.map(|proof| self.proof = Some(proof)).is_some()
-    }
 }
 
 /// Solves a linear problem under the limits of the solve that needs it.
-fn solve_aside(qp: &Qp<'_>, watch: &mut Watch<'_, f64>) -> Result<Outcome, Error> {
+pub(super) fn solve_aside(qp: &Qp<'_>, watch: &mut Watch<'_, f64>) -> Result<Outcome, Error> {
     let mut workspace = Workspace::new(qp, watch.settings, kkt::built_in(qp, watch.settings)?);
     watch.aside(|watch| workspace.solve(qp, watch, Solution::void(qp.layout.clone()), false))
 }

@@ -52,14 +52,13 @@ impl ConvexProblem<'_> {
     /// returns one with small exponents near `anchor`.
     fn search(&self, curves: &Curves, anchor: &[f64], settings: &Settings) -> Result<Option<Vec<f64>>, Error> {
         let (n, qp) = (anchor.len(), &self.linear);
-        let arguments = curves.functions().flat_map(|(_, function)| function.positive_arguments());
-        let mut distances: Vec<Affine> =
-            arguments.filter(|row| !row.terms.is_empty()).map(|row| row.to_affine() / row.largest()).collect();
+        let mut distances: Vec<Affine> = curves.domain_arguments().map(|row| row.to_affine() / row.largest()).collect();
         for (j, x) in Variable::list(0..n).into_iter().enumerate().filter(|&(j, _)| qp.lower[j] < qp.upper[j]) {
             let sides = [(qp.lower[j], 1.0), (qp.upper[j], -1.0)].into_iter().filter(|(side, _)| side.is_finite());
             distances.extend(sides.map(|(side, sign)| sign * (x - side) / self.room(j, side)));
         }
-        let settings = settings.clone().tolerance(Default::default()).irreducible_conflict(false);
+        let Settings { time_limit, threads, memory_limit, .. } = *settings;
+        let settings = Settings { time_limit, threads, memory_limit, ..Settings::default() };
         let point = |outcome| match outcome {
             Outcome::Optimal(solution) => Some(solution.x().to_vec()),
             _ => None,

@@ -57,7 +57,7 @@ impl Bracket {
     }
 
     /// The dual function's value, with its evidence.
-    pub fn dual(&self) -> &DualValue {
+    pub fn dual_value(&self) -> &DualValue {
         &self.dual
     }
 }

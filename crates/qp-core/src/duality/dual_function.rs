@@ -7,7 +7,7 @@ use crate::certificate::{Audit, signed};
 use crate::convex::Curves;
 use crate::function::{Convex, Function};
 use crate::vector::{dot, largest};
-use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings, StopReason, Tolerance};
+use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings, Solution, StopReason, Tolerance};
 
 /// As in the certificate: beside the data alone, a slope may be this many times the tolerance.
 const GUARD: f64 = 1e3;
@@ -23,6 +23,7 @@ pub enum DualValue {
     /// g is finite, and the multipliers are dual feasible.
     Finite(Minimum),
     /// g is −∞: L falls without end from `point` along `ray`.
+    #[non_exhaustive]
     MinusInfinity {
         /// A point of the functions' domain.
         point: Vec<f64>,
@@ -32,6 +33,7 @@ pub enum DualValue {
     /// This constraint's multiplier acts on a side that does not exist, so the multipliers bound nothing.
     WrongSign(Place),
     /// Neither a minimum nor a ray was proved. Far away, nothing can be proved of a function that is not ready.
+    #[non_exhaustive]
     Undecided {
         /// The least value of L that was reached: g is no more than this.
         at_most: f64,
@@ -59,7 +61,7 @@ impl Minimum {
         &self.x
     }
 
-    /// The slope of L along its flat directions, which was counted as zero. Then L(x) ≥ g + slopeᵀ(x − minimiser).
+    /// The slope that L still has there, which was counted as zero. Then L(x) ≥ g + slopeᵀ(x − minimiser).
     pub fn slope(&self) -> &[f64] {
         &self.slope
     }
@@ -156,7 +158,7 @@ impl Search<'_> {
         hessian.apply_abs(&x, &mut gradient.sizes);
         let allowed = gradient.allowance(self.settings.tolerance);
         if (0..n).all(|j| gradient.entries[j].abs() <= allowed(j)) {
-            return self.finite(x, flat_slope);
+            return self.finite(x, gradient.entries.clone());
         }
         let (mut bends, mut sizes) = (vec![0.0; n], vec![0.0; n]);
         hessian.apply(&downhill, &mut bends);
@@ -180,10 +182,6 @@ impl Search<'_> {
             return self.of_quadratic(&hessian, gradient);
         }
 
-        let unconstrained = |l: Convex, start: Option<Vec<f64>>| {
-            let builder = ConvexProblem::builder(n).minimise(l);
-            start.into_iter().fold(builder, |builder, start| builder.start(start)).build()
-        };
         // The problem's own start lies in L's domain, and within the bounds on which a user's function may rely.
         let start = self.problem.starting_point(curves, self.settings)?;
         self.problem.tangent_at(&start, self.multipliers)?;
@@ -200,12 +198,18 @@ impl Search<'_> {
             Tolerance::Relative(share) => Tolerance::Relative(FINER * share),
             Tolerance::Absolute(size) => Tolerance::Absolute(FINER * size),
         };
-        let outcome = unconstrained(l, Some(start))?.solve(&self.settings.clone().tolerance(finer));
+        let free = ConvexProblem::builder(n).minimise(l).start(start).build()?;
+        let finite = |least: &Solution| {
+            // The only constraints are the domains, at whose ends the multipliers take up the slope.
+            let mut slope: Vec<_> = slope.iter().zip(least.bound_multipliers()).map(|(flat, z)| flat + z).collect();
+            free.linear.rows.apply_transpose(least.row_multipliers(), &mut slope);
+            free.curves.iter().for_each(|free| free.objective.gradient(least.x(), &mut |j, entry| slope[j] += entry));
+            self.finite(least.x().to_vec(), slope)
+        };
+        let outcome = free.solve(&self.settings.clone().tolerance(finer).irreducible_conflict(false));
         match outcome.map_err(|error| self.name_the_culprit(error))? {
-            Outcome::Optimal(solution) => self.finite(solution.x().to_vec(), slope),
-            Outcome::Stopped(stop) if stop.best().certificate().error() <= tolerance.value() => {
-                self.finite(stop.best().x().to_vec(), slope)
-            }
+            Outcome::Optimal(solution) => finite(&solution),
+            Outcome::Stopped(stop) if stop.best().certificate().error() <= tolerance.value() => finite(stop.best()),
             Outcome::Stopped(stop) => {
                 Ok(DualValue::Undecided { at_most: stop.best().objective(), reason: Some(stop.reason()) })
             }

@@ -32,7 +32,7 @@ use std::borrow::Cow;
 pub use bracket::Bracket;
 pub use dual_function::{DualValue, Minimum};
 pub use dual_qp::{DualQp, PrimalPoint};
-pub use slater::{InteriorPoint, Slater};
+pub use slater::{Slater, SlaterPoint};
 
 use crate::{ConvexProblem, Error, Qp, Settings, Solution};
 

@@ -12,22 +12,22 @@ const DEPTH_IN_TOLERANCES: f64 = 100.0;
 #[non_exhaustive]
 pub enum Slater {
     /// Every inequality and bound holds strictly at this point, and the equalities hold.
-    Strict(InteriorPoint),
-    /// No such point was found, but this one is feasible and every curved row holds strictly at it. That is enough for
-    /// strong duality, since linear constraints need no room. Any feasible QP gets this far.
-    CurvedRowsStrict(InteriorPoint),
+    Strict(SlaterPoint),
+    /// No such point was found, but this one is feasible, inside the functions' domains, and every curved row holds
+    /// strictly at it. That is enough for strong duality, since linear constraints need no room. Any feasible QP gets this far.
+    CurvedRowsStrict(SlaterPoint),
     /// Neither kind of point was found. That proves nothing: there may be too little room to see at this tolerance.
     NotFound,
 }
 
 /// A feasible point with room around it.
 #[derive(Clone, Debug)]
-pub struct InteriorPoint {
+pub struct SlaterPoint {
     x: Vec<f64>,
     slack: f64,
 }
 
-impl InteriorPoint {
+impl SlaterPoint {
     /// The point.
     pub fn x(&self) -> &[f64] {
         &self.x
@@ -41,7 +41,7 @@ impl InteriorPoint {
 
 impl Slater {
     /// The point, of either kind, that shows Slater's condition to hold.
-    pub fn point(&self) -> Option<&InteriorPoint> {
+    pub fn point(&self) -> Option<&SlaterPoint> {
         match self {
             Self::Strict(point) | Self::CurvedRowsStrict(point) => Some(point),
             Self::NotFound => None,
@@ -53,28 +53,36 @@ pub(super) fn search(problem: &ConvexProblem<'_>, settings: &Settings) -> Result
     if let Some(point) = deepest(problem, Moved::Inequalities, settings)? {
         return Ok(Slater::Strict(point));
     }
-    Ok(deepest(problem, Moved::CurvedRows, settings)?.map_or(Slater::NotFound, Slater::CurvedRowsStrict))
+    Ok(deepest(problem, Moved::Domains, settings)?.map_or(Slater::NotFound, Slater::CurvedRowsStrict))
 }
 
 /// Solves for the deepest point, and then judges it on the problem itself.
-fn deepest(problem: &ConvexProblem<'_>, moved: Moved, settings: &Settings) -> Result<Option<InteriorPoint>, Error> {
+fn deepest(problem: &ConvexProblem<'_>, moved: Moved, settings: &Settings) -> Result<Option<SlaterPoint>, Error> {
     let (qp, n, tolerance) = (&problem.linear, problem.variable_count(), settings.tolerance);
     let mut x = match problem.relaxed(moved)?.solve(&settings.clone().irreducible_conflict(false))? {
         Outcome::Optimal(solution) => solution.x().to_vec(),
         Outcome::Stopped(stop) => stop.best().x().to_vec(),
         Outcome::Infeasible(_) | Outcome::Unbounded(_) => return Ok(None),
     };
-    if !x.pop().is_some_and(|t| t < -DEPTH_IN_TOLERANCES * tolerance.value()) {
+    let depth = DEPTH_IN_TOLERANCES * tolerance.value();
+    if !x.pop().is_some_and(|t| t < -depth) {
+        return Ok(None);
+    }
+    // At the end of its domain a function may have no slope, and then no multipliers exist.
+    if let Some(curves) = &problem.curves
+        && !(curves.domain_arguments().all(|argument| argument.at(&x) > 0.5 * depth * argument.largest())
+            && curves.functions().all(|(_, function)| function.has_room(&mut x, 0.5 * depth)))
+    {
         return Ok(None);
     }
     let Some((_, values)) = lagrangian::evaluate(problem, &x)? else { return Ok(None) };
     let strict: Vec<usize> = match moved {
         Moved::Inequalities => (0..values.len()).filter(|&k| qp.lower[k] < qp.upper[k]).collect(),
-        Moved::CurvedRows => problem.curved_rows().iter().map(|curved| n + curved.row).collect(),
+        Moved::CurvedRows | Moved::Domains => problem.curved_rows().iter().map(|curved| n + curved.row).collect(),
     };
     let slacks = strict.into_iter().map(|k| (values[k] - qp.lower[k]).min(qp.upper[k] - values[k]));
     let slack = slacks.fold(f64::INFINITY, f64::min);
     let certificate = problem.linear_constraints().certify(&x, &vec![0.0; qp.row_count()], &vec![0.0; n], tolerance)?;
     let feasible = certificate.judged(Condition::PrimalFeasibility) <= tolerance.value();
-    Ok((feasible && slack > 0.0).then_some(InteriorPoint { x, slack }))
+    Ok((feasible && slack > 0.0).then_some(SlaterPoint { x, slack }))
 }

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use super::{Convex, Function, distinct};
 
-/// One entry of x. It also indexes slices: `solution.x()[variable]`.
+/// One entry of x. It also indexes slices and vectors: `solution.x()[variable]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Variable(usize);
 
@@ -31,6 +31,14 @@ impl Variable {
 }
 
 impl Index<Variable> for [f64] {
+    type Output = f64;
+
+    fn index(&self, variable: Variable) -> &f64 {
+        &self[variable.0]
+    }
+}
+
+impl Index<Variable> for Vec<f64> {
     type Output = f64;
 
     fn index(&self, variable: Variable) -> &f64 {

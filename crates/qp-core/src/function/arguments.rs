@@ -81,6 +81,11 @@ impl Arguments {
         distinct(self.appearances().collect())
     }
 
+    /// The most variables in one row.
+    pub fn longest(&self) -> usize {
+        self.iter().map(|row| row.terms.len()).max().unwrap_or(0)
+    }
+
     pub fn is_finite(&self) -> bool {
         self.terms.iter().all(|(_, a)| a.is_finite()) && self.constants.iter().all(|b| b.is_finite())
     }

@@ -21,6 +21,14 @@ impl Joint {
         .flatten()
     }
 
+    /// The most variables over which the Hessian has a dense block.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::LogSumExp(u) => u.variables().len(),
+            Self::Quadratic { u, .. } => u.longest(),
+        }
+    }
+
     pub fn value(&self, x: &[f64]) -> f64 {
         match self {
             Self::LogSumExp(u) => {

@@ -24,6 +24,7 @@ mod atom;
 mod check;
 mod curvature;
 mod custom;
+mod flaw;
 #[cfg(feature = "autodiff")]
 mod formula;
 mod joint;
@@ -34,8 +35,9 @@ mod separable;
 mod sum;
 
 pub use affine::{Affine, Variable, dot, variables};
+pub(crate) use arguments::Argument;
 pub use check::{DerivativeError, check_derivatives};
-pub use custom::Flaw;
+pub use flaw::Flaw;
 #[cfg(feature = "autodiff")]
 pub use formula::{DualNum, Formula, Number};
 #[cfg(feature = "files")]

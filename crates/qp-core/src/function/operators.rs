@@ -1,7 +1,7 @@
 //! Arithmetic on functions. Only what keeps a function convex exists: there is no `-f` and no `f - g` for a curved `g`.
 
 use std::iter::Sum;
-use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 
 use super::{Affine, Convex, Function, Variable};
 
@@ -26,6 +26,14 @@ macro_rules! with_numbers {
             }
         }
 
+        impl Mul<$function> for &f64 {
+            type Output = $output;
+
+            fn mul(self, function: $function) -> $output {
+                function * *self
+            }
+        }
+
         impl Div<f64> for $function {
             type Output = $output;
 
@@ -39,6 +47,18 @@ macro_rules! with_numbers {
 
             fn add(self, function: $function) -> $output {
                 function + self
+            }
+        }
+    };
+}
+
+macro_rules! convex_on_the_right {
+    ($affine:ty, $convex:ty) => {
+        impl Add<$convex> for $affine {
+            type Output = Convex;
+
+            fn add(self, convex: $convex) -> Convex {
+                convex + Affine::from(self)
             }
         }
     };
@@ -82,13 +102,9 @@ macro_rules! affine_operators {
             }
         }
 
-        impl Add<Convex> for $affine {
-            type Output = Convex;
-
-            fn add(self, convex: Convex) -> Convex {
-                convex + self
-            }
-        }
+        convex_on_the_right!($affine, Convex);
+        #[cfg(feature = "autodiff")]
+        convex_on_the_right!($affine, super::Formula);
     )*};
 }
 
@@ -124,7 +140,7 @@ macro_rules! convex_operators {
     };
 }
 
-affine_operators!(Variable, Affine);
+affine_operators!(Variable, &Variable, Affine, &Affine);
 convex_operators!(Convex);
 #[cfg(feature = "autodiff")]
 convex_operators!(super::Formula);
@@ -138,6 +154,18 @@ impl<R: Into<Affine>> AddAssign<R> for Affine {
 impl<F: Function + 'static> AddAssign<F> for Convex {
     fn add_assign(&mut self, other: F) {
         self.add_scaled(1.0, &other.into_convex());
+    }
+}
+
+impl<R: Into<Affine>> SubAssign<R> for Affine {
+    fn sub_assign(&mut self, other: R) {
+        self.add_scaled(-1.0, &other.into());
+    }
+}
+
+impl<R: Into<Affine>> SubAssign<R> for Convex {
+    fn sub_assign(&mut self, affine: R) {
+        self.affine -= affine;
     }
 }
 

@@ -15,9 +15,9 @@ const PANEL_DENSITY: f64 = 0.15;
 const PANEL_ROWS: usize = 256;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Separable {
+pub(crate) struct Separable {
     atoms: Vec<(f64, Atom)>,
-    pub arguments: Arguments,
+    pub(super) arguments: Arguments,
 }
 
 impl Separable {
@@ -33,6 +33,20 @@ impl Separable {
 
     pub fn scale(&mut self, factor: f64) {
         self.atoms.iter_mut().for_each(|(weight, _)| *weight *= factor);
+    }
+
+    /// Leaves out each t ln t and each root whose argument the bounds keep from rising above 0. It is 0 at every
+    /// feasible point, and has no slope there.
+    pub fn drop_pinned(&mut self, lower: &[f64], upper: &[f64]) {
+        let pinned = |&(_, atom, argument): &(f64, Atom, Argument)| {
+            let highest = argument.terms.iter().map(|&(j, a)| a * if a > 0.0 { upper[j] } else { lower[j] });
+            matches!(atom, Atom::XLnX | Atom::NegRoot(_)) && highest.sum::<f64>() + argument.constant == 0.0
+        };
+        if self.iter().any(|term| pinned(&term)) {
+            let kept = self.iter().filter(|term| !pinned(term));
+            let atoms = kept.clone().map(|(weight, atom, _)| (weight, atom)).collect();
+            *self = Self { atoms, arguments: kept.map(|(.., argument)| argument.to_affine()).collect() };
+        }
     }
 
     /// Every term. One of weight zero still has its domain.

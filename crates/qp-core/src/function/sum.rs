@@ -2,10 +2,10 @@
 
 use super::arguments::Argument;
 use super::atom::Atom;
-use super::custom::{Custom, Flaw};
+use super::custom::Custom;
 use super::joint::Joint;
 use super::separable::Separable;
-use super::{Affine, Function, distinct};
+use super::{Affine, Flaw, Function, distinct};
 
 /// The most variables that one ready term may couple: its Hessian then takes a few GiB to set up.
 const WIDEST_TERM: usize = 1 << 14;
@@ -27,7 +27,7 @@ const WIDEST_TERM: usize = 1 << 14;
 #[derive(Clone, Debug, Default)]
 pub struct Convex {
     pub(crate) affine: Affine,
-    pub(super) separable: Separable,
+    pub(crate) separable: Separable,
     pub(super) joints: Vec<(f64, Joint)>,
     pub(super) customs: Vec<(f64, Custom)>,
     /// Operators cannot fail, so the first mistake waits here until the problem is built.
@@ -78,6 +78,19 @@ impl Convex {
     /// The variables of the users' functions in the sum, with repeats.
     pub(crate) fn custom_variables(&self) -> impl Iterator<Item = usize> {
         self.customs.iter().flat_map(|(_, custom)| custom.variables()).copied()
+    }
+
+    /// Whether each user's function is still defined when any one of its variables moves by `room`, either way.
+    pub(crate) fn has_room(&self, x: &mut [f64], room: f64) -> bool {
+        self.customs.iter().all(|(_, custom)| {
+            custom.variables().iter().all(|&j| {
+                let here = x[j];
+                [here - room, here + room, here].into_iter().fold(true, |inside, there| {
+                    x[j] = there;
+                    inside & custom.function.in_domain(x)
+                })
+            })
+        })
     }
 
     /// Whether every term is a ready function.
@@ -143,10 +156,8 @@ impl Convex {
         if let Some(variable) = self.appearances().find(|&j| j >= n) {
             return Err(Flaw::UnknownVariable { variable, variables: n });
         }
-        let lengths = rows().flat_map(|rows| rows.iter().map(|row| row.terms.len()));
-        let spans =
-            self.joints.iter().map(|(_, joint)| if let Joint::LogSumExp(u) = joint { u.variables().len() } else { 0 });
-        if let Some(variables) = lengths.chain(spans).find(|&width| width > WIDEST_TERM) {
+        let widths = self.joints.iter().map(|(_, joint)| joint.width()).chain([self.separable.arguments.longest()]);
+        if let Some(variables) = widths.max().filter(|&width| width > WIDEST_TERM) {
             return Err(Flaw::TooDense { variables, limit: WIDEST_TERM });
         }
         let weights = || {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::error::{Fault, ReadError, Warnings, excerpt};
-use super::fields::{INFINITE, side};
 use super::model::{Model, QuadraticRow, Sense, Triplet};
 use super::record::{Names, Relation, Row};
 use crate::Matrix;
-use crate::problem::{Layout, validate};
+use crate::problem::Layout;
+use crate::problem::validate::{self, INFINITE_SIDE, side};
 
 /// The two halves of a whole matrix may differ by the rounding of the program that printed them, and no more.
 const ASYMMETRY: f64 = 1e-10;
@@ -138,7 +138,8 @@ impl Constraint {
         };
         let sum = if step.is_infinite() { step } else { rhs + step };
         // An exact side that no longer matches was left behind by an edit.
-        let matches = |exact: &f64| step.abs() < 2.0 * INFINITE && (exact - sum).abs() <= SUM_ROUNDING * step.abs();
+        let matches =
+            |exact: &f64| step.abs() < 2.0 * INFINITE_SIDE && (exact - sum).abs() <= SUM_ROUNDING * step.abs();
         let other = self.exact_side.filter(matches).unwrap_or(sum);
         if step < 0.0 { (side(other), side(rhs)) } else { (side(rhs), side(other)) }
     }

@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use thiserror::Error;
 
-use super::lines::{MAX_EXPANSION, MAX_LINE_BYTES, MAX_TEXT_BYTES};
+use super::limits::{MAX_EXPANSION, MAX_IDLE_BYTES, MAX_LINE_BYTES, MAX_TEXT_BYTES};
 
 /// Why a file was not read.
 #[derive(Debug, Error)]
@@ -84,17 +84,20 @@ pub enum Fault {
     #[error("({0:?}, {1:?}) differs from ({1:?}, {0:?}), but this section takes a whole symmetric matrix")]
     NotSymmetric(String, String),
     /// A line is not text.
-    #[error("the line is not UTF-8 text")]
+    #[error("the line is not UTF-8 text: if this is an MPS file, save it as UTF-8")]
     NotText,
-    /// A line is longer than [`MAX_LINE_BYTES`].
+    /// A line is longer than 64 KiB.
     #[error("the line is over the limit of {MAX_LINE_BYTES} bytes")]
     LineTooLong,
-    /// The text is longer than [`MAX_TEXT_BYTES`].
+    /// The text is longer than 16 GiB.
     #[error("the text is over the limit of {} GiB", MAX_TEXT_BYTES >> 30)]
     TooMuchText,
-    /// The text is over [`MAX_EXPANSION`] times its compressed size.
+    /// The text is over 200 times its compressed size.
     #[error("the text is over {MAX_EXPANSION} times its compressed size: if the file is genuine, decompress it first")]
     TooCompressed,
+    /// Over 64 MiB on end have stated nothing.
+    #[error("blank lines, comments or text after ENDATA have gone on for over {} MiB", MAX_IDLE_BYTES >> 20)]
+    TooMuchIdleText,
     /// Many lines have passed and no section has begun.
     #[error("not an MPS file: no section has begun")]
     NoSection,

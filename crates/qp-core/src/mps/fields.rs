@@ -6,8 +6,6 @@ use super::error::{Fault, excerpt};
 
 /// Where the fixed layout puts its six fields.
 const FIXED: [Range<usize>; 6] = [1..3, 4..12, 14..22, 24..36, 39..47, 49..61];
-/// By the format's convention a side this large is absent.
-pub(super) const INFINITE: f64 = 1e20;
 
 /// Splits each line of one file.
 ///
@@ -65,9 +63,4 @@ pub(super) fn number(field: &str) -> Result<f64, Fault> {
 
 pub(super) fn finite_number(field: &str) -> Result<f64, Fault> {
     number(field).and_then(|value| if value.is_finite() { Ok(value) } else { Err(Fault::Infinite(excerpt(field))) })
-}
-
-/// A side of a row or a bound, made infinite where the format means that.
-pub(super) fn side(value: f64) -> f64 {
-    if value.abs() < INFINITE { value } else { f64::INFINITY.copysign(value) }
 }

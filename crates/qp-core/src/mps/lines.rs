@@ -7,18 +7,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use super::error::{Fault, ReadError};
+use super::limits::{HARMLESS_BYTES, MAX_EXPANSION, MAX_LINE_BYTES, MAX_TEXT_BYTES};
 
-/// The longest line, in bytes. Real lines hold at most three names of 255 bytes and two numbers.
-pub const MAX_LINE_BYTES: usize = 1 << 16;
-/// The most text in a file, in bytes, after decompression. The largest public problems take a few GiB.
-pub const MAX_TEXT_BYTES: u64 = 1 << 34;
-/// How many times its compressed size a file's text may be. Real files stay under 50, and a bomb nears 1,000.
-pub const MAX_EXPANSION: u64 = 200;
-/// Any expansion is harmless up to this much text.
-const HARMLESS_BYTES: u64 = 1 << 24;
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 
-/// Calls `visit` with the number and the bytes of each line, less trailing blanks.
+/// Calls `visit` with the number and the bytes of each line, its end included.
 pub(super) fn for_each_line(
     source: impl Read,
     mut visit: impl FnMut(usize, &[u8]) -> Result<(), Fault>,
@@ -43,7 +36,7 @@ pub(super) fn for_each_line(
         } else if text_bytes > HARMLESS_BYTES + MAX_EXPANSION * stored_bytes.get() {
             Err(Fault::TooCompressed)
         } else {
-            visit(number, line.trim_ascii_end())
+            visit(number, &line)
         };
         result.map_err(|fault| ReadError::Line { line: number, fault })?;
     }

@@ -24,6 +24,7 @@
 mod draft;
 mod error;
 mod fields;
+mod limits;
 mod lines;
 mod model;
 mod read;
@@ -32,7 +33,6 @@ mod section;
 mod write;
 
 pub use error::{Fault, ReadError, Warning};
-pub use lines::{MAX_EXPANSION, MAX_LINE_BYTES, MAX_TEXT_BYTES};
 pub use model::{Model, Sense};
 pub use read::read;
 pub use write::write;

@@ -30,7 +30,7 @@ impl Sense {
 }
 
 /// The contents of an MPS or QPS file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Model {
     pub(super) name: String,
     pub(super) sense: Sense,
@@ -50,7 +50,7 @@ pub struct Model {
 }
 
 /// Adds ½xᵀQx to a row, where `upper` is Q's upper triangle.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct QuadraticRow {
     pub row: usize,
     pub upper: Vec<Triplet>,
@@ -67,7 +67,7 @@ impl Model {
         self.sense
     }
 
-    /// The columns' names, in the file's order.
+    /// The variables' names, in the file's order.
     pub fn variable_names(&self) -> &[String] {
         &self.layout.variable_names
     }

@@ -5,26 +5,28 @@ use std::io::Read;
 use super::draft::{Constraint, Draft, Product, QuadraticSection};
 use super::error::{Fault, ReadError, Warnings, excerpt};
 use super::fields::{Layout, number};
+use super::limits::{MAX_IDLE_BYTES, MAX_TITLE_LINES};
 use super::lines::for_each_line;
 use super::model::{Model, Sense};
 use super::record::{self, Row};
 use super::section::{EXACT_SIDE, Section, header};
 
-/// Text above the first section is a title up to this many lines; beyond, the file is of another kind.
-const MAX_TITLE_LINES: usize = 100;
-
 /// Reads a file's bytes, plain or gzip. `source` needs no buffer.
 ///
 /// # Errors
 ///
-/// A [`ReadError`] that names the line and the cause, for a malformed file, integer variables, or input past
-/// [`MAX_LINE_BYTES`](super::MAX_LINE_BYTES), [`MAX_TEXT_BYTES`](super::MAX_TEXT_BYTES) or
-/// [`MAX_EXPANSION`](super::MAX_EXPANSION).
+/// A [`ReadError`] that names the line and the cause, for a malformed file, integer variables, or input past one of the
+/// limits of size that [`Fault`] lists. [The module](super) has an example.
 pub fn read(source: impl Read) -> Result<Model, ReadError> {
     let mut reader = Reader::default();
     for_each_line(source, |number, line| {
         reader.line = number;
-        reader.take(line)
+        reader.idle_bytes += line.len();
+        if reader.idle_bytes > MAX_IDLE_BYTES {
+            Err(Fault::TooMuchIdleText)
+        } else {
+            reader.take(line.trim_ascii_end())
+        }
     })?;
     if !reader.rows_seen {
         Err(ReadError::NotMps)
@@ -43,6 +45,8 @@ struct Reader {
     line: usize,
     section: Option<Section>,
     title_lines: usize,
+    /// The text since the last line of data.
+    idle_bytes: usize,
     rows_seen: bool,
     /// The row that OBJNAME chose and no `N` row has matched yet.
     wanted_objective: Option<String>,
@@ -121,6 +125,9 @@ impl Reader {
     }
 
     fn data(&mut self, line: &str) -> Result<(), Fault> {
+        if self.section != Some(Section::End) {
+            self.idle_bytes = 0;
+        }
         match self.section {
             Some(Section::Name) if self.rows_seen => Err(Fault::Fields("a section after NAME")),
             None | Some(Section::Name) => {

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use super::error::{Fault, excerpt};
-use super::fields::{finite_number, number, side};
+use super::fields::{finite_number, number};
+use crate::problem::validate::side;
 
 /// What a name in ROWS stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,8 +64,11 @@ impl Names {
 
     /// A line of COLUMNS: the column's name and its coefficients.
     pub fn coefficients<'l>(&self, fields: &[&'l str]) -> Result<(&'l str, Pairs<Row>), Fault> {
-        if let Some(marker) = fields.iter().position(|field| field.eq_ignore_ascii_case("'MARKER'")) {
-            return Err(Fault::NotContinuous(excerpt(&fields[marker..].join(" "))));
+        // Typed by hand, the marker often loses its quotes.
+        if fields.iter().any(|field| field.eq_ignore_ascii_case("'MARKER'"))
+            || fields.last().is_some_and(|field| field.eq_ignore_ascii_case("INTORG"))
+        {
+            return Err(Fault::NotContinuous("a MARKER line".to_owned()));
         }
         if !matches!(fields.len(), 3 | 5) {
             return Err(Fault::Fields("a column, then one or two pairs of a row and a value"));

@@ -58,7 +58,8 @@ pub(super) fn header(line: &str, before_data: bool) -> Result<Option<(Section, &
     if !(rest.is_empty() || at_margin || before_data) {
         return Ok(None);
     }
-    if let Some(keyword) = UNSUPPORTED.iter().find(|keyword| at_margin && word.eq_ignore_ascii_case(keyword)) {
+    let unsupported = |keyword: &&&str| at_margin && !before_data && word.eq_ignore_ascii_case(keyword);
+    if let Some(keyword) = UNSUPPORTED.iter().find(unsupported) {
         return Err(Fault::UnsupportedSection(keyword));
     }
     let found =

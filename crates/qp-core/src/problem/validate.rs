@@ -8,7 +8,7 @@ use crate::scalar::{Real, Scalar};
 use crate::vector::zeros;
 
 /// Files and other solvers write a missing side as a number of this size or more.
-const INFINITE_SIDE: f64 = 1e20;
+pub(crate) const INFINITE_SIDE: f64 = 1e20;
 /// Variables and rows together; the orderings index with `i32`.
 const MAX_DIMENSION: u64 = 1 << 30;
 /// How far a computed product such as AᵀDA may be from symmetric, in units of roundoff.

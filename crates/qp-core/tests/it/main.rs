@@ -7,6 +7,8 @@ mod functions;
 mod hock_schittkowski;
 #[cfg(feature = "files")]
 mod mps;
+#[cfg(feature = "files")]
+mod mps_fuzz;
 mod planted;
 mod random_convex;
 mod refusals;

@@ -11,7 +11,7 @@ use qp_core::{Error, Matrix, Operator, Place, Qp, Settings};
 
 const INF: f64 = f64::INFINITY;
 
-const SAMPLE: &str = "\
+pub const SAMPLE: &str = "\
 NAME sample
 ROWS
  N cost
@@ -50,9 +50,9 @@ ENDATA
 ";
 
 /// Every number of a QP: its nonzeros of P and of A, q and c, and its sides.
-type Numbers = ([Vec<(usize, usize, f64)>; 2], Vec<f64>, [Vec<f64>; 4]);
+pub type Numbers = ([Vec<(usize, usize, f64)>; 2], Vec<f64>, [Vec<f64>; 4]);
 
-fn numbers(qp: &Qp<'_>) -> Numbers {
+pub fn numbers(qp: &Qp<'_>) -> Numbers {
     let entries = |matrix: &dyn Operator| {
         let mut entries = Vec::new();
         matrix.for_each_entry(&mut |i, j, value| entries.extend((value != 0.0).then_some((i, j, value))));
@@ -69,17 +69,17 @@ fn read(text: impl AsRef<[u8]>) -> Model {
 }
 
 #[track_caller]
-fn numbers_of(text: impl AsRef<[u8]>) -> Numbers {
+pub fn numbers_of(text: impl AsRef<[u8]>) -> Numbers {
     numbers(&read(text).qp().unwrap())
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
-fn written(qp: &Qp<'_>, sense: Sense) -> Vec<u8> {
+pub fn written(qp: &Qp<'_>, sense: Sense) -> Vec<u8> {
     let mut file = Vec::new();
     mps::write(&mut file, qp, "a name", sense).unwrap();
     file
@@ -112,7 +112,7 @@ fn files_as_people_save_them_give_the_same_problem() {
         SAMPLE.to_lowercase(),
         SAMPLE.trim_end().to_owned(),
         format!("\u{feff}{SAMPLE}"),
-        format!("Blending model, March\n\n{SAMPLE}"),
+        format!("Sets of blends, March\n\n{SAMPLE}"),
         SAMPLE.replace(" rhs ", " ").replace(" range ", " ").replace(" bound ", " "),
         SAMPLE.replace("1.5", "+.15D+01").replace("1e30", "Infinity"),
         SAMPLE.replace(" a least 2", " a least 2 $ a remark"),
@@ -177,7 +177,8 @@ fn a_broken_line_is_named_with_its_cause() {
         ("d most", "d mots", 14, Fault::UnknownRow(text("mots"))),
         ("FR bound d", "FR bound z", 28, Fault::UnknownColumn(text("z"))),
         ("FR bound d", "BV bound d", 28, Fault::NotContinuous(text("the bound type BV"))),
-        ("COLUMNS", "COLUMNS\n M 'MARKER' 'INTORG'", 10, Fault::NotContinuous(text("'MARKER' 'INTORG'"))),
+        ("COLUMNS", "COLUMNS\n M 'MARKER' 'INTORG'", 10, Fault::NotContinuous(text("a MARKER line"))),
+        ("COLUMNS", "COLUMNS\n M MARKER INTORG", 10, Fault::NotContinuous(text("a MARKER line"))),
         ("RANGES", "RANGE", 21, Fault::UnknownSection(text("RANGE"))),
         ("QUADOBJ", "SOS", 31, Fault::UnsupportedSection("SOS")),
         (" b b 1", " b a 0.5", 34, Fault::BothTriangles(text("a"), text("b"))),
@@ -205,6 +206,9 @@ fn endless_input_is_refused_early() {
     };
     assert_eq!(fault(&mut io::repeat(b'x')), Fault::LineTooLong);
     assert_eq!(fault(&mut "1 1:0.5\n".repeat(1000).as_bytes()), Fault::NoSection);
+    for idle in [format!("*{}\n", "-".repeat(999)), format!("{}\n", " ".repeat(999))] {
+        assert_eq!(fault(&mut SAMPLE.as_bytes().chain(idle.repeat(70_000).as_bytes())), Fault::TooMuchIdleText);
+    }
     let bomb = gzip(format!("*{}\n", " ".repeat(1023)).repeat(1024).as_bytes()).repeat(20_000);
     assert_eq!(fault(&mut &bomb[..]), Fault::TooCompressed);
 }
@@ -277,59 +281,4 @@ fn written_names_stay_names() {
     assert_eq!(numbers(&model.qp().unwrap()), numbers(&qp));
     let kept = ["a_b", "a_b_1", "_x", "line_ENDATA", "_MARKER'", "RHS", "objective", "x7", "_", "é", "1e5", "bound"];
     assert_eq!(model.variable_names(), kept);
-}
-
-/// Damages the sample in each of these seeds' ways. Whatever is still read must be solved, written and read again.
-fn survive_damage(seeds: std::ops::Range<u64>) {
-    const WORDS: [&str; 16] = [
-        "1e308",
-        "-1e308",
-        "1e-320",
-        "inf",
-        "-inf",
-        "0",
-        "1e19",
-        "QCMATRIX most",
-        "\n",
-        "\nOBJSENSE MAX\n",
-        " $",
-        "é",
-        "       ",
-        "\nROWS\n",
-        "\nCOLUMNS\n",
-        "\n* exact side: most 6\n",
-    ];
-    let pieces: Vec<_> = SAMPLE.split_inclusive([' ', '\n']).collect();
-    for seed in seeds {
-        let (mut rng, mut text) =
-            (Rng::with_seed(seed), pieces.iter().map(|piece| piece.as_bytes().to_vec()).collect::<Vec<_>>());
-        for _ in 0..rng.usize(1..5) {
-            let at = rng.usize(..text.len());
-            let end = text[at].last().copied();
-            text[at] = match rng.usize(..5) {
-                0 => Vec::new(),
-                1 => pieces[rng.usize(..pieces.len())].into(),
-                2 => vec![rng.u8(..)],
-                _ => WORDS[rng.usize(..WORDS.len())].bytes().chain(end).collect(),
-            };
-        }
-        let Ok(model) = mps::read(&text.concat()[..]) else { continue };
-        let Ok(problem) = model.problem() else { continue };
-        let _ = problem.solve(&Settings::default().max_iterations(20));
-        if let Some(qp) = problem.as_qp() {
-            assert_eq!(numbers_of(written(qp, model.sense())), numbers(qp), "seed {seed}");
-        }
-    }
-}
-
-#[test]
-fn damaged_files_cause_no_panic() {
-    survive_damage(0..20_000);
-}
-
-#[test]
-#[ignore = "a longer run of the test above"]
-fn many_damaged_files_cause_no_panic() {
-    let seeds = std::env::var("ZEROGAP_FUZZ_SEEDS").map_or(200_000, |count| count.parse().unwrap());
-    survive_damage(20_000..20_000 + seeds);
 }

@@ -1,0 +1,116 @@
+//! Whether any point is feasible; and if none is, which constraints are to blame.
+
+use std::ops::ControlFlow;
+
+use super::disprove::refute;
+use super::solve::{Solve, is_stall, solve_aside};
+use super::{ConvexProblem, Curves, Moved};
+use crate::ipm::{Scaling, Watch};
+use crate::{Error, Infeasibility, Iteration, Observer, Outcome, Solution, Stop};
+
+pub(super) enum Feasibility {
+    Disproved(Infeasibility),
+    Feasible(Vec<f64>),
+    /// The nearest to a feasible point that was found.
+    Open(Vec<f64>),
+}
+
+impl Solve<'_> {
+    pub fn linear_conflict(&mut self) -> Result<Option<Infeasibility>, Error> {
+        let outcome = solve_aside(&self.problem.linear_constraints(), &mut self.watch)?;
+        Ok(if let Outcome::Infeasible(proof) = outcome { Some(proof) } else { None })
+    }
+
+    /// Solves the relaxed problem until its point is feasible or its multipliers prove that none is.
+    pub fn feasibility(&mut self) -> Result<Feasibility, Error> {
+        if let Some(proof) = self.linear_conflict()? {
+            return Ok(Feasibility::Disproved(proof));
+        }
+        let relaxed = self.problem.relaxed(Moved::CurvedRows)?;
+        let curves = relaxed.curves.as_ref().expect("the relaxation of a curved problem is curved");
+        let Watch { settings, began, iterations, .. } = self.watch;
+        let mut x = relaxed.starting_point(curves, settings)?;
+        let mut judge = Judge { problem: self.problem, watch: &mut self.watch, proof: None };
+        let mut inner =
+            Solve { problem: &relaxed, curves, watch: Watch { iterations, ..Watch::new(settings, &mut judge, began) } };
+        let outcome = match inner.run(x.clone(), false)? {
+            Outcome::Stopped(stop) if is_stall(&stop) => inner.restart(stop)?,
+            outcome => outcome,
+        };
+        let iterations = inner.watch.iterations;
+        let proof = judge.proof;
+        self.watch.iterations = iterations;
+        let point = if matches!(outcome, Outcome::Optimal(_)) { Feasibility::Feasible } else { Feasibility::Open };
+        // With no weight on the objective, the best point may lie on the very end of its domain.
+        if let Outcome::Optimal(best) | Outcome::Stopped(Stop { best, .. }) = outcome
+            && self.problem.has_tangent(&best.x()[..x.len() - 1])
+        {
+            x.copy_from_slice(best.x());
+        }
+        x.pop();
+        Ok(proof.map_or(point(x), Feasibility::Disproved))
+    }
+
+    /// The deletion filter, as for a QP: each constraint is left out in turn. A failure only leaves the proof larger.
+    pub fn make_irreducible(&self, mut proof: Infeasibility) -> Infeasibility {
+        let (Watch { settings, began, .. }, mut shown) = (&self.watch, true);
+        for k in 0..proof.multipliers.len() {
+            if proof.multipliers[k] == 0.0 || proof.irreducible {
+                continue;
+            }
+            if self.watch.is_late() {
+                return proof;
+            }
+            let mut others = proof.multipliers.clone();
+            others[k] = 0.0;
+            let part = self.part(&others);
+            let curves = part.curves.as_ref().expect("a part keeps its curves");
+            match (Solve { problem: &part, curves, watch: Watch::new(settings, &mut (), *began) }).feasibility() {
+                Ok(Feasibility::Feasible(_)) => {}
+                // The proof's point must also be in the domains of the functions that were left out.
+                Ok(Feasibility::Disproved(smaller)) if smaller.point().is_none_or(|x| self.problem.has_tangent(x)) => {
+                    proof = smaller;
+                }
+                _ => shown = false,
+            }
+        }
+        proof.irreducible |= shown;
+        proof
+    }
+
+    /// The problem with no objective, and with only the sides on which `multipliers` act.
+    fn part(&self, multipliers: &[f64]) -> ConvexProblem<'_> {
+        let mut linear = self.problem.linear.borrowed();
+        for (k, &multiplier) in multipliers.iter().enumerate() {
+            linear.lower[k] = if multiplier < 0.0 { linear.lower[k] } else { f64::NEG_INFINITY };
+            linear.upper[k] = if multiplier > 0.0 { linear.upper[k] } else { f64::INFINITY };
+        }
+        let rows = self.curves.rows.iter().filter(|curved| multipliers[linear.variable_count() + curved.row] != 0.0);
+        let curves = Curves { rows: rows.cloned().collect(), start: self.curves.start.clone(), ..Curves::default() };
+        ConvexProblem { linear, curves: Some(curves) }
+    }
+}
+
+/// Watches the relaxed problem on behalf of the problem itself.
+struct Judge<'j, 'w> {
+    problem: &'j ConvexProblem<'j>,
+    watch: &'j mut Watch<'w, f64>,
+    proof: Option<Infeasibility>,
+}
+
+impl Observer for Judge<'_, '_> {
+    fn iteration(&mut self, iteration: &Iteration<'_>) -> ControlFlow<()> {
+        self.watch.observer.iteration(iteration)
+    }
+
+    fn accepts(&mut self, candidate: &Solution) -> bool {
+        let (x, y) = (&candidate.x()[..self.problem.variable_count()], candidate.row_multipliers());
+        let Ok(tangent) = self.problem.tangent_at(x, &[&vec![0.0; x.len()], y].concat()) else { return false };
+        if candidate.objective() <= 0.0 {
+            return true;
+        }
+        let units = Scaling::new(&tangent.typical(x)).units;
+        let proof = refute(&tangent, x, y, &units[x.len()..], self.watch.settings.tolerance);
+        proof.map(|proof| self.proof = Some(proof)).is_some()
+    }
+}

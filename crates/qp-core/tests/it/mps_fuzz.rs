@@ -1,0 +1,90 @@
+//! Seeded damage to MPS files. `ZEROGAP_FUZZ_SECONDS` makes the run go on for that long.
+
+use std::panic::catch_unwind;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use qp_core::{Settings, mps};
+
+use crate::mps::{SAMPLE, gzip, numbers, numbers_of, written};
+
+const QUICK_SEEDS: u64 = 20_000;
+
+/// What the sample lacks: the fixed layout, a maximum and quadratic rows.
+const OTHER: &str = "\
+OBJSENSE MAX
+OBJNAME GAIN
+ROWS
+ N  GAIN
+ L  ROW 1
+ G  most
+COLUMNS
+    MY VAR    GAIN               1.0   ROW 1              2.0
+    a         GAIN               2.0   most               1.0
+RHS
+              ROW 1              3.0   most              -4.0
+BOUNDS
+ UP BND       MY VAR             4.0
+QCMATRIX ROW 1
+    a         a                  1.0
+QSECTION most
+    MY VAR    MY VAR            -1.0   a                  0.5
+    a         a                 -1.0
+ENDATA
+";
+
+/// Separated by `|`.
+const WORDS: &str = "1e308|-1e308|1e-320|1e-170|1e170|inf|-inf|nan|0|-0|1e19|-1e19|1e20|1D5|\n|\r|\t| $|é|\u{a0}|       |\
+                     \nQCMATRIX most\n|\nQMATRIX\n|\nOBJSENSE MAX\n|\nROWS\n|\nCOLUMNS\n|\nENDATA\n|\nNAME|\n* exact side: most 6\n";
+
+fn damaged(rng: &mut Rng) -> Vec<u8> {
+    let ends: &[char] = if rng.bool() { &[' ', '\n'] } else { &['\n'] };
+    let pieces: Vec<_> = [SAMPLE, OTHER][rng.usize(..2)].split_inclusive(ends).collect();
+    let words: Vec<_> = WORDS.split('|').collect();
+    let mut text: Vec<Vec<u8>> = pieces.iter().map(|&piece| piece.into()).collect();
+    for _ in 0..rng.usize(1..5) {
+        let (at, word) = (rng.usize(..text.len()), words[rng.usize(..words.len())]);
+        // The last field of the piece, and what ends it.
+        let piece = &mut text[at];
+        let end = piece.len().saturating_sub(1);
+        let field = piece[..end].iter().rposition(|&byte| byte == b' ').map_or(0, |blank| blank + 1)..end;
+        match rng.usize(..6) {
+            0 => piece.clear(),
+            1 => *piece = pieces[rng.usize(..pieces.len())].into(),
+            2 => piece.insert(rng.usize(..=end), rng.u8(..)),
+            _ => _ = piece.splice(field, word.bytes()),
+        }
+    }
+    let mut file = text.concat();
+    if rng.usize(..50) == 0 {
+        file = gzip(&file);
+        let at = rng.usize(..file.len());
+        file[at] ^= 1 << rng.u8(..8);
+    }
+    file
+}
+
+/// Whatever is still read must be solved, and written and read again exactly. Says whether the file was a problem.
+fn survives(file: &[u8]) -> bool {
+    let Ok(model) = mps::read(file) else { return false };
+    let Ok(problem) = model.problem() else { return false };
+    let _ = problem.solve(&Settings::default().max_iterations(20));
+    if let Some(qp) = problem.as_qp() {
+        assert_eq!(numbers_of(written(qp, model.sense())), numbers(qp));
+    }
+    true
+}
+
+#[test]
+fn fuzzed_files_cause_no_panic() {
+    let seconds = std::env::var("ZEROGAP_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let (end, mut seed, mut problems) = (Instant::now() + Duration::from_secs(seconds), 0, 0);
+    while seed < QUICK_SEEDS || Instant::now() < end {
+        let file = damaged(&mut Rng::with_seed(seed));
+        let verdict = catch_unwind(|| survives(&file));
+        problems += u64::from(verdict.unwrap_or_else(|_| panic!("seed {seed}:\n{}", String::from_utf8_lossy(&file))));
+        seed += 1;
+    }
+    println!("{seed} files, of which {problems} were still problems");
+    assert!(problems > seed / 20, "the damage leaves too few problems to try the solver and the writer");
+}
