@@ -57,6 +57,10 @@ pub enum Error {
     #[error("{what} is {size}, over the limit of {limit}")]
     TooLarge { what: &'static str, size: u64, limit: u64 },
 
+    /// The operating system will not grant the memory that the Newton system needs.
+    #[error("the Newton system needs about {size} bytes of memory, and that much is not available")]
+    OutOfMemory { size: u64 },
+
     /// A solver cannot take this change to its problem.
     #[error("cannot change {what}: {cause}")]
     Unchangeable { what: &'static str, cause: &'static str },

@@ -20,6 +20,8 @@ use crate::{BackEnd, Error, Qp, Settings};
 const ALWAYS_DENSE: usize = 24;
 /// The share of nonzeros from which dense kernels win.
 const DENSE_SHARE: f64 = 0.3;
+/// Fewer bytes than this are not worth asking the operating system about.
+const ALWAYS_THERE: u64 = 64 << 20;
 
 /// The built-in Newton system that suits the problem.
 pub(crate) fn built_in<T: Scalar>(qp: &Qp<'_, T>, settings: &Settings) -> Result<Box<dyn NewtonSystem<T>>, Error> {
@@ -49,9 +51,18 @@ fn is_dense<T: Scalar>(qp: &Qp<'_, T>) -> bool {
     in_p + in_a >= DENSE_SHARE * (triangle + rectangle) && (in_p >= DENSE_SHARE * triangle || m >= n)
 }
 
-/// Refuses to hold this many scalars if they would pass the limit of memory, or of a 32-bit index.
+/// Refuses to hold this many scalars if they would pass the limit of memory or of a 32-bit index, or cannot be had.
 fn check_room<T>(scalars: f64, settings: &Settings) -> Result<(), Error> {
     let size = (scalars * size_of::<T>() as f64) as u64;
     let limit = settings.memory_limit.min(u64::from(u32::MAX) * size_of::<T>() as u64);
-    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what: "the Newton system's size in bytes", size, limit }) }
+    if size > limit {
+        return Err(Error::TooLarge { what: "the Newton system's size in bytes", size, limit });
+    }
+    // A failed allocation would abort the caller's process, so ask first. No page is touched.
+    let reserve = |size| std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(size).is_ok();
+    if size < ALWAYS_THERE || usize::try_from(size).is_ok_and(reserve) {
+        Ok(())
+    } else {
+        Err(Error::OutOfMemory { size })
+    }
 }

@@ -58,20 +58,96 @@ impl Tree {
             (a.max(b), [a.min(b), edge as u32])
         };
         let rows = Groups::new(size, edges.iter().enumerate().map(ranked));
-        // Row k of L is the union of the paths from the matrix's entries in that row up to k.
-        let (mut parents, mut counts, mut marks) = (vec![NONE; size], vec![0u32; size], vec![NONE; size]);
-        for k in 0..size as u32 {
-            marks[k as usize] = k;
-            for &[column, _] in rows.get(k as usize) {
-                let mut j = column as usize;
-                while marks[j] != k {
-                    (marks[j], counts[j], parents[j]) = (k, counts[j] + 1, parents[j].min(k));
-                    j = parents[j] as usize;
-                }
-            }
-        }
+        let parents = parents(&rows, size);
+        let counts = counts(&rows, &parents);
         let entries = counts.iter().map(|&count| f64::from(count)).sum();
         let multiplications = counts.iter().map(|&count| f64::from(count) * f64::from(count + 1) / 2.0).sum();
         Self { order, rows, parents, counts, entries, multiplications }
+    }
+}
+
+/// Each column's parent: the row of its first entry in L. Paths are shortened as they are walked (Liu, 1986).
+fn parents(rows: &Groups<[u32; 2]>, size: usize) -> Vec<u32> {
+    let (mut parents, mut ancestors) = (vec![NONE; size], vec![NONE; size]);
+    for k in 0..size as u32 {
+        for &[mut j, _] in rows.get(k as usize) {
+            while j < k {
+                parents[j as usize] = parents[j as usize].min(k);
+                j = std::mem::replace(&mut ancestors[j as usize], k);
+            }
+        }
+    }
+    parents
+}
+
+/// Each column's place in an order that puts it right after its descendants.
+fn postorder_ranks(parents: &[u32]) -> Vec<u32> {
+    let size = parents.len();
+    let parent = |j: usize| (parents[j] as usize).min(size);
+    let mut spans = vec![1u32; size + 1];
+    (0..size).for_each(|j| spans[parent(j)] += spans[j]);
+    // Where the next child's subtree begins; once all have theirs, that is the column's own place.
+    let mut next = vec![0; size + 1];
+    for j in (0..size).rev() {
+        next[j] = next[parent(j)];
+        next[parent(j)] += spans[j];
+    }
+    next.pop();
+    next
+}
+
+/// The columns' lengths, in a time that follows the matrix's size and not the factor's (Gilbert, Ng and Peyton, 1994).
+///
+/// Row k of L is the union of the paths from the matrix's entries in that row up to k. Each entry adds 1 where its path
+/// starts and takes 1 off where it meets the row's earlier paths, so the sum over a subtree counts the rows at its root.
+fn counts(rows: &Groups<[u32; 2]>, parents: &[u32]) -> Vec<u32> {
+    let size = parents.len() as u32;
+    let entries = (0..size).flat_map(|k| rows.get(k as usize).iter().map(move |&[j, _]| (j, k)));
+    let columns = Groups::new(size as usize, entries);
+    let (mut counts, mut ancestors) = (vec![0u32; size as usize], Vec::from_iter(0..size));
+    let mut last_entries = ancestors.clone();
+    for j in inverse(&postorder_ranks(parents)) {
+        for &k in columns.get(j as usize) {
+            let mut meeting = std::mem::replace(&mut last_entries[k as usize], j) as usize;
+            while ancestors[meeting] != meeting as u32 {
+                ancestors[meeting] = ancestors[ancestors[meeting] as usize];
+                meeting = ancestors[meeting] as usize;
+            }
+            counts[meeting] = counts[meeting].wrapping_sub(1);
+        }
+        let (j, parent) = (j as usize, parents[j as usize]);
+        counts[j] = counts[j].wrapping_add(columns.get(j).len() as u32);
+        if parent != NONE {
+            (ancestors[j], counts[parent as usize]) = (parent, counts[parent as usize].wrapping_add(counts[j]));
+        }
+    }
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parents_and_counts_match_plain_elimination() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for size in 0..60 {
+            let share = 4.0 * rng.f64() / size as f64;
+            let pairs = (0..size as u32).flat_map(|a| (0..a).map(move |b| [a, b]));
+            let edges: Vec<_> = pairs.filter(|_| rng.f64() < share).collect();
+            let tree = Tree::new((0..size as u32).collect(), &edges);
+            let mut columns = vec![std::collections::BTreeSet::new(); size];
+            for &[row, column] in &edges {
+                columns[column as usize].insert(row);
+            }
+            for j in 0..size {
+                let mut below = std::mem::take(&mut columns[j]);
+                assert_eq!(tree.counts[j] as usize, below.len());
+                assert_eq!(tree.parents[j], below.first().copied().unwrap_or(NONE));
+                if let Some(parent) = below.pop_first() {
+                    columns[parent as usize].append(&mut below);
+                }
+            }
+        }
     }
 }
