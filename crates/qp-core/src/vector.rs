@@ -1,5 +1,7 @@
 //! Passes over slices, written so that the compiler vectorises them.
 
+use faer::{Accum, MatMut, MatRef, Par};
+
 use crate::scalar::{Real, Scalar};
 
 /// Compiles a block for each instruction set and runs the best that this processor has.
@@ -95,4 +97,28 @@ pub(crate) fn largest_weighted<T: Scalar>(x: &[T], weights: &[T]) -> f64 {
 
 pub(crate) fn zeros<T: Scalar>(len: usize) -> Vec<T> {
     vec![T::zero(); len]
+}
+
+/// out (+)= factor · left · right.
+pub(crate) fn product<T: Scalar>(
+    mut out: MatMut<'_, T>,
+    accum: Accum,
+    left: MatRef<'_, T>,
+    right: MatRef<'_, T>,
+    factor: T,
+    par: Par,
+) {
+    if T::IS_NATIVE_F64 {
+        return faer::linalg::matmul::matmul(out, accum, left, right, factor, par);
+    }
+    // faer 0.24's kernel panics on its own double-double.
+    if accum == Accum::Replace {
+        out.fill(T::zero());
+    }
+    for j in 0..right.ncols() {
+        for k in 0..right.nrows() {
+            let weight = factor * right[(k, j)];
+            (0..left.nrows()).for_each(|i| out[(i, j)] += weight * left[(i, k)]);
+        }
+    }
 }

@@ -2,7 +2,6 @@
 //!
 //! Narrow panels are worked in chunks, and the large products of wide ones go to faer.
 
-use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
@@ -10,7 +9,7 @@ use super::Factored;
 use super::chunks::{CHUNK, Chunk, by_group_size, dot_group, group, subtract_combination, subtract_group};
 use super::workers::share;
 use crate::scalar::{Real, Scalar};
-use crate::vector::{sum, update_inline, vectorised, zeros};
+use crate::vector::{product, sum, update_inline, vectorised, zeros};
 
 /// Up to this width a panel is factored column by column; a wider one is halved.
 const NARROW: usize = 16;
@@ -208,12 +207,12 @@ pub(super) fn add_lower_product<T: Scalar>(
     par: Par,
 ) {
     let (width, depth) = right.shape();
-    let square = if width < TRIANGULAR { 0 } else { width };
+    let square = if T::IS_NATIVE_F64 && width >= TRIANGULAR { width } else { 0 };
     let ((out_top, out_rest), (left_top, left_rest)) = (out.split_at_row_mut(square), left.split_at_row(square));
     if square > 0 {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         let par = share(par, square * square * depth / 2);
         triangular::matmul(out_top, lower, accum, left_top, whole, right.transpose(), whole, factor, par);
     }
-    matmul(out_rest, accum, left_rest, right.transpose(), factor, share(par, left_rest.nrows() * width * depth));
+    product(out_rest, accum, left_rest, right.transpose(), factor, share(par, left_rest.nrows() * width * depth));
 }

@@ -1,14 +1,20 @@
 //! A [`Matrix`]'s products and norms, by the quickest road for each kind of storage.
 
-use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, ColRef, MatRef, Par};
 
 use super::{Matrix, Operator};
 use crate::scalar::{Real, Scalar};
-use crate::vector::update;
+use crate::vector::{product, update};
 
 fn add_dense_product<T: Scalar>(matrix: MatRef<'_, T>, x: &[T], out: &mut [T]) {
-    matmul(ColMut::from_slice_mut(out), Accum::Add, matrix, ColRef::from_slice(x), T::one(), Par::Seq);
+    product(
+        ColMut::from_slice_mut(out).as_mat_mut(),
+        Accum::Add,
+        matrix,
+        ColRef::from_slice(x).as_mat(),
+        T::one(),
+        Par::Seq,
+    );
 }
 
 impl<T: Scalar> Matrix<'_, T> {
