@@ -26,6 +26,14 @@ pub(crate) enum End {
     Stopped(StopReason),
 }
 
+/// Where a run starts: at the best point so far, or afresh. After the last attempt, which is cold, no other follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Attempt {
+    Warm,
+    Cold,
+    Last,
+}
+
 /// Everything that the loop writes, allocated once.
 #[derive(Clone, Debug)]
 pub(crate) struct Engine<T: Scalar> {
@@ -58,12 +66,12 @@ impl<T: Scalar> Engine<T> {
         warm: bool,
     ) -> Result<End, Error> {
         best.certificate.clear(watch.settings.tolerance);
-        self.resume(&mut Jury { model, watch, best }, warm)
+        self.resume(&mut Jury { model, watch, best }, if warm { Attempt::Warm } else { Attempt::Cold })
     }
 
     /// [`Self::run`], in which the best point of an earlier run stands until a better one is found.
-    pub(super) fn resume(&mut self, jury: &mut Jury<'_, '_, T>, warm: bool) -> Result<End, Error> {
-        if self.start(jury, warm)? {
+    pub(super) fn resume(&mut self, jury: &mut Jury<'_, '_, T>, attempt: Attempt) -> Result<End, Error> {
+        if self.start(jury, attempt == Attempt::Warm)? {
             return Ok(End::Optimal);
         }
         let (mut patience, mut schedule) = (Patience::new(), Schedule::new(jury));
@@ -100,6 +108,10 @@ impl<T: Scalar> Engine<T> {
                 break None;
             }
             jury.watch.iterations += 1;
+            if !jury.model.is_curved() && patience.is_jammed(stepper.lengths, attempt == Attempt::Last) {
+                start::recentre(iterate, extents);
+                iterate.evaluate(jury.model, scaling)?;
+            }
         };
         let accepted = self.record.offer_fallback(jury)?;
         Ok(if accepted { End::Optimal } else { End::Stopped(limit.unwrap_or_else(|| jury.shortfall())) })

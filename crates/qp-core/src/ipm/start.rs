@@ -1,5 +1,5 @@
 //! The first iterate: cold from two least-squares solves (after Mehrotra, 1992), or warm from an earlier answer.
-//! Both answer with the sizes of the values and of the multipliers that they found.
+//! Both answer with the sizes of the values and of the multipliers that they found. A jammed run starts anew here too.
 
 use super::direction::Linearisation;
 use super::newton::HUGE;
@@ -76,18 +76,33 @@ pub(super) fn warm<T: Scalar>(
 ) -> Result<[f64; 2], Error> {
     model.evaluate(&iterate.multipliers[iterate.variables()..], &mut iterate.at)?;
     let sizes @ [primal, dual] = read_pairs(iterate, scaling);
-    let Iterate { at, multipliers, s, z, side_scales, sides, .. } = iterate;
+    let Iterate { at, multipliers, s, sides, .. } = iterate;
     let parts = [&at.gradient[..], &at.pull, multipliers, &scaling.units];
     let dual_error = peak(parts, |[gradient, pull, z, unit]| ((gradient + pull + z) * unit).abs()).to_f64() / dual;
     let misses = sides.equalities.iter().map(|&(k, side)| ((at.values[k] - side) * scaling.inverses[k]).size());
     let primal_error = misses.fold(peak([s], |[s]| -s).to_f64(), f64::max) / primal;
     let retreat = primal_error.max(dual_error).clamp(LEAST_RETREAT, 1.0);
-    let (least_s, least_z) = (T::of(retreat * primal), T::of(retreat * dual));
+    lift_pairs(iterate, sizes.map(|size| retreat * size));
+    Ok(sizes)
+}
+
+/// Keeps x and moves the pairs far inside. The method converges only from pairs about as large as the optimum's, and a
+/// start that was too small jams against the boundary. The sizes reached by then are a better guess.
+pub(super) fn recentre<T: Scalar>(iterate: &mut Iterate<T>, [primal, dual]: [f64; 2]) {
+    let Iterate { s, z, side_scales, sizes, .. } = iterate;
+    update(s, [side_scales], |s, [scale]| s * scale);
+    update(z, [side_scales], |z, [scale]| z / scale);
+    let least = [sizes.primal.max(primal), sizes.dual.max(dual)];
+    lift_pairs(iterate, least);
+}
+
+/// Raises each pair's product to that of the two least sizes, by its smaller part, and takes it out of natural units.
+fn lift_pairs<T: Scalar>(iterate: &mut Iterate<T>, least: [f64; 2]) {
+    let (Iterate { s, z, side_scales, .. }, [least_s, least_z]) = (iterate, least.map(T::of));
     for ((s, z), &scale) in s.iter_mut().zip(z).zip(&*side_scales) {
         let least = |other: T, least_other: T| least_s * least_z / other.larger(least_other);
         (*s, *z) = (s.larger(least(*z, least_z)) / scale, z.larger(least(*s, least_s)) * scale);
     }
-    Ok(sizes)
 }
 
 /// Sets s and z, in natural units and of any sign, from the values and the multipliers.

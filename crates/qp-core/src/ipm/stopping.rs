@@ -14,6 +14,11 @@ const COMPLEMENTARY: f64 = 1e-3;
 const PROGRESS: f64 = 0.8;
 const PATIENCE: usize = 25;
 const PATIENCE_AT_THE_END: usize = 5;
+/// A run is jammed after this many steps in a row under this length or, in a last attempt, with no such fall.
+const JAMMED: usize = 8;
+const SHORT: f64 = 0.05;
+/// Each new centre reaches about a hundred times further.
+const MOST_JAMS: usize = 4;
 
 /// The loop's own view of how far an iterate is from optimal: each part beside its natural size.
 #[derive(Clone, Copy, Debug)]
@@ -67,11 +72,24 @@ impl Distance {
 pub(super) struct Patience {
     lows: [f64; 3],
     idle: usize,
+    short_steps: usize,
+    jams: usize,
 }
 
 impl Patience {
     pub fn new() -> Self {
-        Self { lows: [f64::INFINITY; 3], idle: 0 }
+        Self { lows: [f64::INFINITY; 3], idle: 0, short_steps: 0, jams: 0 }
+    }
+
+    /// Whether a new centre is due after a step of these lengths. A problem with no optimum idles too, and is best left
+    /// to stall, so idling counts only in the `last_attempt`.
+    pub fn is_jammed(&mut self, [primal, dual]: [f64; 2], last_attempt: bool) -> bool {
+        self.short_steps = if primal.min(dual) < SHORT { self.short_steps + 1 } else { 0 };
+        let jammed = self.jams < MOST_JAMS && (self.short_steps >= JAMMED || last_attempt && self.idle >= JAMMED);
+        if jammed {
+            *self = Self { jams: self.jams + 1, ..Self::new() };
+        }
+        jammed
     }
 
     pub fn is_spent(&mut self, sizes: &Sizes, distance: &Distance, review: Review) -> bool {

@@ -5,6 +5,7 @@ use super::convexity::Convexity;
 use super::proofs::Proofs;
 use super::quadratic::Quadratic;
 use super::record::Jury;
+use super::run::Attempt;
 use super::{End, Engine, Model, Scaling, Watch, conflict};
 use crate::certificate::Audit;
 use crate::scalar::Scalar;
@@ -81,7 +82,7 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         let mut end = engine.run(&mut model, watch, &mut best, warm)?;
         let stalled = |end| matches!(end, End::Stopped(StopReason::Stalled(_)));
         if warm && stalled(end) {
-            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, false)?;
+            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, Attempt::Cold)?;
         }
         if end == End::Ray || stalled(end) && !best.certificate.is_nearly_feasible() {
             end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
@@ -90,7 +91,7 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         let missed = |(_, residual): (_, Residual)| residual.relative() > Tolerance::default().value();
         if stalled(end) && best.certificate.residuals().any(missed) {
             engine.scaling.fit_differently(qp);
-            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, false)?;
+            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, Attempt::Last)?;
             if end == End::Ray {
                 end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
             }

@@ -145,19 +145,24 @@ fn dependent_rows_no_interior_and_idle_bounds_need_no_help() {
     }
 }
 
-/// The nearest convex sequence to a wave. Second differences make the multipliers huge.
+/// The nearest convex sequence to a concave one is a line. Second differences make the multipliers huge, and in the
+/// dual it is x that must grow so far.
 #[test]
-fn multipliers_far_larger_than_the_data_are_reached() {
+fn answers_far_larger_than_the_data_are_reached() {
     let n = 3000;
     let differences: Vec<_> = (0..n - 2).flat_map(|i| [(i, i, 1.0), (i, i + 1, -2.0), (i, i + 2, 1.0)]).collect();
-    let qp = Qp::builder(n)
-        .quadratic(Matrix::diagonal(vec![1.0; n]))
-        .linear((0..n).map(|j| -(3.0 * j as f64 / n as f64).sin()).collect::<Vec<_>>())
-        .ranges(Matrix::from_triplets(n - 2, n, &differences).unwrap(), vec![0.0; n - 2], vec![INFINITY; n - 2]);
-    let found = qp.build().unwrap().solve(&Settings::default()).unwrap().optimal().unwrap();
-    assert!(found.row_multipliers().iter().any(|&y| y < -1e5));
-    // The wave is concave, so the answer is a line.
-    assert_abs_diff_eq!(found.x()[1500], (found.x()[500] + found.x()[2500]) / 2.0, epsilon = 1e-6);
+    for concave in [|t: f64| (3.0 * t).sin(), f64::sqrt] {
+        let qp = Qp::builder(n)
+            .quadratic(Matrix::diagonal(vec![1.0; n]))
+            .linear((0..n).map(|j| -concave(j as f64 / n as f64)).collect::<Vec<_>>())
+            .ranges(Matrix::from_triplets(n - 2, n, &differences).unwrap(), vec![0.0; n - 2], vec![INFINITY; n - 2]);
+        let qp = qp.build().unwrap();
+        let [found, dual] =
+            [&qp, qp.dual().unwrap().qp()].map(|qp| qp.solve(&Settings::default()).unwrap().optimal().unwrap());
+        assert!(found.row_multipliers().iter().any(|&y| y < -1e4));
+        assert_abs_diff_eq!(found.x()[1500], (found.x()[500] + found.x()[2500]) / 2.0, epsilon = 1e-6);
+        assert_abs_diff_eq!(found.objective(), -dual.objective(), epsilon = 1e-4);
+    }
 }
 
 #[test]
