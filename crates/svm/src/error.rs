@@ -97,11 +97,11 @@ pub enum Error {
     #[error("too large: {0}")]
     TooLarge(String),
     /// The solver refused a problem that was built from the data, whose numbers are then beyond its range.
-    #[error("the solver refused the problem: {0}")]
+    #[error("the solver refused the problem")]
     Solver(#[from] qp_core::Error),
-    /// The input could not be read.
+    /// A file could not be read or written.
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(std::io::Error),
 }
 
 impl Error {
@@ -109,21 +109,22 @@ impl Error {
         Self::Parameter { name, expected, found: found.to_string() }
     }
 
-    pub(crate) fn unless_cached(needed: usize, cache_size: usize, work: std::fmt::Arguments) -> Result<()> {
-        if needed <= cache_size {
-            return Ok(());
-        }
-        let (needed, allowed) = (needed.div_ceil(1 << 20), cache_size >> 20);
-        Err(Self::TooLarge(format!("{work} takes {needed} MB, and the cache size is {allowed} MB")))
-    }
-
     pub(crate) fn unless_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
     }
 }
 
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::OutOfMemory => Self::TooLarge("the data does not fit in memory".into()),
+            _ => Self::Io(error),
+        }
+    }
+}
+
 impl From<std::collections::TryReserveError> for Error {
-    fn from(_: std::collections::TryReserveError) -> Self {
-        Self::TooLarge("the data does not fit in memory".into())
+    fn from(error: std::collections::TryReserveError) -> Self {
+        std::io::Error::from(error).into()
     }
 }

@@ -46,6 +46,7 @@ mod formulation;
 mod gap;
 mod kernel;
 mod linear;
+mod memory;
 mod model;
 mod plane;
 #[cfg(feature = "plot")]

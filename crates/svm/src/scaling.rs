@@ -1,11 +1,11 @@
 //! Feature scaling: fitted on the training rows, kept in the model, and applied to whatever it predicts.
 
-use crate::{Error, Features, Result, limits};
+use crate::{Error, Features, Result, limits, memory};
 
 /// How each feature is brought to a common size. A feature that is constant in training is left out.
 ///
 /// Sparse rows are not shifted where a shift cannot change the model, as with the linear and RBF kernels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scaling {
     /// The features as they are.
@@ -34,6 +34,7 @@ impl Scaler {
             let (count, limit) = (features.columns(), limits::SCALED_FEATURES);
             return Err(Error::TooLarge(format!("{count} features to scale; the limit is {limit}")));
         }
+        memory::ensure(features.columns() * (size_of::<Column>() + size_of::<[f64; 2]>()), format_args!("scaling"))?;
         let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
         let (count, total) = (rows().count(), rows().map(|row| row.1).sum::<f64>());
         let mut columns = vec![Column::EMPTY; features.columns()];

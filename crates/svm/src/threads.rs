@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::Par;
 
 /// Starting more than this would take longer than any work that they could share.
-const MOST_THREADS: usize = 256;
+pub(crate) const MOST_THREADS: usize = 256;
 
 /// Rows in a block: enough work to be worth a thread's waking. No sum then depends on the number of threads.
 pub(crate) const BLOCK: usize = 1 << 14;

@@ -203,3 +203,45 @@ fn ctrl_c_saves_the_model_so_far() {
     assert_eq!(child.wait().unwrap().code(), Some(3));
     assert_eq!(desk.json("predict model many", 0)["model_status"], "interrupted");
 }
+
+/// Runs a shell line in which `$0` is the command, and returns its exit code and standard error.
+#[cfg(target_os = "linux")]
+fn shell(desk: &Desk, line: &str) -> (Option<i32>, String) {
+    let mut shell = Command::new("sh");
+    let output = shell.current_dir(desk.0.path()).args(["-c", line, env!("CARGO_BIN_EXE_zerogap")]).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_does_not_fit_under_a_cap_on_memory_is_refused() {
+    let desk = Desk::new();
+    desk.write("wide", "1 100000000:1\n-1 1:1\n");
+    for line in [
+        r#""$0" train wide"#,
+        r#""$0" train wide -k rbf"#,
+        r#"yes 'a 1:1 2:1 3:1 4:1 5:1 6:1 7:1 8:1' | "$0" train /dev/stdin"#,
+        r#"yes 1,2,3,4,5,6,7,8 | "$0" train /dev/stdin --label kind"#,
+        r#"yes '{"model":[0,0,0,0,0,0,' | "$0" predict /dev/stdin xor"#,
+    ] {
+        let (code, log) = shell(&desk, &format!("ulimit -v 150000; {line} --threads 1"));
+        assert!(code == Some(2) && log.contains("fit in memory"), "{line}: {log}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_or_a_closed_pipe_destroys_nothing() {
+    let desk = Desk::new();
+    desk.run("train xor -o model", 0);
+    let model = desk.read("model");
+    let (code, log) = shell(&desk, r#"trap '' XFSZ; ulimit -f 0; "$0" train xor -k rbf -o model"#);
+    assert!(code == Some(2) && log.contains("cannot write model"), "{log}");
+    assert_eq!(desk.read("model"), model);
+    assert_eq!(shell(&desk, r#""$0" train xor -o other > /dev/full"#).0, Some(2));
+    assert_eq!(desk.read("other"), model);
+
+    desk.write("long", &"1 1:1\n".repeat(50_000));
+    let closed = shell(&desk, r#"{ "$0" predict model long --json; echo $? >&2; } | true"#);
+    assert_eq!(closed.1, "0\n");
+}

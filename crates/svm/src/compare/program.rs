@@ -50,7 +50,7 @@ impl<'a> Problem<'a> {
     pub fn program(&self, form: Form) -> Result<Program<'a>> {
         let stated = self.with_part(None, |part| match self.linear_margin() {
             Some(margin) => {
-                let rows = part.with_two_classes(|rows| SignedRows::of(rows, 1));
+                let rows = part.with_two_classes(|rows| SignedRows::of(rows, 1))?;
                 Stated::new(&rows, rows.owned_tall()?, margin, form)
             }
             None => part.forms(self.task, Coordinates::AsGiven)?.state(form),
@@ -68,7 +68,7 @@ impl<'a> Problem<'a> {
         if self.linear_margin() != Some(Margin::Largest) {
             return Err(Error::parameter("the problem", "the largest margin with the linear kernel", self.task));
         }
-        let rows = self.with_part(None, |part| Ok(part.with_two_classes(|rows| SignedRows::of(rows, 1))))?;
+        let rows = self.with_part(None, |part| part.with_two_classes(|rows| SignedRows::of(rows, 1)))?;
         formulation::largest::state(&rows, rows.owned_tall()?)
     }
 }
@@ -99,7 +99,7 @@ impl Program<'_> {
         Error::unless_length("rows in the solution", self.qp().row_count(), y.len())?;
         let (weights, alpha) = problem.with_part(None, |part| {
             if let Some(margin) = problem.linear_margin() {
-                let rows = part.with_two_classes(|rows| SignedRows::of(rows, 1));
+                let rows = part.with_two_classes(|rows| SignedRows::of(rows, 1))?;
                 let point = formulation::recover(&rows, margin, self.form, x, y);
                 return Ok((point.weights().to_vec(), part.on_all_rows(point.alpha)));
             }

@@ -44,6 +44,7 @@ impl Features {
     /// The number of values is another, or one is not finite.
     pub fn from_row_major(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self> {
         limits::check_features(columns)?;
+        limits::check_size(rows, 0)?;
         Error::unless_length("values", rows.saturating_mul(columns), values.len())?;
         match values.iter().position(|value| !value.is_finite()) {
             Some(k) => Err(Error::Row { row: k / columns, cause: not_finite(k % columns, values[k]) }),
@@ -121,6 +122,12 @@ impl Features {
     /// Every row, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
         (0..self.rows).map(|i| self.row(i))
+    }
+
+    /// What a copy of so many typical rows takes.
+    pub(crate) fn bytes_of(&self, rows: usize) -> usize {
+        let entry = size_of::<f64>() + if self.pattern.is_some() { size_of::<u32>() } else { 0 };
+        rows.saturating_mul(self.stored().div_ceil(self.rows.max(1)) * entry)
     }
 
     /// The stored values, row after row.

@@ -3,6 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::words::Words;
 
 /// The name of a class. Numbers are ordered by value, and before text.
 #[derive(Clone, Debug)]
@@ -58,6 +61,15 @@ impl PartialEq for Label {
 
 impl Eq for Label {}
 
+impl Hash for Label {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Number(number) => (number + 0.0).to_bits().hash(state),
+            Self::Text(text) => text.hash(state),
+        }
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -76,7 +88,7 @@ pub struct Labels(Store);
 #[derive(Clone, Debug, PartialEq)]
 enum Store {
     Numbers(Vec<f64>),
-    Text(Vec<String>),
+    Text(Words),
 }
 
 /// The different labels in rising order, and each row's place among them.
@@ -86,6 +98,11 @@ pub(crate) struct Classes {
 }
 
 impl Labels {
+    #[cfg(feature = "files")]
+    pub(super) fn from_words(words: Words) -> Self {
+        Self(Store::Text(words))
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         match &self.0 {
@@ -107,7 +124,7 @@ impl Labels {
     pub fn label(&self, row: usize) -> Label {
         match &self.0 {
             Store::Numbers(numbers) => Label::Number(numbers[row]),
-            Store::Text(texts) => Label::Text(texts[row].clone()),
+            Store::Text(texts) => Label::Text(texts.get(row).into()),
         }
     }
 
@@ -133,10 +150,10 @@ impl Labels {
     pub(crate) fn targets(&self) -> crate::Result<&[f64]> {
         match &self.0 {
             Store::Numbers(numbers) => Ok(numbers),
-            Store::Text(texts) if texts.is_empty() => Ok(&[]),
+            Store::Text(texts) if texts.len() == 0 => Ok(&[]),
             Store::Text(texts) => {
                 let row = texts.iter().position(|text| text.replace(',', ".").parse::<f64>().is_err()).unwrap_or(0);
-                let cause = format!("a regression needs numbers, and the label {:?} is text", texts[row]);
+                let cause = format!("a regression needs numbers, and the label {:?} is text", texts.get(row));
                 Err(crate::Error::Row { row, cause })
             }
         }
@@ -153,14 +170,14 @@ impl Labels {
                 }
                 rank(numbers.iter().map(|x| Label::Number(x + 0.0)))
             }
-            Store::Text(texts) => rank(texts.iter().map(String::as_str)),
+            Store::Text(texts) => rank(texts.iter()),
         }
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         match &self.0 {
             Store::Numbers(numbers) => rows.iter().map(|&i| numbers[i]).collect(),
-            Store::Text(texts) => rows.iter().map(|&i| texts[i].as_str()).collect(),
+            Store::Text(texts) => rows.iter().map(|&i| texts.get(i)).collect(),
         }
     }
 }

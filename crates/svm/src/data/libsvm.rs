@@ -7,7 +7,8 @@ use std::path::Path;
 
 use super::features::SparseBuilder;
 use super::text::{self, quote};
-use super::{Dataset, limits};
+use super::words::Words;
+use super::{Dataset, Labels, limits};
 use crate::{Error, Result};
 
 impl Dataset {
@@ -52,22 +53,24 @@ impl Dataset {
 
     fn read_lines(source: impl Read, serials: bool) -> Result<Self> {
         let mut source = text::open(source)?;
-        let mut rows =
-            Rows { features: SparseBuilder::new(), numbers: Vec::new(), words: Vec::new(), first_line: 0, serials };
+        let mut rows = Rows {
+            features: SparseBuilder::new(),
+            numbers: Vec::new(),
+            words: Words::default(),
+            first_line: 0,
+            serials,
+        };
         let (mut bytes, mut entries, mut line) = (Vec::new(), Vec::new(), 0);
         while source.read_until(b'\n', &mut bytes).map_err(text::fault)? > 0 {
-            // A carriage return on its own ends a line too.
-            for piece in bytes.trim_ascii_end().split(|&byte| byte == b'\r') {
-                line += 1;
-                rows.read(line, piece, &mut entries)?;
-            }
+            line += 1;
+            rows.read(line, &bytes, &mut entries)?;
             bytes.clear();
         }
         let features = rows.features.finish(0)?;
         match features.rows() {
             0 => Err(Error::Empty),
-            _ if rows.words.is_empty() => Self::new(features, rows.numbers),
-            _ => Self::new(features, rows.words),
+            _ if !rows.numbers.is_empty() => Self::new(features, rows.numbers),
+            _ => Self::from_parts(features, Labels::from_words(rows.words)),
         }
     }
 }
@@ -76,7 +79,7 @@ struct Rows {
     features: SparseBuilder,
     /// One of these two stays empty.
     numbers: Vec<f64>,
-    words: Vec<String>,
+    words: Words,
     first_line: usize,
     serials: bool,
 }
@@ -90,6 +93,7 @@ impl Rows {
         let Some(label) = words.next() else { return Ok(()) };
         entries.clear();
         for word in words.filter(|word| !(word.starts_with("qid:") || (self.serials && word.starts_with("0:")))) {
+            entries.try_reserve(1)?;
             entries.push(pair(word).map_err(fault)?);
         }
         if self.first_line == 0 {
@@ -110,14 +114,11 @@ impl Rows {
             _ if label.contains(':') => return refuse("looks like a feature: each line starts with a label"),
             _ if label.contains(',') => return refuse("has a comma: give one label, with a point for decimals"),
             Ok(number) if !number.is_finite() => return refuse("is not a finite number"),
-            Ok(number) if self.words.is_empty() => {
+            Ok(number) if self.words.len() == 0 => {
                 self.numbers.try_reserve(1)?;
                 self.numbers.push(number);
             }
-            Err(_) if self.numbers.is_empty() => {
-                self.words.try_reserve(1)?;
-                self.words.push(label.to_owned());
-            }
+            Err(_) if self.numbers.is_empty() => self.words.try_push(&text::composed(label))?,
             Ok(_) => return refuse(&format!("is a number, but that of line {} is not", self.first_line)),
             Err(_) => return refuse(&format!("is not a number, but that of line {} is", self.first_line)),
         }

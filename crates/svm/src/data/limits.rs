@@ -1,4 +1,5 @@
-//! The largest input that is read. Anything past these gets [`Error::TooLarge`] at once.
+//! The largest input that is read. Anything past these is refused at once, and so is work for which the system
+//! grants no memory.
 
 use crate::{Error, Result};
 
@@ -35,6 +36,18 @@ pub const CLASSES: usize = 1000;
 /// How many times its own size a gzip file may unpack to, beyond [`LINE_BYTES`]. Real data reaches about 25.
 pub const GZIP_RATIO: u64 = 200;
 
+/// Opens a file, unless it is longer than `what` may be.
+#[cfg(any(feature = "files", feature = "serde"))]
+pub(crate) fn open(path: &std::path::Path, limit: u64, what: &str) -> Result<std::fs::File> {
+    let file = std::fs::File::open(path)?;
+    check_bytes(file.metadata()?.len(), limit, what).map(|()| file)
+}
+
+#[cfg(any(feature = "files", feature = "serde"))]
+pub(crate) fn check_bytes(bytes: u64, limit: u64, what: &str) -> Result<()> {
+    if bytes <= limit { Ok(()) } else { Err(Error::TooLarge(format!("{what} has at most {limit} bytes"))) }
+}
+
 pub(crate) fn check_features(features: usize) -> Result<()> {
     check(features, FEATURES, "features")
 }
@@ -43,6 +56,6 @@ pub(crate) fn check_size(rows: usize, entries: usize) -> Result<()> {
     check(rows, ROWS, "rows").and(check(entries, ENTRIES, "entries"))
 }
 
-fn check(count: usize, limit: usize, what: &str) -> Result<()> {
+pub(super) fn check(count: usize, limit: usize, what: &str) -> Result<()> {
     if count <= limit { Ok(()) } else { Err(Error::TooLarge(format!("{count} {what}; the limit is {limit}"))) }
 }

@@ -9,7 +9,8 @@ mod libsvm;
 pub mod limits;
 mod row;
 #[cfg(feature = "files")]
-pub(crate) mod text;
+mod text;
+mod words;
 
 #[cfg(feature = "files")]
 pub use self::csv::{Csv, Decimal};

@@ -1,9 +1,11 @@
 //! From a file's bytes to its text, within the limits on gzip and on lines.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use unicode_normalization::UnicodeNormalization;
 
 use super::limits::{GZIP_RATIO, LINE_BYTES};
 use crate::{Error, Result};
@@ -11,7 +13,7 @@ use crate::{Error, Result};
 /// No text begins with this byte, and every gzip file does.
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 
-/// Unpacks gzip and follows a byte-order mark. Pass the reader's errors through [`fault`].
+/// Unpacks gzip, follows a byte-order mark and ends every line with LF. Pass the reader's errors through [`fault`].
 pub(crate) fn open<'a>(source: impl Read + 'a) -> Result<impl BufRead + 'a> {
     let mut source = BufReader::new(source);
     let bytes: Box<dyn Read + 'a> = match source.fill_buf()?.first() {
@@ -19,12 +21,17 @@ pub(crate) fn open<'a>(source: impl Read + 'a) -> Result<impl BufRead + 'a> {
         _ => Box::new(source),
     };
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    Ok(BufReader::new(ShortLines { text, run: 0 }))
+    Ok(BufReader::new(Lines { text, run: 0, after_cr: false }))
 }
 
 /// The error behind a failed read: a limit that was passed, or the source's own.
 pub(crate) fn fault(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(Error::Io)
+    error.downcast().unwrap_or_else(Error::from)
+}
+
+/// An accent is the same whether it was typed with its letter or after it.
+pub(crate) fn composed(label: &str) -> Cow<'_, str> {
+    if label.is_ascii() { label.into() } else { label.nfc().collect() }
 }
 
 /// A piece of a file, short and printable enough for a message.
@@ -54,20 +61,44 @@ impl<R: Read> Read for Unpacked<R> {
     }
 }
 
-struct ShortLines<R> {
+/// Makes every line end an LF, and refuses a line that is too long.
+struct Lines<R> {
     text: R,
     /// Bytes since the last line end.
     run: usize,
+    after_cr: bool,
 }
 
-impl<R: Read> Read for ShortLines<R> {
+impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.text.read(buffer)?;
-        let after_last_end = buffer[..count].iter().rev().position(|byte| b"\n\r".contains(byte));
-        self.run = after_last_end.unwrap_or(self.run + count);
+        let count = loop {
+            let count = self.text.read(buffer)?;
+            let kept = self.unify_ends(&mut buffer[..count]);
+            if kept > 0 || count == 0 {
+                break kept;
+            }
+        };
+        self.run = buffer[..count].iter().rev().position(|&byte| byte == b'\n').unwrap_or(self.run + count);
         if self.run > LINE_BYTES {
             return Err(io::Error::other(Error::TooLarge(format!("a line is longer than {LINE_BYTES} bytes"))));
         }
         Ok(count)
+    }
+}
+
+impl<R> Lines<R> {
+    /// Returns how many bytes are left.
+    fn unify_ends(&mut self, bytes: &mut [u8]) -> usize {
+        if !self.after_cr && !bytes.contains(&b'\r') {
+            return bytes.len();
+        }
+        let mut kept = 0;
+        for k in 0..bytes.len() {
+            let byte = bytes[k];
+            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from(!(self.after_cr && byte == b'\n'));
+            self.after_cr = byte == b'\r';
+        }
+        kept
     }
 }

@@ -14,7 +14,7 @@ use crate::dual::Dual;
 use crate::formulation::{SignedRows, Stated};
 use crate::kernel::Gram;
 use crate::linear::frame;
-use crate::{Error, Features, Form, Kernel, Margin, Result};
+use crate::{Features, Form, Kernel, Margin, Result, memory};
 
 /// A kernel form and its factor take about this many doubles for each pair of constraints.
 const DOUBLES_PER_PAIR: usize = 12;
@@ -72,8 +72,8 @@ impl Forms {
         let sides = Vec::from_iter(sides.filter(|side| side.cap > 0.0));
 
         if *gram.kernel() != Kernel::Linear {
-            let needed = sides.len().saturating_pow(2).saturating_mul(DOUBLES_PER_PAIR * size_of::<f64>());
-            Error::unless_cached(
+            let needed = memory::doubles(DOUBLES_PER_PAIR * sides.len(), sides.len());
+            memory::ensure_cached(
                 needed,
                 bytes,
                 format_args!("stating the kernel problem of {} rows as a QP", rows.len()),
@@ -82,10 +82,12 @@ impl Forms {
             let lengths = matrix.diagonal().column_vector().iter().map(|entry| entry.max(0.0).sqrt()).collect();
             return Ok(Self { dual, sides, basis: Basis::Expansion(matrix), lengths });
         }
+        let copy = gram.features().bytes_of(rows.len());
+        memory::ensure(copy.saturating_mul(2), format_args!("a copy of {} rows", rows.len()))?;
         let mut features = gram.features().select(rows);
         let origin = frame::origin(&features);
         let origin = origin.filter(|_| is_centred).inspect(|origin| features = features.shifted(origin));
-        let mut signed = SignedRows::with_room(&features, sides.len(), threads);
+        let mut signed = SignedRows::with_room(&features, sides.len(), threads)?;
         sides.iter().for_each(|side| signed.push(features.row(side.row), side.sign, side.cap));
         signed.levels = sides.iter().map(|side| side.level).collect();
         let lengths = features.iter().map(|row| row.norm_squared().sqrt()).collect();

@@ -16,7 +16,7 @@ pub(crate) use rows::{SignedRows, tall};
 use crate::{Margin, Result};
 
 /// One side of a problem's duality.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Form {
     /// Over the plane (w, b), with one constraint for each row.

@@ -6,10 +6,14 @@ use qp_core::low_rank::Tall;
 
 use crate::data::Pattern;
 use crate::two_class::TwoClass;
-use crate::{Features, Result, Row};
+use crate::{Features, Result, Row, memory};
 
 /// Features whose typical size is within this many powers of two of 1 are solved as they are.
 const ORDINARY_POWERS: i64 = 4;
+
+/// About so many vectors with an entry for each row, and square matrices, are held during a solve.
+const SOLVER_VECTORS: usize = 100;
+const SQUARES: usize = 3;
 
 /// The rows of Z, dense or sparse as the features are, and their weights sᵢ.
 #[derive(Clone, Debug)]
@@ -24,19 +28,23 @@ pub(crate) struct SignedRows {
 }
 
 impl SignedRows {
-    /// No rows yet, and room for so many of these.
-    pub(crate) fn with_room(features: &Features, rows: usize, threads: usize) -> Self {
+    /// No rows yet, and room for so many of these and for their solve.
+    pub(crate) fn with_room(features: &Features, rows: usize, threads: usize) -> Result<Self> {
+        let order = rows.min(features.columns());
+        let solver = memory::doubles(SOLVER_VECTORS, rows).saturating_add(memory::doubles(SQUARES * order, order));
+        let needed = features.bytes_of(rows).saturating_add(solver);
+        memory::ensure(needed, format_args!("the interior-point method on {rows} rows"))?;
         let room = rows * (features.stored().div_ceil(features.rows()) + 1);
         let pattern = features.pattern().map(|_| Pattern { starts: vec![0], columns: Vec::with_capacity(room) });
         let (weights, values) = (Vec::with_capacity(rows), Vec::with_capacity(room));
-        Self { features: features.columns(), weights, levels: Vec::new(), values, pattern, threads }
+        Ok(Self { features: features.columns(), weights, levels: Vec::new(), values, pattern, threads })
     }
 
     /// Every row of the problem.
-    pub(crate) fn of(problem: &TwoClass, threads: usize) -> Self {
-        let mut rows = Self::with_room(problem.features, problem.len(), threads);
+    pub(crate) fn of(problem: &TwoClass, threads: usize) -> Result<Self> {
+        let mut rows = Self::with_room(problem.features, problem.len(), threads)?;
         problem.features.iter().enumerate().for_each(|(i, x)| rows.push(x, problem.signs[i], problem.weight(i)));
-        rows
+        Ok(rows)
     }
 
     /// Adds sign·(x, 1), where x is one of the problem's rows.

@@ -6,7 +6,7 @@ use faer::prelude::ReborrowMut;
 use faer::{Mat, MatMut};
 
 use super::{Gram, Kernel};
-use crate::{Error, Result, vector};
+use crate::{Error, Result, memory, vector};
 
 /// The cost of an entry, in cycles, from which storing it pays: a first write to fresh memory takes about half that.
 const CACHED_FROM: f64 = 10.0;
@@ -46,6 +46,7 @@ impl<'a> KernelMatrix<'a> {
         let size = rows.len();
         let cached = (gram.entry_cost() >= CACHED_FROM || size <= ALWAYS_CACHED) && *gram.kernel() != Kernel::Linear;
         let capacity = if cached { (bytes / size_of::<f64>() / size.max(1)).min(size) } else { 0 };
+        memory::ensure(memory::doubles(capacity, size), format_args!("at this cache size, the kernel's cache"))?;
         let slots = if capacity > 0 { size } else { 0 };
         let (columns, used) = (vec![Box::default(); slots], vec![0; slots]);
         Ok(Self { gram, rows, diagonal, threads, columns, used, clock: 0, held: Vec::new(), capacity })

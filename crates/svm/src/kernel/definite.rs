@@ -5,7 +5,7 @@ use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_
 use faer::{Mat, MatMut};
 
 use super::Gram;
-use crate::{Error, Result, threads};
+use crate::{Error, Result, memory, threads};
 
 /// An eigenvalue may be under 0 by this share of the trace, and two mirrored entries may differ by this share of
 /// the largest: what rounding does to a semidefinite matrix and to its factorisation.
@@ -17,8 +17,8 @@ impl Gram<'_> {
         if self.kernel().is_positive_semidefinite() {
             return Ok(());
         }
-        let needed = rows.len().saturating_pow(2).saturating_mul(size_of::<f64>());
-        Error::unless_cached(needed, bytes, format_args!("checking that the kernel is positive semidefinite"))?;
+        let needed = memory::doubles(rows.len(), rows.len());
+        memory::ensure_cached(needed, bytes, format_args!("checking that the kernel is positive semidefinite"))?;
         let mut matrix = self.whole(rows, threads);
         let refuse = |cause| Err(Error::NotSemidefinite { cause });
         let largest = matrix.norm_max();

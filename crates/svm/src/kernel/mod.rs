@@ -19,11 +19,12 @@ use crate::{Error, Features, Result, Row};
 ///
 /// A duality gap proves nothing unless the kernel matrix is positive semidefinite. Where that is not a theorem
 /// (a precomputed matrix, a negative `coef0`, a [`KernelFunction`]), training first checks it by a factorisation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Kernel {
     /// a·b.
+    #[default]
     Linear,
     /// (γ a·b + coef0)^degree.
     Polynomial {

@@ -19,7 +19,7 @@ pub(super) fn too_small<T>(
     run: &mut Run,
     proves: impl Fn(Point) -> Option<T>,
 ) -> Result<Option<T>> {
-    let (given, mut proof) = (SignedRows::of(problem, run.threads()), None);
+    let (given, mut proof) = (SignedRows::of(problem, run.threads())?, None);
     let (rows, factor) = given.in_ordinary_units();
     let settings = interior::settings(run.threads());
     let mut observer = |iteration: &Iteration| {

@@ -7,7 +7,7 @@ use qp_core::Operator;
 use qp_core::low_rank::Gram;
 
 use crate::formulation::tall;
-use crate::{Error, Features, Interval, Plane, Result};
+use crate::{Error, Features, Interval, Plane, Result, memory};
 
 /// A feature is far from 0 when its values differ by less than this share of their size. Their differences are then
 /// exact.
@@ -21,6 +21,9 @@ const LEAST_PIVOT: f64 = 1e-4;
 
 /// The largest order of the dense systems, whose matrices then take 1 GB.
 pub(crate) const MOST_DIMENSIONS: usize = 8000;
+
+/// Matrices of that order that are held at once.
+const SQUARES: usize = 5;
 
 /// The most entries of sparse rows that are spelled out for an orthogonal factorisation: 1 GB.
 const MOST_SPELLED_OUT: usize = 1 << 27;
@@ -79,6 +82,8 @@ impl Span {
                 "{what}; the interior-point method needs one to be at most {MOST_DIMENSIONS}"
             )));
         }
+        let order = used.len().min(n);
+        memory::ensure(memory::doubles(SQUARES * order, order), format_args!("the products of {n} rows"))?;
         let x = match compact {
             Some(features) if used.len() <= n => return Ok(Some(Self { features, basis: Basis::Features(used) })),
             ref compact => compact.as_ref().unwrap_or(x),

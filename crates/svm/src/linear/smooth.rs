@@ -10,9 +10,9 @@
 use qp_core::Operator;
 use qp_core::low_rank::{Gram, Tall};
 
-use crate::Result;
 use crate::threads::{self, BLOCK};
 use crate::vector::{add_scaled, dot, vectorised};
+use crate::{Result, memory};
 
 /// A step is long enough when the slope along it has fallen to this share.
 const FLAT_ENOUGH: f64 = 0.05;
@@ -61,6 +61,8 @@ pub(super) struct Step {
 impl<'a> Smoothed<'a> {
     /// Every level is 0 until [`Self::restart`].
     pub(super) fn new(z: &'a Tall<'a>, pulls: &'a [f64], plane: Vec<f64>, threads: usize) -> Result<Self> {
+        let order = plane.len();
+        memory::ensure(memory::doubles(2 * order, order), format_args!("a Newton system of order {order}"))?;
         let zeros = || vec![0.0; pulls.len()];
         let (levels, pending, rates, force) = (zeros(), zeros(), zeros(), vec![0.0; plane.len()]);
         let (gram, cap, stiffness, band, moved, factored) = (Gram::new(z)?, f64::INFINITY, 1.0, 0.0, 0.0, false);

@@ -90,7 +90,7 @@ impl WorkingSet {
             // Equal rows have equal margins, so this brings them together.
             roles.open.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         }
-        let mut rows = SignedRows::with_room(problem.features, roles.open.len() + 1, threads);
+        let mut rows = SignedRows::with_room(problem.features, roles.open.len() + 1, threads)?;
         let mut places = Vec::with_capacity(roles.open.len());
         let same = |a: &(f64, usize), b: &(f64, usize)| {
             let (x, other) = (problem.features.row(a.1), problem.features.row(b.1));

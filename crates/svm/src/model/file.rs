@@ -1,19 +1,28 @@
 //! Model files: JSON with a format version and a checksum. Every number reads back to the same bits.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Machine, Model};
-use crate::{Error, Features, Kernel, Label, Result, Scaler, Task, limits};
+use crate::{Error, Features, Kernel, Label, Result, Scaler, Task, limits, memory};
 
 const FORMAT: &str = "zerogap-svm";
 
 /// Raised whenever an older reader would misread a newer file.
 const VERSION: u64 = 1;
+
+const NAME: &str = "a model file";
+
+/// The bytes that are read to see whether a file begins like a model.
+const HEAD: u64 = 1024;
+
+/// The most memory that one entry of a list takes while it is parsed.
+const BYTES_PER_ENTRY: usize = 48;
 
 /// What every version keeps as it is, so that any reader can tell a newer file from a damaged one.
 #[derive(Serialize, Deserialize)]
@@ -92,6 +101,9 @@ impl Model {
         };
         let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
         self.write(draft.as_file())?;
+        if let Ok(earlier) = path.metadata() {
+            draft.as_file().set_permissions(earlier.permissions())?;
+        }
         draft.as_file().sync_all()?;
         draft.persist(path).map_err(io::Error::from)?;
         Ok(())
@@ -103,7 +115,7 @@ impl Model {
     ///
     /// The file cannot be opened, or as for [`read`](Self::read).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(File::open(path)?)
+        Self::read(limits::open(path.as_ref(), limits::MODEL_BYTES, NAME)?)
     }
 
     /// Reads what [`write`](Self::write) wrote.
@@ -112,18 +124,9 @@ impl Model {
     ///
     /// It is not a model, is damaged, has a newer format, or is longer than [`limits::MODEL_BYTES`].
     pub fn read(source: impl Read) -> Result<Self> {
-        let mut source = source.take(limits::MODEL_BYTES);
-        let text =
-            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&mut source);
-        let parsed = serde_json::from_reader::<_, Envelope<Box<RawValue>>>(BufReader::new(text));
-        let envelope = match parsed {
-            Err(_) if source.limit() == 0 => {
-                return Err(Error::TooLarge(format!("a model file has at most {} bytes", limits::MODEL_BYTES)));
-            }
-            Err(error) if error.is_io() => return Err(Error::Io(error.into())),
-            Err(error) => return Err(Error::ModelFile(format!("it is not a model file, or is damaged: {error}"))),
-            Ok(envelope) => envelope,
-        };
+        let text = read_text(source)?;
+        let envelope: Envelope<&RawValue> = serde_json::from_slice(&text)
+            .map_err(|error| Error::ModelFile(format!("it is not a model file, or is damaged: {error}")))?;
         if envelope.format != FORMAT {
             return Err(Error::ModelFile(format!("it is not a model file: its format is not {FORMAT:?}")));
         } else if envelope.version > VERSION {
@@ -140,6 +143,21 @@ impl Model {
         }
         record.into_model()
     }
+}
+
+/// The text of a file that may be a model, if there is memory to parse it.
+fn read_text(source: impl Read) -> Result<Vec<u8>> {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let (mut text, mut bytes) = (text.take(limits::MODEL_BYTES + 1), Vec::new());
+    text.by_ref().take(HEAD).read_to_end(&mut bytes)?;
+    if bytes.trim_ascii_start().first().is_some_and(|&first| first != b'{') {
+        return Err(Error::ModelFile("it is not a model file: it does not begin as JSON does".into()));
+    }
+    text.read_to_end(&mut bytes)?;
+    limits::check_bytes(bytes.len() as u64, limits::MODEL_BYTES, NAME)?;
+    let entries = bytes.iter().filter(|&&byte| byte == b',').count();
+    let needed = entries.saturating_mul(BYTES_PER_ENTRY).saturating_add(bytes.len().saturating_mul(3));
+    memory::ensure(needed, format_args!("reading the model")).map(|()| bytes)
 }
 
 impl Record {

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Gap, Interval, Plane, StopReason};
 
 /// A method of training. Every road ends at the same certificate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Road {

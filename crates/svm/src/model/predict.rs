@@ -6,7 +6,7 @@ use faer::Mat;
 
 use super::{Machine, Model};
 use crate::kernel::Gram;
-use crate::{Error, Features, Kernel, Label, Labels, Result, threads, vector};
+use crate::{Error, Features, Kernel, Label, Labels, Result, memory, threads, vector};
 
 /// Rows whose kernel values are held at once. Every pair of classes then reads the same values.
 const ROWS_AT_ONCE: usize = 64;
@@ -51,6 +51,9 @@ impl Model {
             Some(scaler) => Cow::Owned(scaler.apply(features)?),
             None => Cow::Borrowed(features),
         };
+        let (rows, machines) = (features.rows(), self.machines.len());
+        let needed = memory::doubles(2 * (machines + 1), rows).saturating_add(memory::doubles(1, self.feature_count()));
+        memory::ensure(needed, format_args!("predicting {rows} rows with {machines} machines"))?;
         let decisions = match self.kernel {
             Kernel::Linear => {
                 let planes = || self.machines.iter().filter_map(Machine::plane);
@@ -58,7 +61,6 @@ impl Model {
             }
             _ => self.expansions(&features, threads)?,
         };
-        let machines = self.machines.len();
         if let Some(k) = decisions.iter().position(|value: &f64| !value.is_finite()) {
             return Err(Error::Row { row: k / machines, cause: "its decision value overflows".into() });
         }

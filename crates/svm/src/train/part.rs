@@ -12,7 +12,7 @@ use crate::gap::{Proof, Separator, Verdict};
 use crate::kernel::{Gram, KernelMatrix};
 use crate::linear::{self, frame};
 use crate::two_class::TwoClass;
-use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task};
+use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task, memory};
 
 /// Up to this order a factorisation takes milliseconds, and no other road is worth its slower convergence.
 const ALWAYS_FACTORED: f64 = 1000.0;
@@ -39,6 +39,10 @@ impl Part<'_> {
     /// One ending for each of `tasks`, which differ only in C. `finished` is called after each.
     pub fn solve(&self, tasks: &[Task], chosen: Option<Road>, finished: &dyn Fn()) -> Result<Vec<Ending>> {
         let road = chosen.unwrap_or_else(|| self.fastest_road(tasks[0]));
+        if self.is_linear() && (road == Road::Products || self.rows.len() < self.features().rows()) {
+            let rows = self.rows.len();
+            memory::ensure(self.features().bytes_of(rows), format_args!("a copy of {rows} rows"))?;
+        }
         if road == Road::InteriorPoint && self.is_linear() {
             return tasks.iter().map(|&task| self.plane(task)).inspect(|_| finished()).collect();
         }

@@ -7,10 +7,12 @@ use super::{Options, Outcome, Overlap, Shortfall};
 use crate::control::Control;
 use crate::gap::proofs::{Claim, Proof};
 use crate::kernel::Gram;
-use crate::{Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits};
+use crate::threads::MOST_THREADS;
+use crate::{Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits, memory};
 
-/// Vectors with an entry for each feature that a linear training holds at once.
-const WEIGHT_VECTORS: usize = 6;
+/// Vectors with an entry for each feature that a linear training holds at once, and with one for each row that any does.
+const FEATURE_VECTORS: usize = 6;
+const ROW_VECTORS: usize = 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Prepared<'a> {
@@ -35,17 +37,18 @@ impl<'a> Prepared<'a> {
             Some(scaler) => Cow::Owned(scaler.apply(given)?),
             None => Cow::Borrowed(given),
         };
-        match kernel {
-            Kernel::Precomputed => Kernel::check_precomputed(&features, data.len())?,
-            // One large index in a tiny file asks for long planes. A refusal now is better than an abort later.
-            Kernel::Linear if given.columns() > given.stored() => {
-                let numbers = given.columns().saturating_mul(WEIGHT_VECTORS + groups.pairs().len());
-                let too_long =
-                    |_| Error::TooLarge(format!("planes of {} features do not fit in memory", given.columns()));
-                std::hint::black_box(Vec::<f64>::new()).try_reserve_exact(numbers).map_err(too_long)?;
-            }
-            _ => {}
+        if *kernel == Kernel::Precomputed {
+            Kernel::check_precomputed(&features, data.len())?;
         }
+        // One large index in a tiny file asks for long vectors.
+        let (rows, columns) = (given.rows(), given.columns());
+        let long = if *kernel == Kernel::Linear {
+            FEATURE_VECTORS + groups.pairs().len()
+        } else {
+            options.threads.min(MOST_THREADS)
+        };
+        let needed = memory::doubles(long, columns).saturating_add(memory::doubles(ROW_VECTORS, rows));
+        memory::ensure(needed, format_args!("training on {rows} rows of {columns} features"))?;
         Ok(Self { data, groups, kernel: kernel.clone(), features, scaler, weights, tolerance: options.tolerance })
     }
 

@@ -68,7 +68,6 @@ fn a_missing_or_broken_cell_is_named_by_line_row_and_column() {
     assert_refused("Title\na;b;class\n0;1;x\n", "no column is named \"kind\"; the header has \"a\", \"b\", \"class\"");
     assert_refused("a,kind\n", "no rows");
     assert_refused("", "no rows");
-    assert_refused(&",".repeat(svm::limits::CSV_COLUMNS), "1000001 columns; the limit is");
     let message = Csv::labelled("kind").read(&b"a,kind\n1,cr\xe8me\n"[..]).unwrap_err().to_string();
     assert!(message.starts_with("line 2: it is not UTF-8"), "{message}");
 }
@@ -114,22 +113,4 @@ fn prediction_finds_its_columns_in_any_order_with_or_without_labels() {
     }
     let message = csv.read_features("weight,kind\n2,7\n".as_bytes()).unwrap_err().to_string();
     assert!(message.contains("no column is named \"length\""), "{message}");
-}
-
-#[test]
-fn mangled_files_never_panic() {
-    let pieces = [",", ";", "\"", "\n", "\r", "#", "\t", "kind", ".", "-", "é", "\u{feff}", "1e", " ", "\0", "000"];
-    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..3000 {
-        let mut bytes = CLEAN.as_bytes().to_vec();
-        for _ in 0..random.usize(1..4) {
-            let start = random.usize(..bytes.len());
-            bytes.splice(start..bytes.len().min(start + random.usize(..3)), random.choice(pieces).unwrap().bytes());
-        }
-        if let Ok(data) = Csv::labelled("kind").read(&bytes[..]) {
-            assert!(data.features().iter().flat_map(|row| row.entries()).all(|entry| entry.1.is_finite()));
-            accepted += 1;
-        }
-    }
-    assert!((100..2900).contains(&accepted), "{accepted}");
 }

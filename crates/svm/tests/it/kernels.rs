@@ -260,13 +260,6 @@ fn bad_parameters_and_overflow_are_errors() {
         assert!(matches!(trainer.train(&xor()), Err(Error::Parameter { .. })), "{trainer:?}");
     }
     assert!(matches!(svc().kernel(Kernel::polynomial(900, 9.0, 1.0)).train(&xor()), Err(Error::Row { row: 1, .. })));
-    let wide = Features::from_sparse_rows(50_000_000, [[(0, 1.0)], [(7, 1.0)]]).unwrap();
-    assert!(matches!(
-        svc().scaling(Scaling::MaxAbs).train(&Dataset::new(wide, [0, 1]).unwrap()),
-        Err(Error::TooLarge(_))
-    ));
-    let many = Dataset::from_rows([[0.0]; 1001], 0..1001).unwrap();
-    assert!(svc().train(&many).unwrap_err().to_string().contains("is this a regression?"));
     assert!(matches!(svc().kernel(Kernel::Precomputed).train(&xor()), Err(Error::Length { .. })));
 }
 

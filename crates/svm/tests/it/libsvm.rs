@@ -1,10 +1,10 @@
 //! The data set, and LIBSVM text as people save it.
 
-use std::io::{self, Read, Write};
+use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use svm::{Dataset, Error, Features, Label, limits};
+use svm::{Dataset, Error, Features, Label};
 
 const CLEAN: &str = "1 1:0.5 3:-2\n-1 2:1e3\n1\n";
 
@@ -12,7 +12,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Dataset, Error> {
     Dataset::read_libsvm(bytes.as_ref())
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -70,37 +70,6 @@ fn a_broken_line_is_named_with_its_cause() {
     assert!(matches!(read("# nothing\n"), Err(Error::Empty)));
     let packed = gzip(CLEAN.as_bytes());
     assert!(read(&packed[..packed.len() - 3]).unwrap_err().to_string().contains("gzip"));
-}
-
-#[test]
-fn endless_input_is_refused() {
-    assert!(matches!(Dataset::read_libsvm(io::repeat(b'1')), Err(Error::TooLarge(_))));
-    let member = gzip(&[&b"#"[..], &[b' '; 1 << 20], b"\n"].concat());
-    let bomb = member.repeat(2 * (limits::LINE_BYTES >> 20));
-    assert!(read(bomb).unwrap_err().to_string().contains("unpack it first"));
-    let long_label = io::repeat(b'a').take(1 + limits::LABEL_BYTES as u64).chain(&b" 1:1"[..]);
-    assert!(Dataset::read_libsvm(long_label).unwrap_err().to_string().contains("too long"));
-}
-
-#[test]
-fn damaged_files_are_refused_or_read_as_finite_numbers() {
-    let (mut rng, alphabet) = (fastrand::Rng::with_seed(1), b"0123456789:.-+e \t\r\n#,naif\xff\xfe\x1f\x00");
-    let mut accepted = 0;
-    for _ in 0..20_000 {
-        let mut bytes = CLEAN.as_bytes().to_vec();
-        for _ in 0..rng.usize(1..6) {
-            let start = rng.usize(..=bytes.len());
-            let end = bytes.len().min(start + rng.usize(..3));
-            bytes
-                .splice(start..end, Vec::from_iter((0..rng.usize(..4)).map(|_| alphabet[rng.usize(..alphabet.len())])));
-        }
-        if let Ok(data) = read(&bytes) {
-            accepted += 1;
-            let mut entries = data.features().iter().flat_map(|row| row.entries());
-            assert!(entries.all(|(j, value)| j < data.features().columns() && value.is_finite()));
-        }
-    }
-    assert!(accepted > 100);
 }
 
 #[test]

@@ -3,11 +3,15 @@
 mod comparison;
 #[cfg(feature = "files")]
 mod csv;
+#[cfg(all(feature = "files", feature = "serde"))]
+mod fuzz;
 mod generic_dual;
 mod judge;
 mod kernels;
 #[cfg(feature = "files")]
 mod libsvm;
+#[cfg(all(feature = "files", feature = "serde"))]
+mod limits;
 mod linear_cases;
 mod linear_properties;
 #[cfg(feature = "files")]

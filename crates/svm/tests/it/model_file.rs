@@ -6,7 +6,7 @@ use svm::{Dataset, Error, Features, Kernel, Model, Row, Scaling, Svc, Svr};
 
 use crate::judge::{hills, waves};
 
-fn text(model: &Model) -> String {
+pub fn text(model: &Model) -> String {
     let mut bytes = Vec::new();
     model.write(&mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
@@ -32,7 +32,7 @@ fn small() -> Model {
 }
 
 /// Gives an edited model the checksum of its new text.
-fn resealed(text: &str) -> String {
+pub fn resealed(text: &str) -> String {
     let model = text.trim_end().split_once("\"model\":").unwrap().1.strip_suffix('}').unwrap();
     format!(
         r#"{{"format":"zerogap-svm","version":1,"checksum":{},"model":{model}}}"#,

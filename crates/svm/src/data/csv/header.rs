@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::data::limits::CSV_COLUMNS;
+use crate::data::limits::{self, CSV_COLUMNS};
 use crate::data::text::quote;
 use crate::{Error, Result};
 
@@ -40,6 +40,12 @@ pub(super) fn clean(cell: &str) -> &str {
 impl Header {
     /// The first row that has every `wanted` name, and at least `width` names in all.
     pub fn find(text: &str, wanted: &[&str], width: usize) -> Result<Self> {
+        // Before the parser sees them: it takes eight bytes for each cell of a row, even an empty one.
+        for line in text.lines().filter(|line| line.len() >= CSV_COLUMNS) {
+            SEPARATORS
+                .iter()
+                .try_for_each(|&mark| check_columns(line.bytes().filter(|&byte| byte == mark).count() + 1))?;
+        }
         let (mut best, mut record) = (None::<(_, Self)>, StringRecord::new());
         for separator in SEPARATORS {
             let (mut reader, mut start) = (reader(text, separator), 0);
@@ -47,9 +53,7 @@ impl Header {
                 if !reader.read_record(&mut record).unwrap_or(false) {
                     break;
                 }
-                if record.len() > CSV_COLUMNS {
-                    return Err(Error::TooLarge(format!("{} columns; the limit is {CSV_COLUMNS}", record.len())));
-                }
+                check_columns(record.len())?;
                 let header = Self::new(&record, separator, reader.position().byte() as usize);
                 let named = header.names.iter().filter(|name| !name.is_empty()).count();
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
@@ -99,6 +103,10 @@ impl Header {
             Error::Table(format!("no column is named {}; the header has {listed}{more}", quote(name)))
         })
     }
+}
+
+fn check_columns(count: usize) -> Result<()> {
+    limits::check(count, CSV_COLUMNS, "columns")
 }
 
 fn fold(name: &str) -> String {

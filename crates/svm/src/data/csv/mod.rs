@@ -4,20 +4,21 @@ mod header;
 mod number;
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use csv::StringRecord;
-use unicode_normalization::UnicodeNormalization;
 
 use super::features::SparseBuilder;
 use super::text::{self, quote};
+use super::words::Words;
 use super::{Dataset, Features, Labels, limits};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 use header::{Header, clean};
 pub use number::Decimal;
 use number::{Numbers, is_missing};
+
+const NAME: &str = "a CSV file";
 
 /// A reader of CSV files, plain or gzip, that picks columns by name.
 ///
@@ -102,7 +103,7 @@ impl Csv {
     ///
     /// The file cannot be opened, or as for [`read`](Self::read).
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Dataset> {
-        self.read(File::open(path)?)
+        self.read(limits::open(path.as_ref(), limits::CSV_BYTES, NAME)?)
     }
 
     /// Reads rows with their labels.
@@ -139,7 +140,7 @@ impl Csv {
 
         let (mut reader, mut record) = (header::reader(&text[header.end..], header.separator), StringRecord::new());
         let (mut features, mut entries, mut labels, mut weights) =
-            (SparseBuilder::new(), Vec::new(), Vec::new(), Vec::new());
+            (SparseBuilder::new(), Vec::new(), Words::default(), Vec::new());
         while reader.read_record(&mut record).map_err(|error| Error::Table(error.to_string()))? {
             let start = header.end + record.position().map_or(0, |position| position.byte() as usize);
             if !cells.begin_row(&record, start..header.end + reader.position().byte() as usize, &layout)? {
@@ -152,14 +153,18 @@ impl Csv {
                 entries.push((j, cells.number(row, column, cell(column))?));
             }
             features.push(&mut entries, |cause| Error::Row { row, cause })?;
-            // An accent is the same whether it was typed with its letter or after it.
-            labels.extend(layout.label.map(|column| cell(column).nfc().collect::<String>()));
-            weights.extend(layout.weight.map(|column| cells.number(row, column, cell(column))).transpose()?);
+            if let Some(column) = layout.label {
+                labels.try_push(&text::composed(cell(column)))?;
+            }
+            if let Some(column) = layout.weight {
+                weights.try_reserve(1)?;
+                weights.push(cells.number(row, column, cell(column))?);
+            }
         }
         if cells.starts.is_empty() {
             return Err(Error::Empty);
         }
-        let label = layout.label.filter(|_| needs_labels || !labels.iter().all(|label| is_missing(label)));
+        let label = layout.label.filter(|_| needs_labels || !labels.iter().all(is_missing));
         let labels = match label {
             Some(column) => Some((header.names[column].clone(), cells.labels(column, labels, self.text_labels)?)),
             None => None,
@@ -214,15 +219,15 @@ impl Cells<'_> {
         let Some(last) = (0..record.len()).rfind(is_filled) else { return Ok(false) };
         let (first, raw) = (clean(&record[0]), &self.text[span.clone()]);
         // A quote that is never closed takes the rest of the file for one cell.
-        let is_open = span.end == self.text.len()
-            && record[last].trim().contains(['\n', '\r'])
-            && raw.matches('"').count() % 2 == 1;
+        let is_open =
+            span.end == self.text.len() && record[last].trim().contains('\n') && raw.matches('"').count() % 2 == 1;
         // "#12" may be a row's own name, and "#N/A" its value: only the row's shape can tell.
         let is_short = record.len() < self.width || (last == 0 && self.width > 1);
         let is_comment = first.starts_with("# ") || (first.starts_with('#') && is_short && !is_missing(first));
         if is_comment && !is_open {
             return Ok(false);
         }
+        self.starts.try_reserve(1)?;
         self.starts.push(span.start);
         let row = self.starts.len() - 1;
         if is_open {
@@ -241,18 +246,21 @@ impl Cells<'_> {
         self.numbers.parse(cell).map_err(|cause| self.fault(row, column, cause))
     }
 
-    fn labels(&mut self, column: usize, cells: Vec<String>, as_text: bool) -> Result<Labels> {
+    fn labels(&mut self, column: usize, cells: Words, as_text: bool) -> Result<Labels> {
         // Each cell is tried alone, so that a clash of decimal marks is an error and not a reason for text.
         let fresh = Numbers::new(None, self.header.separator);
-        let is_number = |cell: &String| fresh.clone().parse(cell).is_ok() || self.numbers.clone().parse(cell).is_ok();
+        let is_number = |cell: &str| fresh.clone().parse(cell).is_ok() || self.numbers.clone().parse(cell).is_ok();
         if !as_text && cells.iter().all(|cell| is_missing(cell) || is_number(cell)) {
+            memory::ensure(memory::doubles(2, cells.len()), format_args!("reading {} labels", cells.len()))?;
             return cells.iter().enumerate().map(|(row, cell)| self.number(row, column, cell)).collect();
         }
         // Among words, "NA" and "None" may well be classes.
-        match cells.iter().position(|cell| matches!(&cell[..], "" | "?" | "#N/A") || cell.len() > limits::LABEL_BYTES) {
-            Some(row) if is_missing(&cells[row]) => Err(self.fault(row, column, "the label is missing".into())),
+        let faulty =
+            cells.iter().position(|cell| matches!(cell, "" | "?" | "#N/A") || cell.len() > limits::LABEL_BYTES);
+        match faulty {
+            Some(row) if is_missing(cells.get(row)) => Err(self.fault(row, column, "the label is missing".into())),
             Some(row) => Err(self.fault(row, column, "the label is too long".into())),
-            None => Ok(cells.into_iter().collect()),
+            None => Ok(Labels::from_words(cells)),
         }
     }
 
@@ -260,7 +268,7 @@ impl Cells<'_> {
         let name = self.header.names.get(column).filter(|name| !name.is_empty());
         let name = name.map_or_else(|| (column + 1).to_string(), |name| quote(name));
         // A record's span begins with the line ends and blank lines before it.
-        let start = self.text.len() - self.text[self.starts[row]..].trim_start_matches(['\r', '\n']).len();
+        let start = self.text.len() - self.text[self.starts[row]..].trim_start_matches('\n').len();
         Error::Line {
             line: line_at(&self.text.as_bytes()[..start]),
             cause: format!("row {}, column {name}: {cause}", row + 1),
@@ -271,9 +279,7 @@ impl Cells<'_> {
 fn read_text(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     text::open(source)?.take(limits::CSV_BYTES + 1).read_to_end(&mut bytes).map_err(text::fault)?;
-    if bytes.len() as u64 > limits::CSV_BYTES {
-        return Err(Error::TooLarge(format!("a CSV file has at most {} bytes", limits::CSV_BYTES)));
-    }
+    limits::check_bytes(bytes.len() as u64, limits::CSV_BYTES, NAME)?;
     String::from_utf8(bytes).map_err(|error| {
         let line = line_at(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
         Error::Line { line, cause: "it is not UTF-8 text; save the file as CSV in UTF-8".into() }
@@ -282,6 +288,5 @@ fn read_text(source: impl Read) -> Result<String> {
 
 /// The number of the line that follows `before`.
 fn line_at(before: &[u8]) -> usize {
-    let ends_line = |&k: &usize| before[k] == b'\n' || (before[k] == b'\r' && before.get(k + 1) != Some(&b'\n'));
-    1 + (0..before.len()).filter(ends_line).count()
+    1 + before.iter().filter(|&&byte| byte == b'\n').count()
 }

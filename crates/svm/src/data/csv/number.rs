@@ -6,7 +6,7 @@ use crate::data::text::quote;
 const MISSING: [&str; 10] = ["", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none"];
 
 /// The mark between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Decimal {
     /// 1,234.5

@@ -6,7 +6,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut};
 
 use crate::kernel::{KernelMatrix, cholesky};
-use crate::{threads, vector};
+use crate::{memory, threads, vector};
 
 /// The share by which the diagonal is raised at first: about the rounding error of a factorisation. A singular
 /// matrix then gives a long step along its null space, which ends at a bound, as it should.
@@ -54,9 +54,13 @@ impl Factor {
     pub fn rebuild(&mut self, matrix: &mut KernelMatrix, rows: &[usize]) -> bool {
         if self.capacity < (rows.len() + rows.len() / 8).min(self.max_size) {
             // An odd number of cache lines to a column keeps neighbouring columns out of each other's cache sets.
-            self.capacity = ((rows.len() + rows.len() / 4 + 16).next_multiple_of(16) + 8).min(self.max_size);
+            let capacity = ((rows.len() + rows.len() / 4 + 16).next_multiple_of(16) + 8).min(self.max_size);
+            if !memory::is_available(memory::doubles(capacity, capacity)) {
+                self.max_size = self.capacity;
+                return false;
+            }
             self.values = Vec::new();
-            self.values = vec![0.0; self.capacity * self.capacity];
+            (self.capacity, self.values) = (capacity, vec![0.0; capacity * capacity]);
         }
         self.slots.clear();
         while self.shift <= LAST_SHIFT {
