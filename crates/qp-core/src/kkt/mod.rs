@@ -20,8 +20,6 @@ use crate::{BackEnd, Error, Qp, Settings};
 const ALWAYS_DENSE: usize = 24;
 /// The share of nonzeros from which dense kernels win.
 const DENSE_SHARE: f64 = 0.3;
-/// Fewer bytes than this are not worth asking the operating system about.
-const ALWAYS_THERE: u64 = 64 << 20;
 
 /// The built-in Newton system that suits the problem.
 pub(crate) fn built_in<T: Scalar>(qp: &Qp<'_, T>, settings: &Settings) -> Result<Box<dyn NewtonSystem<T>>, Error> {
@@ -58,11 +56,5 @@ fn check_room<T>(scalars: f64, settings: &Settings) -> Result<(), Error> {
     if size > limit {
         return Err(Error::TooLarge { what: "the Newton system's size in bytes", size, limit });
     }
-    // A failed allocation would abort the caller's process, so ask first. No page is touched.
-    let reserve = |size| std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(size).is_ok();
-    if size < ALWAYS_THERE || usize::try_from(size).is_ok_and(reserve) {
-        Ok(())
-    } else {
-        Err(Error::OutOfMemory { size })
-    }
+    if crate::memory::is_available(size) { Ok(()) } else { Err(Error::OutOfMemory { size }) }
 }

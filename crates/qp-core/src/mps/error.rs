@@ -98,6 +98,9 @@ pub enum Fault {
     /// Over 64 MiB on end have stated nothing.
     #[error("blank lines, comments or text after ENDATA have gone on for over {} MiB", MAX_IDLE_BYTES >> 20)]
     TooMuchIdleText,
+    /// The system has no memory for more of the problem.
+    #[error("the problem is too large for the memory that is available")]
+    OutOfMemory,
     /// Many lines have passed and no section has begun.
     #[error("not an MPS file: no section has begun")]
     NoSection,

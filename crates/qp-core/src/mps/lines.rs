@@ -29,18 +29,23 @@ pub(super) fn for_each_line(
             break;
         }
         text_bytes += line.len() as u64;
-        let result = if line.len() > MAX_LINE_BYTES {
-            Err(Fault::LineTooLong)
-        } else if text_bytes > MAX_TEXT_BYTES {
-            Err(Fault::TooMuchText)
-        } else if text_bytes > HARMLESS_BYTES + MAX_EXPANSION * stored_bytes.get() {
-            Err(Fault::TooCompressed)
-        } else {
-            visit(number, &line)
-        };
+        let result = check_size(line.len(), text_bytes, stored_bytes.get()).and_then(|()| visit(number, &line));
         result.map_err(|fault| ReadError::Line { line: number, fault })?;
     }
     Ok(())
+}
+
+/// Judges the bytes of a line, of the text so far, and of what that text was stored as.
+fn check_size(line: usize, text: u64, stored: u64) -> Result<(), Fault> {
+    if line > MAX_LINE_BYTES {
+        Err(Fault::LineTooLong)
+    } else if text > MAX_TEXT_BYTES {
+        Err(Fault::TooMuchText)
+    } else if text > HARMLESS_BYTES + MAX_EXPANSION * stored {
+        Err(Fault::TooCompressed)
+    } else {
+        Ok(())
+    }
 }
 
 /// Reads up to a line's end, which is LF, CR LF or CR, or to just past the longest line. Says whether there was a line.
@@ -70,5 +75,19 @@ impl<R: Read> Read for Counted<'_, R> {
         let count = self.source.read(buffer)?;
         self.bytes.set(self.bytes.get() + count as u64);
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_limit_is_where_the_manual_puts_it() {
+        assert_eq!(check_size(64 << 10, 16 << 30, 16 << 30), Ok(()));
+        assert_eq!(check_size((64 << 10) + 1, 1 << 20, 1 << 20), Err(Fault::LineTooLong));
+        assert_eq!(check_size(80, (16 << 30) + 1, 16 << 30), Err(Fault::TooMuchText));
+        assert_eq!(check_size(80, (16 << 20) + 200, 1), Ok(()));
+        assert_eq!(check_size(80, (16 << 20) + 201, 1), Err(Fault::TooCompressed));
     }
 }

@@ -10,6 +10,12 @@ use super::lines::for_each_line;
 use super::model::{Model, Sense};
 use super::record::{self, Row};
 use super::section::{EXACT_SIDE, Section, header};
+use crate::memory;
+
+/// What a line may yet take beside its names: its share of a table that doubles, and of the copies that sort it.
+const BYTES_FOR_A_LINE: u64 = 192;
+/// The memory is asked for whenever the need has grown by this much.
+const ROOM_STEP: u64 = 1 << 24;
 
 /// Reads a file's bytes, plain or gzip. `source` needs no buffer.
 ///
@@ -47,6 +53,7 @@ struct Reader {
     title_lines: usize,
     /// The text since the last line of data.
     idle_bytes: usize,
+    needed_bytes: u64,
     rows_seen: bool,
     /// The row that OBJNAME chose and no `N` row has matched yet.
     wanted_objective: Option<String>,
@@ -76,6 +83,7 @@ impl Reader {
             _ => {}
         }
         let line = str::from_utf8(bytes).map_err(|_| Fault::NotText)?;
+        self.check_room(line)?;
         match header(line, !self.rows_seen)? {
             Some((section, rest)) => self.open(section, rest),
             None => self.data(line).map_err(|fault| match line.trim_ascii() {
@@ -85,6 +93,14 @@ impl Reader {
                 _ => fault,
             }),
         }
+    }
+
+    /// Now and then, asks for the memory that finishing the lines so far would take.
+    fn check_room(&mut self, line: &str) -> Result<(), Fault> {
+        let before = self.needed_bytes;
+        self.needed_bytes += BYTES_FOR_A_LINE + line.len() as u64;
+        let is_due = before / ROOM_STEP < self.needed_bytes / ROOM_STEP;
+        if is_due && !memory::is_available(self.needed_bytes) { Err(Fault::OutOfMemory) } else { Ok(()) }
     }
 
     fn comment(&mut self, bytes: &[u8]) {
