@@ -39,7 +39,7 @@ impl ConvexProblem<'_> {
     }
 
     /// Whether every function of a curved problem has its derivatives at x.
-    pub(super) fn has_tangent(&self, x: &[f64]) -> bool {
+    pub(crate) fn has_tangent(&self, x: &[f64]) -> bool {
         self.tangent_at(x, &vec![0.0; self.linear.lower.len()]).is_ok()
     }
 }
@@ -50,6 +50,7 @@ pub(crate) struct CurvedAudit {
     /// For each curved row, the size of its coefficients and its constant.
     data: Vec<(f64, f64)>,
     vanishing_slope: f64,
+    curvature_allowance: Option<f64>,
     ones: Vec<f64>,
     scratch: Vec<f64>,
 }
@@ -62,6 +63,7 @@ impl CurvedAudit {
             measures: Measures::new(n, m),
             data: functions.map(|f| (f.largest_coefficient(), f.affine.constant.abs())).collect(),
             vanishing_slope: tangent.curves.objective.vanishing_slope(),
+            curvature_allowance: tangent.curves.functions().filter_map(|(_, f)| f.curvature_allowance).reduce(f64::max),
             ones: vec![1.0; n.max(m)],
             scratch: vec![0.0; n],
         }
@@ -78,7 +80,7 @@ impl CurvedAudit {
         self.measure(tangent, x, multipliers);
         let qp = &tangent.qp;
         let judge = |at: &Measures<f64>| at.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, 0.0);
-        let mut certificate = judge(&self.measures);
+        let mut certificate = Certificate { curvature_allowance: self.curvature_allowance, ..judge(&self.measures) };
 
         // The gap holds the term xᵀ(stationarity). Far from the origin no x in doubles makes that small, and the part
         // of stationarity that rounding x explains says nothing about the gap.

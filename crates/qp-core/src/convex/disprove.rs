@@ -5,7 +5,7 @@ use crate::certificate::signed;
 use crate::function::{Affine, Function, RecessionCone};
 use crate::problem::validate;
 use crate::vector::largest_weighted;
-use crate::{Error, Infeasibility, Matrix, Operator, Qp, Tolerance, Unboundedness};
+use crate::{Error, Infeasibility, Matrix, Operator, Outcome, Qp, Tolerance, Unboundedness};
 
 /// A margin within this many roundoffs of the values that it was taken from is no margin.
 const MARGIN_ROUNDOFFS: f64 = 16.0 * f64::EPSILON;
@@ -122,8 +122,20 @@ fn farkas(tangent: &Tangent<'_>, x: &[f64], multipliers: Vec<f64>, tolerance: To
     proof
 }
 
+/// A direction along which the objective falls for ever from any feasible point, if `solve` finds one.
+pub(super) fn falling_ray(
+    linear: &Qp<'_>,
+    curves: &Curves,
+    solve: impl FnOnce(&Qp<'_>) -> Result<Outcome, Error>,
+) -> Result<Option<Vec<f64>>, Error> {
+    Ok(match solve(&recession_program(linear, curves)?.0)? {
+        Outcome::Unbounded(proof) => Some(proof.ray()[..linear.variable_count()].to_vec()),
+        _ => None,
+    })
+}
+
 /// A linear program over directions, whose rays are those of the problem. Its first variables are the direction.
-pub(super) fn recession_program(linear: &Qp<'_>, curves: &Curves) -> Result<(Qp<'static>, RecessionCone), Error> {
+fn recession_program(linear: &Qp<'_>, curves: &Curves) -> Result<(Qp<'static>, RecessionCone), Error> {
     let mut cone = RecessionCone::new(linear.variable_count());
     let objective = cone.restrict(&curves.objective);
     for curved in &curves.rows {

@@ -42,7 +42,9 @@ impl<'m> Entries<'m> {
     #[inline]
     fn slot(&self, i: usize, j: usize) -> Option<usize> {
         let start = self.starts[j];
-        self.rows[start..self.starts[j + 1]].binary_search(&i).ok().map(|at| start + at)
+        let column = &self.rows[start..self.starts[j + 1]];
+        // A dense column needs no search.
+        if column.get(i) == Some(&i) { Some(start + i) } else { column.binary_search(&i).ok().map(|at| start + at) }
     }
 
     #[inline]

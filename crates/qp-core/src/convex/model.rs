@@ -2,7 +2,7 @@
 
 use super::certify::CurvedAudit;
 use super::damping::Damping;
-use super::disprove::refute;
+use super::disprove::{falling_ray, refute};
 use super::tangent::{Refusal, Tangent};
 use crate::certificate::Measures;
 use crate::ipm::{Direction, Evaluation, Iterate, Model, Review, Scaling};
@@ -23,6 +23,9 @@ const DRIFT: f64 = 1e3;
 const DAMPED_STEPS: usize = 100;
 /// How often the units are fitted anew. A slope that tends to zero would ask for it without end.
 const FITS: usize = 10;
+/// A ray is looked for, once, when the loop has suggested this many. It suggests two an iteration, and the search
+/// costs as much as several iterations.
+const SUGGESTED_RAYS: usize = 16;
 
 pub(super) struct Curved<'p> {
     tangent: Tangent<'p>,
@@ -32,9 +35,11 @@ pub(super) struct Curved<'p> {
     audit: CurvedAudit,
     damping: Damping,
     damped_steps: usize,
-    tolerance: Tolerance,
+    settings: &'p Settings,
     pub infeasibility: Option<Infeasibility>,
-    /// Whether to give up once the problem looks infeasible.
+    pub ray: Option<Vec<f64>>,
+    suggested_rays: usize,
+    /// Whether to give up once the problem looks infeasible, and to look for a ray once it looks unbounded.
     pub wary: bool,
     /// The gap at the first iterate.
     first_gap: Option<f64>,
@@ -45,7 +50,11 @@ pub(super) struct Curved<'p> {
 
 impl<'p> Curved<'p> {
     /// The model at its start, and the units that suit it there.
-    pub fn new(mut tangent: Tangent<'p>, start: Vec<f64>, settings: &Settings) -> Result<(Self, Scaling<f64>), Error> {
+    pub fn new(
+        mut tangent: Tangent<'p>,
+        start: Vec<f64>,
+        settings: &'p Settings,
+    ) -> Result<(Self, Scaling<f64>), Error> {
         let verdict = tangent.linearise(&start).and_then(|()| tangent.bend(&start, &vec![0.0; tangent.qp.row_count()]));
         verdict.map_err(|refusal| tangent.explain(refusal, &start))?;
         let scaling = Scaling::new(&tangent.typical(&start));
@@ -59,8 +68,10 @@ impl<'p> Curved<'p> {
             damped_steps: 0,
             tangent,
             x: start,
-            tolerance: settings.tolerance,
+            settings,
             infeasibility: None,
+            ray: None,
+            suggested_rays: 0,
             wary: false,
             first_gap: None,
             fits: 0,
@@ -114,9 +125,9 @@ impl Model<f64> for Curved<'_> {
         // Polishing may propose a point on a bound, where a function that relies on that bound is not defined.
         if self.x != x && self.move_to(x).and_then(|()| self.tangent.bend(x, &multipliers[x.len()..])).is_err() {
             self.x.fill(f64::NAN);
-            return Ok(Certificate::void(self.tangent.qp.layout.clone(), self.tolerance));
+            return Ok(Certificate::void(self.tangent.qp.layout.clone(), self.settings.tolerance));
         }
-        Ok(self.audit.certify(&self.tangent, x, multipliers, self.tolerance))
+        Ok(self.audit.certify(&self.tangent, x, multipliers, self.settings.tolerance))
     }
 
     fn measures(&self) -> &Measures<f64> {
@@ -124,8 +135,18 @@ impl Model<f64> for Curved<'_> {
     }
 
     fn refute(&mut self, x: &[f64], y: &[f64], scaling: &Scaling<f64>) -> bool {
-        self.infeasibility = refute(&self.tangent, x, y, &scaling.units[x.len()..], self.tolerance);
+        self.infeasibility = refute(&self.tangent, x, y, &scaling.units[x.len()..], self.settings.tolerance);
         self.infeasibility.is_some()
+    }
+
+    /// The iterates follow curves, so their direction is no use. A linear program finds a ray if there is one.
+    fn find_ray(&mut self, _: &[f64], _: &Scaling<f64>) -> bool {
+        self.suggested_rays += 1;
+        if self.wary && self.suggested_rays == SUGGESTED_RAYS {
+            let Tangent { linear, curves, .. } = self.tangent;
+            self.ray = falling_ray(linear, curves, |program| program.solve(self.settings)).unwrap_or(None);
+        }
+        self.ray.is_some()
     }
 
     fn is_curved(&self) -> bool {
@@ -169,8 +190,9 @@ impl Model<f64> for Curved<'_> {
     fn least_target(&self, iterate: &Iterate<f64>) -> f64 {
         let sizes = &iterate.sizes;
         let scale = sizes.objective.abs().max((sizes.primal * sizes.dual).min(1.0));
-        let lag = (sizes.dual_residual / sizes.dual).min(HELD * self.tolerance.value()).max(f64::EPSILON);
-        let held = if matches!(self.tolerance, Tolerance::Relative(_)) { lag * scale } else { lag * scale.min(1.0) };
+        let lag = (sizes.dual_residual / sizes.dual).min(HELD * self.settings.tolerance.value()).max(f64::EPSILON);
+        let held =
+            if matches!(self.settings.tolerance, Tolerance::Relative(_)) { lag * scale } else { lag * scale.min(1.0) };
         (SURPRISE * self.damping.surprise).max(held) / iterate.sides.len().max(1) as f64
     }
 

@@ -44,7 +44,7 @@ pub(crate) struct Curves {
     /// In the order of their rows.
     pub rows: Vec<CurvedRow>,
     pub start: Option<Vec<f64>>,
-    /// How many of the last rows state domains.
+    /// How many of the last rows state domains. A start inside such a row stays inside it.
     pub domain_rows: usize,
 }
 

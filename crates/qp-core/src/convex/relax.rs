@@ -52,7 +52,8 @@ impl ConvexProblem<'_> {
                 CurvedRow { function: curved.function.clone() - t(scale), ..*curved }
             };
             let start = curves.start.as_ref().map(|x| [x, &[0.0][..]].concat());
-            Curves { objective, rows: curved_rows.iter().map(relax).collect(), start, domain_rows: 0 }
+            let domain_rows = curves.domain_rows + margins.len();
+            Curves { objective, rows: curved_rows.iter().map(relax).collect(), start, domain_rows }
         });
         Ok(ConvexProblem { linear: builder.build()?, curves })
     }

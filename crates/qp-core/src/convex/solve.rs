@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::disprove::recession_program;
+use super::disprove::falling_ray;
 use super::feasibility::Feasibility;
 use super::model::Curved;
 use super::{ConvexProblem, Curves, Tangent};
@@ -103,9 +103,10 @@ impl Solve<'_> {
             };
         }
 
-        let (program, _) = recession_program(&self.problem.linear, self.curves)?;
-        if let Outcome::Unbounded(falling) = solve_aside(&program, &mut self.watch)? {
-            let proof = self.problem.certify_unbounded(&point, &falling.ray()[..point.len()], tolerance)?;
+        if let Some(ray) =
+            falling_ray(&self.problem.linear, self.curves, |program| solve_aside(program, &mut self.watch))?
+        {
+            let proof = self.problem.certify_unbounded(&point, &ray, tolerance)?;
             if proof.holds() {
                 return Ok(Outcome::Unbounded(proof));
             }
@@ -124,15 +125,27 @@ impl Solve<'_> {
     /// One run of the loop. A `wary` one stalls as soon as the problem looks infeasible.
     pub fn run(&mut self, start: Vec<f64>, wary: bool) -> Result<Outcome, Error> {
         let linear = &self.problem.linear;
-        let (mut model, scaling) = Curved::new(Tangent::new(linear, self.curves)?, start, self.watch.settings)?;
+        let (mut model, scaling) = Curved::new(Tangent::new(linear, self.curves)?, start.clone(), self.watch.settings)?;
         model.wary = wary;
         let mut best = Solution::void(linear.layout.clone());
         let end = Engine::new(&linear.layout, scaling).run(&mut model, &mut self.watch, &mut best, false)?;
-        Ok(match (end, model.infeasibility) {
-            (End::Optimal, _) => Outcome::Optimal(best),
-            (End::Stopped(reason), _) => Outcome::Stopped(Stop { reason, best }),
-            (End::Infeasible, Some(proof)) => Outcome::Infeasible(proof),
-            (End::Infeasible | End::Ray, _) => unreachable!("the model keeps its refutations, and offers no rays"),
+        Ok(match (end, model.infeasibility, model.ray) {
+            (End::Optimal, ..) => Outcome::Optimal(best),
+            (End::Stopped(reason), ..) => Outcome::Stopped(Stop { reason, best }),
+            (End::Infeasible, Some(proof), _) => Outcome::Infeasible(proof),
+            (End::Ray, _, Some(ray)) => self.follow(&ray)?.map_or_else(|| self.run(start, false), Ok)?,
+            (End::Infeasible | End::Ray, ..) => unreachable!("the model keeps its proofs"),
+        })
+    }
+
+    /// A problem with a ray is unbounded if any point is feasible, and otherwise infeasible.
+    fn follow(&mut self, ray: &[f64]) -> Result<Option<Outcome>, Error> {
+        Ok(match self.feasibility()? {
+            Feasibility::Disproved(proof) => Some(Outcome::Infeasible(proof)),
+            Feasibility::Feasible(x) | Feasibility::Open(x) => {
+                let proof = self.problem.certify_unbounded(&x, ray, self.watch.settings.tolerance)?;
+                proof.holds().then_some(Outcome::Unbounded(proof))
+            }
         })
     }
 

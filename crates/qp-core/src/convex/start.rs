@@ -17,7 +17,7 @@ impl ConvexProblem<'_> {
             if let Some((row, function)) = outside(start) {
                 return Err(Culprit { layout: &self.linear.layout, row, function }.blame_at(Flaw::OutsideDomain, start));
             }
-            let inside = self.inside_bounds(start);
+            let inside = self.inside_bounds(start, &self.reaches(curves));
             return Ok(if outside(&inside).is_none() { inside } else { start.clone() });
         }
         self.own_start(curves, settings)
@@ -25,24 +25,35 @@ impl ConvexProblem<'_> {
 
     /// A start that suits the ready functions.
     pub(super) fn own_start(&self, curves: &Curves, settings: &Settings) -> Result<Vec<f64>, Error> {
-        let x = self.inside_bounds(&vec![0.0; self.variable_count()]);
+        let reaches = self.reaches(curves);
+        let x = self.inside_bounds(&vec![0.0; self.variable_count()], &reaches);
         let suits = curves.functions().all(|(_, function)| {
             function.positive_arguments().all(|argument| argument.at(&x) > 0.0)
                 && function.exponents().all(|exponent| exponent.at(&x) <= LARGE_EXPONENT)
         });
-        Ok(if suits { x } else { self.search(curves, &x, settings)?.unwrap_or(x) })
+        Ok(if suits { x } else { self.search(curves, &x, &reaches, settings)?.unwrap_or(x) })
+    }
+
+    /// For each variable, a move of 1 or less, such that all of them together change no exponent by more than 1.
+    fn reaches(&self, curves: &Curves) -> Vec<f64> {
+        let mut reaches = vec![1.0_f64; self.variable_count()];
+        for exponent in curves.functions().flat_map(|(_, function)| function.exponents()) {
+            let count = exponent.terms.len() as f64;
+            exponent.terms.iter().for_each(|&(j, a)| reaches[j] = reaches[j].min((count * a.abs()).recip()));
+        }
+        reaches
     }
 
     /// How far inside its bounds a variable should start.
-    fn room(&self, j: usize, side: f64) -> f64 {
-        (0.01 * side.abs()).max(1.0).min(0.5 * (self.linear.upper[j] - self.linear.lower[j]))
+    fn room(&self, j: usize, side: f64, reaches: &[f64]) -> f64 {
+        (0.01 * side.abs()).max(reaches[j]).min(0.5 * (self.linear.upper[j] - self.linear.lower[j]))
     }
 
     /// `x`, with each entry that is not strictly inside its bounds moved well inside them.
-    fn inside_bounds(&self, x: &[f64]) -> Vec<f64> {
+    fn inside_bounds(&self, x: &[f64], reaches: &[f64]) -> Vec<f64> {
         let entry = |j: usize| match (self.linear.lower[j], self.linear.upper[j]) {
-            (lower, _) if x[j] <= lower => lower + self.room(j, lower),
-            (_, upper) if x[j] >= upper => upper - self.room(j, upper),
+            (lower, _) if x[j] <= lower => lower + self.room(j, lower, reaches),
+            (_, upper) if x[j] >= upper => upper - self.room(j, upper, reaches),
             _ => x[j],
         };
         (0..x.len()).map(entry).collect()
@@ -50,12 +61,18 @@ impl ConvexProblem<'_> {
 
     /// Finds how deep a point can lie in the ready functions' domains and the bounds. Among the points half as deep,
     /// returns one with small exponents near `anchor`.
-    fn search(&self, curves: &Curves, anchor: &[f64], settings: &Settings) -> Result<Option<Vec<f64>>, Error> {
+    fn search(
+        &self,
+        curves: &Curves,
+        anchor: &[f64],
+        reaches: &[f64],
+        settings: &Settings,
+    ) -> Result<Option<Vec<f64>>, Error> {
         let (n, qp) = (anchor.len(), &self.linear);
         let mut distances: Vec<Affine> = curves.domain_arguments().map(|row| row.to_affine() / row.largest()).collect();
         for (j, x) in Variable::list(0..n).into_iter().enumerate().filter(|&(j, _)| qp.lower[j] < qp.upper[j]) {
             let sides = [(qp.lower[j], 1.0), (qp.upper[j], -1.0)].into_iter().filter(|(side, _)| side.is_finite());
-            distances.extend(sides.map(|(side, sign)| sign * (x - side) / self.room(j, side)));
+            distances.extend(sides.map(|(side, sign)| sign * (x - side) / self.room(j, side, reaches)));
         }
         let Settings { time_limit, threads, memory_limit, .. } = *settings;
         let settings = Settings { time_limit, threads, memory_limit, ..Settings::default() };

@@ -23,6 +23,7 @@ pub(crate) enum Refusal {
 }
 
 pub(crate) struct Tangent<'p> {
+    pub linear: &'p Qp<'p>,
     pub curves: &'p Curves,
     /// P is the Lagrangian's Hessian, q the objective's gradient and A the Jacobian. The sides are the problem's own.
     pub qp: Qp<'p>,
@@ -38,7 +39,7 @@ pub(crate) struct Tangent<'p> {
 
 impl<'p> Tangent<'p> {
     /// Lays out the matrices, which have no values until [`linearise`](Self::linearise) and [`bend`](Self::bend).
-    pub fn new(linear: &'p Qp<'_>, curves: &'p Curves) -> Result<Self, Error> {
+    pub fn new(linear: &'p Qp<'p>, curves: &'p Curves) -> Result<Self, Error> {
         let n = linear.variable_count();
         let mut is_curved = vec![false; linear.row_count()];
         curves.rows.iter().for_each(|curved| is_curved[curved.row] = true);
@@ -50,6 +51,7 @@ impl<'p> Tangent<'p> {
         let constant_hessians = curves.functions().map(constant).collect();
         let values = Values { objective: 0.0, rows: vec![0.0; curves.rows.len()] };
         Ok(Self {
+            linear,
             curves,
             qp,
             values,
@@ -179,19 +181,28 @@ impl<'p> Tangent<'p> {
         self.curves.rows.iter().zip(&self.values.rows).for_each(|(curved, &value)| out[curved.row] = value);
     }
 
-    /// The tangent at x with each curved row as steep as it is one unit away. At its bottom a row has no slope, which
-    /// says nothing about its scale.
+    /// The tangent at x, made fit to take units from. A row has no slope at its bottom, and a log-sum-exp no curvature
+    /// far from its bend, which says nothing about their scales. So each curved row is as steep as it is one unit away,
+    /// and every bend counts.
     pub fn typical(&self, x: &[f64]) -> Qp<'_> {
         let mut qp = self.qp.borrowed();
+        let mut hessian = Entries::of(&mut qp.quadratic);
+        self.curves.objective.bends(|j, curvature| hessian.add(j, j, curvature));
         for curved in &self.curves.rows {
             let block = qp.rows.blocks.partition_point(|(span, _)| span.end <= curved.row);
             let (span, matrix) = &mut qp.rows.blocks[block];
             let mut entries = Entries::of(matrix);
-            curved.function.hessian(x, &mut |i, j, curvature| {
-                if let Some(slope) = entries.get(curved.row - span.start, j).filter(|_| i == j) {
+            let mut steepen = |j, curvature: f64| {
+                if let Some(slope) = entries.get(curved.row - span.start, j) {
                     *slope = slope.abs() + curvature;
                 }
+            };
+            curved.function.hessian(x, &mut |i, j, curvature| {
+                if i == j {
+                    steepen(j, curvature)
+                }
             });
+            curved.function.bends(steepen);
         }
         qp
     }

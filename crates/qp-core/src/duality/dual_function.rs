@@ -5,8 +5,8 @@ use std::fmt;
 use super::{flat, lagrangian};
 use crate::certificate::{Audit, signed};
 use crate::convex::Curves;
-use crate::function::{Convex, Function};
-use crate::vector::{dot, largest};
+use crate::function::{Affine, Convex, Function};
+use crate::vector::{add_scaled, dot, largest};
 use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings, Solution, StopReason, Tolerance};
 
 /// As in the certificate: beside the data alone, a slope may be this many times the tolerance.
@@ -95,9 +95,11 @@ impl fmt::Display for DualValue {
     }
 }
 
+/// g, by a search from `start` or else from the problem's own.
 pub(super) fn evaluate(
     problem: &ConvexProblem<'_>,
     multipliers: &[f64],
+    start: Option<&[f64]>,
     settings: &Settings,
 ) -> Result<DualValue, Error> {
     settings.validate()?;
@@ -110,7 +112,7 @@ pub(super) fn evaluate(
     let search = Search { problem, multipliers, settings };
     match &problem.curves {
         None => search.of_qp(qp),
-        Some(curves) => search.of_curves(curves),
+        Some(curves) => search.of_curves(curves, start),
     }
 }
 
@@ -130,6 +132,21 @@ struct Gradient {
 }
 
 impl Gradient {
+    fn of(l: &Convex, x: &[f64], unit: f64) -> Self {
+        let mut gradient = Self { entries: vec![0.0; x.len()], sizes: vec![0.0; x.len()], unit };
+        l.gradient(x, &mut |j, slope| {
+            gradient.entries[j] += slope;
+            gradient.sizes[j] += slope.abs();
+        });
+        gradient
+    }
+
+    /// Whether `slope` counts as zero here.
+    fn excuses(&self, slope: &[f64], tolerance: Tolerance) -> bool {
+        let allowed = self.allowance(tolerance);
+        slope.iter().enumerate().all(|(j, entry)| entry.abs() <= allowed(j))
+    }
+
     /// The slope that counts as zero, for each variable.
     fn allowance(&self, tolerance: Tolerance) -> impl Fn(usize) -> f64 {
         let cap = GUARD * (self.unit + largest(&self.sizes));
@@ -156,10 +173,10 @@ impl Search<'_> {
         let n = x.len();
         hessian.apply(&x, &mut gradient.entries);
         hessian.apply_abs(&x, &mut gradient.sizes);
-        let allowed = gradient.allowance(self.settings.tolerance);
-        if (0..n).all(|j| gradient.entries[j].abs() <= allowed(j)) {
-            return self.finite(x, gradient.entries.clone());
+        if gradient.excuses(&gradient.entries, self.settings.tolerance) {
+            return self.finite(x, gradient.entries);
         }
+        let allowed = gradient.allowance(self.settings.tolerance);
         let (mut bends, mut sizes) = (vec![0.0; n], vec![0.0; n]);
         hessian.apply(&downhill, &mut bends);
         hessian.apply_abs(&downhill, &mut sizes);
@@ -173,46 +190,57 @@ impl Search<'_> {
         Ok(DualValue::Undecided { at_most: lagrangian::value(self.problem, &x, self.multipliers)?, reason: None })
     }
 
-    fn of_curves(&self, curves: &Curves) -> Result<DualValue, Error> {
+    fn of_curves(&self, curves: &Curves, start: Option<&[f64]>) -> Result<DualValue, Error> {
         let n = self.problem.variable_count();
-        let mut l = lagrangian::function(&self.problem.linear, curves, self.multipliers);
+        let l = lagrangian::function(&self.problem.linear, curves, self.multipliers);
         let unit = Some(curves.objective.largest_coefficient()).filter(|&entry| entry > 0.0).unwrap_or(1.0).min(1.0);
+        let origin = vec![0.0; n];
         if l.is_quadratic() {
-            let (hessian, gradient) = expand(&l, &vec![0.0; n], unit)?;
-            return self.of_quadratic(&hessian, gradient);
+            return self.of_quadratic(&hessian(&l, &origin)?, Gradient::of(&l, &origin, unit));
         }
 
         // The problem's own start lies in L's domain, and within the bounds on which a user's function may rely.
-        let start = self.problem.starting_point(curves, self.settings)?;
+        let start = start.map_or_else(|| self.problem.starting_point(curves, self.settings), |x| Ok(x.to_vec()))?;
         self.problem.tangent_at(&start, self.multipliers)?;
-        let (hessian, gradient) = expand(&l, &start, unit)?;
-        let mut slope = flat::split(&hessian, &gradient.entries, self.settings)?.flat_slope;
-        let allowed = gradient.allowance(self.settings.tolerance);
-        slope.iter_mut().enumerate().filter(|(j, entry)| entry.abs() > allowed(*j)).for_each(|(_, entry)| *entry = 0.0);
-        l.affine
-            .terms
-            .extend(slope.iter().enumerate().filter(|(_, entry)| **entry != 0.0).map(|(j, entry)| (j, -entry)));
+        let outline = l.outline();
+        let gradient = Gradient::of(&outline, &origin, unit);
+        let flat = flat::split(&hessian(&outline, &origin)?, &gradient.entries, self.settings)?.flat_slope;
+        let levelled = self.minimise(&l, &flat, &start, unit)?;
+        if levelled.minimum().is_some() || gradient.excuses(&flat, self.settings.tolerance) {
+            Ok(levelled)
+        } else {
+            self.minimise(&l, &origin, &start, unit)
+        }
+    }
 
+    /// Minimises L less the slope `flat`. A minimum counts only if that slope is within the tolerance there.
+    fn minimise(&self, l: &Convex, flat: &[f64], start: &[f64], unit: f64) -> Result<DualValue, Error> {
+        let tilt = Affine::from_indices(flat.iter().copied().enumerate().filter(|&(_, slope)| slope != 0.0), 0.0);
         let tolerance = self.settings.tolerance;
         let finer = match tolerance {
             Tolerance::Relative(share) => Tolerance::Relative(FINER * share),
             Tolerance::Absolute(size) => Tolerance::Absolute(FINER * size),
         };
-        let free = ConvexProblem::builder(n).minimise(l).start(start).build()?;
+        let free = ConvexProblem::builder(start.len()).minimise(l.clone() - tilt).start(start).build()?;
+        let undecided = |x: &[f64], reason| {
+            Ok(DualValue::Undecided { at_most: lagrangian::value(self.problem, x, self.multipliers)?, reason })
+        };
         let finite = |least: &Solution| {
+            let gradient = Gradient::of(l, least.x(), unit);
+            if !gradient.excuses(flat, tolerance) {
+                return undecided(least.x(), None);
+            }
             // The only constraints are the domains, at whose ends the multipliers take up the slope.
-            let mut slope: Vec<_> = slope.iter().zip(least.bound_multipliers()).map(|(flat, z)| flat + z).collect();
+            let mut slope = gradient.entries;
+            add_scaled(&mut slope, 1.0, least.bound_multipliers());
             free.linear.rows.apply_transpose(least.row_multipliers(), &mut slope);
-            free.curves.iter().for_each(|free| free.objective.gradient(least.x(), &mut |j, entry| slope[j] += entry));
             self.finite(least.x().to_vec(), slope)
         };
         let outcome = free.solve(&self.settings.clone().tolerance(finer).irreducible_conflict(false));
         match outcome.map_err(|error| self.name_the_culprit(error))? {
             Outcome::Optimal(solution) => finite(&solution),
             Outcome::Stopped(stop) if stop.best().certificate().error() <= tolerance.value() => finite(stop.best()),
-            Outcome::Stopped(stop) => {
-                Ok(DualValue::Undecided { at_most: stop.best().objective(), reason: Some(stop.reason()) })
-            }
+            Outcome::Stopped(stop) => undecided(stop.best().x(), Some(stop.reason())),
             Outcome::Unbounded(proof) => {
                 Ok(DualValue::MinusInfinity { point: proof.point().to_vec(), ray: proof.ray().to_vec() })
             }
@@ -235,16 +263,8 @@ impl Search<'_> {
     }
 }
 
-/// L's gradient at x, and a Hessian that is flat only where L is linear all the way. A user's function may curve
-/// elsewhere, so none of its variables counts as flat.
-fn expand(l: &Convex, x: &[f64], unit: f64) -> Result<(Matrix<'static>, Gradient), Error> {
-    let n = x.len();
-    let mut gradient = Gradient { entries: vec![0.0; n], sizes: vec![0.0; n], unit };
-    l.gradient(x, &mut |j, slope| {
-        gradient.entries[j] += slope;
-        gradient.sizes[j] += slope.abs();
-    });
-    let mut upper: Vec<_> = l.custom_variables().map(|j| (j, j, 1.0)).collect();
+fn hessian(l: &Convex, x: &[f64]) -> Result<Matrix<'static>, Error> {
+    let mut upper = Vec::new();
     l.ready_hessian(x, &mut |i, j, value| upper.push((i, j, value)));
-    Ok((Matrix::from_triplets(n, n, &upper)?.mirrored(), gradient))
+    Ok(Matrix::from_triplets(x.len(), x.len(), &upper)?.mirrored())
 }

@@ -60,20 +60,29 @@ pub trait Duality: sealed::Problem {
     /// As [`lagrangian`](Self::lagrangian); and if a function is found not to be convex.
     fn dual_function(&self, y: &[f64], z: &[f64], settings: &Settings) -> Result<DualValue, Error> {
         let problem = self.as_convex();
-        dual_function::evaluate(&problem, &lagrangian::multipliers(&problem, y, z)?, settings)
+        dual_function::evaluate(&problem, &lagrangian::multipliers(&problem, y, z)?, None, settings)
     }
 
     /// Weak duality: g(y, z) ≤ p* ≤ f₀(x), for any multipliers and any feasible x.
+    ///
+    /// If g is [undecided](DualValue::Undecided) from the problem's own start, L is minimised once more from x.
     ///
     /// # Errors
     ///
     /// As [`dual_function`](Self::dual_function).
     fn bracket(&self, x: &[f64], y: &[f64], z: &[f64], settings: &Settings) -> Result<Bracket, Error> {
-        Bracket::new(&self.as_convex(), x, self.dual_function(y, z, settings)?, settings.tolerance)
+        let problem = self.as_convex();
+        let multipliers = lagrangian::multipliers(&problem, y, z)?;
+        let g = |start| dual_function::evaluate(&problem, &multipliers, start, settings);
+        let value = match g(None)? {
+            DualValue::Undecided { .. } if problem.curves.is_some() && problem.has_tangent(x) => g(Some(x))?,
+            value => value,
+        };
+        Bracket::new(&problem, x, value, settings.tolerance)
     }
 
     /// Strong duality at a solution: its [`bracket`](Self::bracket) is closed. Only x, y and z are read from the
-    /// solution, and g is minimised afresh, from a start that owes nothing to x.
+    /// solution, and L is minimised afresh, to a certificate of its own.
     ///
     /// # Errors
     ///

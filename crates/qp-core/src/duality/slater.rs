@@ -56,15 +56,39 @@ pub(super) fn search(problem: &ConvexProblem<'_>, settings: &Settings) -> Result
     Ok(deepest(problem, Moved::Domains, settings)?.map_or(Slater::NotFound, Slater::CurvedRowsStrict))
 }
 
-/// Solves for the deepest point, and then judges it on the problem itself.
+/// Solves for the deepest point or, failing that, for any that is deep enough.
 fn deepest(problem: &ConvexProblem<'_>, moved: Moved, settings: &Settings) -> Result<Option<SlaterPoint>, Error> {
+    let mut relaxed = problem.relaxed(moved)?;
+    let found = try_point(problem, &relaxed, moved, settings)?;
+    match (&problem.curves, &mut relaxed.curves) {
+        // Only its own value keeps the iterates from the end of a user's objective's domain.
+        (Some(own), Some(curves)) if found.is_none() && !own.objective.is_ready() => {
+            curves.objective.add_scaled(1.0, &own.objective);
+            relaxed.linear.upper[problem.variable_count()] = (-2.0 * least_depth(settings)).max(-1.0);
+            try_point(problem, &relaxed, moved, settings)
+        }
+        _ => Ok(found),
+    }
+}
+
+fn least_depth(settings: &Settings) -> f64 {
+    DEPTH_IN_TOLERANCES * settings.tolerance.value()
+}
+
+/// Solves the relaxed problem, and then judges its point on the problem itself.
+fn try_point(
+    problem: &ConvexProblem<'_>,
+    relaxed: &ConvexProblem<'_>,
+    moved: Moved,
+    settings: &Settings,
+) -> Result<Option<SlaterPoint>, Error> {
     let (qp, n, tolerance) = (&problem.linear, problem.variable_count(), settings.tolerance);
-    let mut x = match problem.relaxed(moved)?.solve(&settings.clone().irreducible_conflict(false))? {
+    let mut x = match relaxed.solve(&settings.clone().irreducible_conflict(false))? {
         Outcome::Optimal(solution) => solution.x().to_vec(),
         Outcome::Stopped(stop) => stop.best().x().to_vec(),
         Outcome::Infeasible(_) | Outcome::Unbounded(_) => return Ok(None),
     };
-    let depth = DEPTH_IN_TOLERANCES * tolerance.value();
+    let depth = least_depth(settings);
     if !x.pop().is_some_and(|t| t < -depth) {
         return Ok(None);
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::curvature::is_semidefinite;
+use super::curvature::check_semidefinite;
 use super::{Flaw, Function, distinct};
 
 /// Rounding in a Hessian, as a share of each diagonal entry.
@@ -58,9 +58,8 @@ impl Custom {
         let local = entries.iter().map(local).collect::<Result<Vec<_>, Flaw>>()?;
         let mut largest = local.iter().fold(0.0, |largest, entry| entry.2.abs().max(largest));
         self.gradient(x, |_, slope| largest = slope.abs().max(largest))?;
-        if largest.is_finite() && !is_semidefinite(self.variables.len(), &local, DIAGONAL_NOISE, CANCELLATION * largest)
-        {
-            return Err(Flaw::NotConvex);
+        if largest.is_finite() {
+            check_semidefinite(self.variables.len(), &local, DIAGONAL_NOISE, CANCELLATION * largest)?;
         }
         entries.into_iter().for_each(|(i, j, value)| add(i, j, value));
         Ok(())

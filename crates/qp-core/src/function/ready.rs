@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::atom::Atom;
-use super::curvature::is_semidefinite;
+use super::curvature::check_semidefinite;
 use super::joint::Joint;
 use super::{Affine, Convex, Flaw, Function};
 use crate::problem::validate::{self, Part};
@@ -84,7 +84,7 @@ pub fn neg_power(t: impl Into<Affine>, p: f64) -> Convex {
 /// tᵀPt, with no ½, for a whole symmetric P.
 ///
 /// P must be positive semidefinite to the default [`Settings::convexity_tolerance`]; if not, that is an error when the
-/// problem is built.
+/// problem is built. The certificate [says](crate::Certificate::curvature_allowance) when P needed that tolerance.
 ///
 /// # Errors
 ///
@@ -136,9 +136,11 @@ pub(crate) fn form(upper: &[(usize, usize, f64)], argument: impl Fn(usize) -> Af
     }
     let place = |k| touched.partition_point(|&other| other < k);
     let local: Vec<_> = nonzeros().map(|(i, j, value)| (place(i), place(j), value)).collect();
-    if !is_semidefinite(touched.len(), &local, Settings::default().convexity_tolerance, 0.0) {
-        return Convex::flawed(Flaw::NotConvex);
-    }
+    let curvature_allowance =
+        match check_semidefinite(touched.len(), &local, Settings::default().convexity_tolerance, 0.0) {
+            Ok(allowance) => allowance,
+            Err(flaw) => return Convex::flawed(flaw),
+        };
     let u: Vec<Affine> = touched.iter().map(|&k| argument(k)).collect();
     let mut v = vec![Affine::default(); u.len()];
     for (i, j, value) in local {
@@ -147,5 +149,5 @@ pub(crate) fn form(upper: &[(usize, usize, f64)], argument: impl Fn(usize) -> Af
             v[j].add_scaled(value, &u[i]);
         }
     }
-    joint(Joint::Quadratic { u: u.into_iter().collect(), v: v.into_iter().collect() })
+    Convex { curvature_allowance, ..joint(Joint::Quadratic { u: u.into_iter().collect(), v: v.into_iter().collect() }) }
 }

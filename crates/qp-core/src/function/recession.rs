@@ -57,8 +57,7 @@ impl RecessionCone {
             }
         }
         // Nothing is known of a user's function far away, so a proof may not move its variables.
-        let fixed = function.customs.iter().flat_map(|(_, custom)| custom.variables());
-        self.zero.extend(fixed.map(|&j| Affine::from_indices([(j, 1.0)], 0.0)));
+        self.zero.extend(function.custom_variables().map(|j| Affine::from_indices([(j, 1.0)], 0.0)));
         Recession { slope, slow_descent }
     }
 

@@ -100,6 +100,7 @@ impl Separable {
     /// The variables of the long rows, if those rows are dense enough over them to be multiplied as a matrix.
     fn dense_block(&self) -> Option<Block> {
         let long_rows = self.weighted().map(|(_, _, row)| row.terms).filter(|terms| terms.len() >= LONG_ROW);
+        long_rows.clone().nth(LONG_ROW - 1)?;
         let (first, last) = long_rows
             .clone()
             .map(|terms| (terms[0].0, terms[terms.len() - 1].0))
@@ -110,8 +111,7 @@ impl Separable {
             (rows, entries) = (rows + 1, entries + terms.len());
         }
         let variables: Vec<usize> = (first..=last).filter(|j| used[j - first]).collect();
-        (rows >= LONG_ROW && entries as f64 >= PANEL_DENSITY * (rows * variables.len()) as f64)
-            .then_some(Block { variables })
+        (entries as f64 >= PANEL_DENSITY * (rows * variables.len()) as f64).then_some(Block { variables })
     }
 }
 

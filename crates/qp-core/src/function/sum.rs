@@ -5,7 +5,7 @@ use super::atom::Atom;
 use super::custom::Custom;
 use super::joint::Joint;
 use super::separable::Separable;
-use super::{Affine, Flaw, Function, distinct};
+use super::{Affine, Flaw, Function, Variable, distinct, squared_norm};
 
 /// The most variables that one ready term may couple: its Hessian then takes a few GiB to set up.
 const WIDEST_TERM: usize = 1 << 14;
@@ -32,6 +32,8 @@ pub struct Convex {
     pub(super) customs: Vec<(f64, Custom)>,
     /// Operators cannot fail, so the first mistake waits here until the problem is built.
     pub(super) flaw: Option<Flaw>,
+    /// Set if a quadratic form passed as convex only up to rounding.
+    pub(crate) curvature_allowance: Option<f64>,
 }
 
 impl Convex {
@@ -49,6 +51,8 @@ impl Convex {
         self.separable.add_scaled(factor, &other.separable);
         self.joints.extend(other.joints.iter().map(|(weight, joint)| (factor * weight, joint.clone())));
         self.customs.extend(other.customs.iter().map(|(weight, custom)| (factor * weight, custom.clone())));
+        self.curvature_allowance =
+            self.curvature_allowance.into_iter().chain(other.curvature_allowance).reduce(f64::max);
         if self.flaw.is_none() {
             self.flaw.clone_from(&other.flaw);
         }
@@ -76,7 +80,7 @@ impl Convex {
     }
 
     /// The variables of the users' functions in the sum, with repeats.
-    pub(crate) fn custom_variables(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn custom_variables(&self) -> impl Iterator<Item = usize> {
         self.customs.iter().flat_map(|(_, custom)| custom.variables()).copied()
     }
 
@@ -141,6 +145,32 @@ impl Convex {
         let vanishes = |atom| matches!(atom, Atom::Exp | Atom::Logistic | Atom::AbsPower(_));
         let terms = self.separable.iter().filter(|&(_, atom, _)| vanishes(atom));
         terms.map(|(weight, _, row)| weight * row.largest()).fold(0.0, f64::max)
+    }
+
+    /// Reports, for each variable of a term that is straight far from its bend, the curvature in the bend.
+    pub(crate) fn bends(&self, mut add: impl FnMut(usize, f64)) {
+        let mut add_row =
+            |weight: f64, row: Argument| row.terms.iter().for_each(|&(j, a)| add(j, 0.25 * weight * a * a));
+        let losses = self.separable.iter().filter(|&(weight, atom, _)| atom == Atom::Logistic && weight != 0.0);
+        losses.for_each(|(weight, _, row)| add_row(weight, row));
+        for (weight, joint) in self.weighted_joints() {
+            if let Joint::LogSumExp(u) = joint {
+                u.iter().for_each(|row| add_row(weight, row));
+            }
+        }
+    }
+
+    /// A ready function that is linear along the same directions as this one, with the same slope there, and whose
+    /// curvature at the origin is ordinary along all others. A user's function may curve in any of its variables.
+    pub(crate) fn outline(&self) -> Self {
+        let curved = self.separable.iter().filter(|&(weight, _, row)| weight != 0.0 && !row.terms.is_empty());
+        let rates = curved.map(|(.., row)| row.rate() / row.largest());
+        let users = self.custom_variables().map(|j| Variable::new(j).into());
+        let joints = self.weighted_joints().map(|(weight, joint)| match joint {
+            Joint::LogSumExp(u) => (weight, Joint::LogSumExp(u.iter().map(Argument::rate).collect())),
+            Joint::Quadratic { .. } => (weight, joint.clone()),
+        });
+        Self { affine: self.affine.clone(), joints: joints.collect(), ..squared_norm(rates.chain(users)) }
     }
 
     /// Checks all that can be checked without a point, for a problem in `n` variables.

@@ -17,18 +17,18 @@ const INVERSE_STEPS: usize = 100;
 impl<T: Scalar> Qp<'_, T> {
     /// Checks that P is convex, as every solve does first. [`certify`](Self::certify) takes that for granted.
     ///
+    /// The answer is the [allowance](crate::Certificate::curvature_allowance) for rounded data, if P needed one.
+    ///
     /// # Errors
     ///
     /// [`Error::NotConvex`], with a direction of negative curvature; or if P's factor is too large.
-    pub fn check_convexity(&self, settings: &Settings) -> Result<(), Error> {
+    pub fn check_convexity(&self, settings: &Settings) -> Result<Option<f64>, Error> {
         settings.validate()?;
         let alone = Qp::builder(self.variable_count()).quadratic(Matrix::from(&self.quadratic)).build()?;
         let mut system = kkt::built_in(&alone, settings)?;
         // The rows play no part, but the refusal names this problem's variables.
         let alone = Qp { layout: self.layout.clone(), ..alone };
-        Convexity::new(&alone)
-            .check(&alone, &mut *system, &Scaling::new(&alone), settings.convexity_tolerance)
-            .map(drop)
+        Convexity::new(&alone).check(&alone, &mut *system, &Scaling::new(&alone), settings.convexity_tolerance)
     }
 }
 

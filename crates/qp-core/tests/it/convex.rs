@@ -187,6 +187,9 @@ fn rays_of_every_kind_are_proved() {
         let found = outcome(problem);
         assert!(matches!(&found, Outcome::Unbounded(proof) if proof.holds()), "case {k}: {found}");
     }
+    // The iterates run off without ever stalling.
+    let strip = plane().minimise(-x - y).at_most(square(x), 1.0).bounds([0.0; 2], [INF; 2]).build().unwrap();
+    assert!(matches!(strip.solve(&Settings::default().max_iterations(50)), Ok(Outcome::Unbounded(_))));
     // This falls for ever along a parabola, but along no ray.
     assert!(matches!(outcome(plane().minimise(-x).at_most(square(x) - y, 0.0)), Outcome::Stopped(_)));
 

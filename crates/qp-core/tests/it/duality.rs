@@ -92,6 +92,17 @@ fn a_users_function_allows_no_proof_of_minus_infinity() {
 }
 
 #[test]
+fn a_steep_start_excuses_no_slope() {
+    // Beside the first term's curvature at the start, the others' looks flat.
+    let [x, y] = variables();
+    let hills = exp(x + y) + exp(-x - y) + exp(x - y) + exp(y - x);
+    for start in [[0.0, 0.0], [45.0, 15.0], [80.0, 30.0]] {
+        let problem = ConvexProblem::builder(2).minimise(hills.clone()).start(start).build().unwrap();
+        assert_abs_diff_eq!(g(&problem, &[], 2).lower_bound(), 4.0, epsilon = 1e-8);
+    }
+}
+
+#[test]
 fn a_bracket_needs_a_feasible_point_and_a_check_needs_the_right_solution() {
     let (p, settings) = (Variable::list(0..2), Settings::default());
     let coin = |mean| {

@@ -3,6 +3,7 @@
 mod certificates;
 mod convex;
 mod duality;
+mod families;
 mod functions;
 mod hock_schittkowski;
 #[cfg(feature = "files")]
