@@ -30,6 +30,7 @@ enum Evidence<'a> {
     Farkas {
         certificate: Value,
         conflict: Vec<Value>,
+        irreducible: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         x: Option<&'a [f64]>,
         row_duals: &'a [f64],
@@ -57,6 +58,7 @@ impl<'a> Answer<'a> {
             Outcome::Infeasible(proof) => Evidence::Farkas {
                 certificate: infeasibility(proof),
                 conflict: conflict(proof, model),
+                irreducible: proof.is_irreducible(),
                 x: proof.point(),
                 row_duals: proof.row_multipliers(),
                 bound_duals: proof.bound_multipliers(),

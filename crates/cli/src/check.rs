@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use qp_core::mps::{Model, Sense};
 use qp_core::{ConvexProblem, Settings, Tolerance};
 use serde::Deserialize;
+use serde_json::error::Category;
 use serde_json::{Value, json};
 
 use crate::answer::{self, in_sense};
@@ -65,7 +66,8 @@ impl Args {
         let context = || format!("cannot check an answer to {}", self.file.display());
         let problem = model.problem().with_context(context)?;
         // The KKT conditions prove nothing about a saddle.
-        problem.as_qp().map(|qp| qp.check_convexity(&Settings::default())).transpose().with_context(context)?;
+        let allowance =
+            problem.as_qp().map_or(Ok(None), |qp| qp.check_convexity(&Settings::default())).with_context(context)?;
         let claim =
             Claim::read(&self.answer, &model).with_context(|| format!("cannot read {}", self.answer.display()))?;
 
@@ -79,6 +81,11 @@ impl Args {
             let with = if self.negate_duals { "without" } else { "with" };
             verdict.remarks.push(format!("it would hold with the duals' signs changed: try {with} --negate-duals"));
         }
+        verdict.remarks.extend(
+            allowance.map(|least| {
+                format!("P is convex only up to rounding: scaled, its eigenvalues are above -{least:.1e}")
+            }),
+        );
         verdict.print(self.json)?;
         Ok(if verdict.holds { Exit::Done } else { Exit::Disproved })
     }
@@ -93,7 +100,12 @@ impl Claim {
         if bytes.limit() == 0 {
             bail!("it is over the limit of {limit} bytes for an answer to this problem");
         }
-        Ok(claim?)
+        claim.map_err(|error| match error.classify() {
+            Category::Syntax | Category::Eof => {
+                anyhow!("it is not JSON, which has no NaN, Infinity or comments: {error}")
+            }
+            _ => error.into(),
+        })
     }
 
     fn judge(&self, problem: &ConvexProblem<'_>, sense: Sense, sign: f64, tolerance: Tolerance) -> Result<Verdict> {

@@ -45,7 +45,9 @@ fn solve_answers_in_the_files_own_sense() {
 #[test]
 fn solve_has_an_exit_code_and_evidence_for_each_outcome() {
     let desk = desk();
-    let conflict = &desk.json("solve clash --irreducible", 1)["conflict"];
+    let answer = desk.json("solve clash --irreducible", 1);
+    assert_eq!(answer["irreducible"], true);
+    let conflict = &answer["conflict"];
     assert_eq!([0, 1, 2].map(|k| conflict[k]["name"].as_str()), ["budget", "x", "y"].map(Some));
     assert!(desk.run("solve clash", 1).0.contains("upper side of row budget"));
     assert!(desk.json("solve slope", 1)["ray"][1].as_f64().unwrap() > 0.0);
@@ -65,6 +67,19 @@ fn solve_takes_quadratic_constraints() {
     assert_all_near(&answer["row_duals"], &[0.5, 0.0]);
     let conflict = &desk.json("solve far", 1)["conflict"];
     assert_eq!([0, 1].map(|k| conflict[k]["name"].as_str()), ["disc", "floor"].map(Some));
+}
+
+#[test]
+fn a_matrix_that_is_convex_only_up_to_rounding_is_reported() {
+    let desk = desk();
+    desk.write("row", &DISC.replace("FLOOR", "0.5").replace(" y y 1", " x y 1.000001\n y x 1.000001\n y y 1"));
+    desk.write("objective", &PEAK.replace(" y y -2", " x y -2.000002\n y y -2"));
+    for (file, rounded) in [("row", true), ("objective", true), ("disc", false), ("peak", false)] {
+        let answer = desk.json(&format!("solve {file}"), 0);
+        assert_eq!(answer["certificate"]["curvature_allowance"].is_number(), rounded, "{file}");
+        desk.write("answer", &answer.to_string());
+        assert_eq!(desk.run(&format!("check {file} answer"), 0).0.contains("only up to rounding"), rounded, "{file}");
+    }
 }
 
 #[test]
@@ -110,7 +125,37 @@ fn check_says_what_is_wrong_with_an_answer() {
     assert!(check(r#"{"x": [1, 1], "row_duals": [2], "objective": 14}"#, "", 1).contains("stated objective 14"));
     assert!(check(r#"{"x": [1]}"#, "", 2).contains("\"x\" should have 2 entries, but has 1"));
     assert!(check(r#"{"x": [1, null]}"#, "", 2).contains("line 1 column"));
+    assert!(check(r#"{"x": [1, NaN]}"#, "", 2).contains("not JSON, which has no NaN"));
     // This is a stationary point of the saddle.
     desk.write("answer", r#"{"x": [0, 2], "row_duals": [8], "bound_duals": [-4, 0]}"#);
     assert!(desk.run("check saddle answer", 2).1.contains("not convex"));
+}
+
+/// The exit code and the log of a shell's line, in which `$0` is the command and `$1` the text of a problem.
+#[cfg(target_os = "linux")]
+fn shell(line: &str, text: &str) -> (Option<i32>, String) {
+    let ended =
+        std::process::Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_zerogap"), text]).output().unwrap();
+    (ended.status.code(), String::from_utf8(ended.stderr).unwrap())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_problem_without_end_is_refused_before_memory_runs_out() {
+    let endless = r#"ulimit -v 200000; (echo "$1"; yes ' x r 1 r 1') | "$0" solve /dev/stdin"#;
+    let (code, log) = shell(endless, "ROWS\n L r\nCOLUMNS");
+    assert!(code == Some(2) && log.contains("too large for the memory"), "{log}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error_and_a_closed_pipe_is_none() {
+    for command in ["solve /dev/stdin >", "solve /dev/stdin --json >", "dual /dev/stdin >", "dual /dev/stdin -o"] {
+        let (code, log) = shell(&format!(r#"echo "$1" | "$0" {command} /dev/full"#), PEAK);
+        assert!(code == Some(2) && log.starts_with("error: cannot write"), "{command}: {log}");
+    }
+    // The dual is longer than a pipe holds, so its reader is gone before its end.
+    let columns: String = (0..5000).map(|j| format!(" x{j} gain 1\n")).collect();
+    let unread = r#"(echo "$1" | "$0" dual /dev/stdin; echo $? >&2) | true"#;
+    assert_eq!(shell(unread, &format!("ROWS\n N gain\nCOLUMNS\n{columns}ENDATA")).1, "0\n");
 }
