@@ -26,12 +26,12 @@ const BYTES_PER_ENTRY: usize = 48;
 
 /// What every version keeps as it is, so that any reader can tell a newer file from a damaged one.
 #[derive(Serialize, Deserialize)]
-struct Envelope<M> {
+struct Envelope<'a> {
     format: String,
     version: u64,
-    /// CRC-32 of `model` as this module writes it, so that a change of blanks or line ends does no harm.
     checksum: Option<u32>,
-    model: Option<M>,
+    #[serde(borrow)]
+    model: Option<&'a RawValue>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,12 +76,12 @@ impl Model {
                 "a model with a custom kernel cannot be written; precompute the kernel".into(),
             ));
         }
-        let record = Record::of(self);
+        let record = serde_json::value::to_raw_value(&Record::of(self)).map_err(io::Error::from)?;
         let envelope = Envelope {
             format: FORMAT.into(),
             version: VERSION,
-            checksum: Some(record.checksum()?),
-            model: Some(record),
+            checksum: Some(checksum(&record)),
+            model: Some(&record),
         };
         let mut out = BufWriter::new(out);
         serde_json::to_writer(&mut out, &envelope).map_err(io::Error::from)?;
@@ -125,7 +125,7 @@ impl Model {
     /// It is not a model, is damaged, has a newer format, or is longer than [`limits::MODEL_BYTES`].
     pub fn read(source: impl Read) -> Result<Self> {
         let text = read_text(source)?;
-        let envelope: Envelope<&RawValue> = serde_json::from_slice(&text)
+        let envelope: Envelope = serde_json::from_slice(&text)
             .map_err(|error| Error::ModelFile(format!("it is not a model file, or is damaged: {error}")))?;
         if envelope.format != FORMAT {
             return Err(Error::ModelFile(format!("it is not a model file: its format is not {FORMAT:?}")));
@@ -137,12 +137,24 @@ impl Model {
         }
         let model =
             envelope.model.filter(|_| envelope.version == VERSION).ok_or_else(|| damaged("it holds no model"))?;
-        let record: Record = serde_json::from_str(model.get()).map_err(damaged)?;
-        if envelope.checksum != Some(record.checksum()?) {
+        if envelope.checksum != Some(checksum(model)) {
             return Err(damaged("its checksum does not match"));
         }
-        record.into_model()
+        serde_json::from_str::<Record>(model.get()).map_err(damaged)?.into_model()
     }
+}
+
+/// CRC-32 of the text without the blanks between its tokens. It is of the text and not of the values, since a later
+/// serialiser may spell the same number differently.
+fn checksum(json: &RawValue) -> u32 {
+    let (mut in_string, mut escaped, mut hasher) = (false, false, crc32fast::Hasher::new());
+    let is_blank = |&byte: &u8| {
+        in_string ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        !in_string && byte.is_ascii_whitespace()
+    };
+    json.get().as_bytes().split(is_blank).for_each(|piece| hasher.update(piece));
+    hasher.finalize()
 }
 
 /// The text of a file that may be a model, if there is memory to parse it.
@@ -182,29 +194,21 @@ impl Record {
         }
     }
 
-    fn checksum(&self) -> Result<u32> {
-        Ok(crc32fast::hash(&serde_json::to_vec(self).map_err(io::Error::from)?))
-    }
-
     /// A checksum catches accidents only, so everything that prediction indexes by is checked too.
     fn into_model(self) -> Result<Model> {
-        let Self {
-            task,
-            kernel,
-            tolerance,
-            training_rows: rows,
-            feature_count,
-            labels,
-            label_name,
-            feature_names,
-            scaler,
-            machines,
-            support_vectors,
-        } = self;
-        task.checked().and(kernel.check()).map_err(damaged)?;
-        let vectors = Features::from_sparse_rows(feature_count, support_vectors).map_err(damaged)?;
-        let model =
-            Model { task, kernel, tolerance, rows, labels, label_name, feature_names, scaler, vectors, machines };
+        self.task.checked().and(self.kernel.check()).map_err(damaged)?;
+        let model = Model {
+            task: self.task,
+            kernel: self.kernel,
+            tolerance: self.tolerance,
+            rows: self.training_rows,
+            labels: self.labels,
+            label_name: self.label_name,
+            feature_names: self.feature_names,
+            scaler: self.scaler,
+            vectors: Features::from_sparse_rows(self.feature_count, self.support_vectors).map_err(damaged)?,
+            machines: self.machines,
+        };
         match flaw(&model) {
             Some(flaw) => Err(damaged(flaw)),
             None => Ok(model),

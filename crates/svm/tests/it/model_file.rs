@@ -64,8 +64,13 @@ fn every_kind_of_model_comes_back_to_the_bit() {
 }
 
 #[test]
-fn a_file_of_version_1_still_reads() {
-    let model = Model::read(&include_bytes!("version-1.json")[..]).unwrap();
+fn files_of_version_1_still_read_and_are_still_written() {
+    let files = Vec::from_iter(include_str!("version-1.jsonl").lines());
+    let content = |file: &str| serde_json::from_str::<serde_json::Value>(file).unwrap()["model"].take();
+    for file in &files {
+        assert_eq!(content(&text(&Model::read(file.as_bytes()).unwrap())), content(file));
+    }
+    let model = Model::read(files[0].as_bytes()).unwrap();
     assert_eq!((model.label_name(), model.feature_names().unwrap().join(" ")), (Some("kind"), "x y".into()));
     let rows = Features::from_rows([[0.0, 1.0], [1.0, 0.0], [3.0, 2.0]]).unwrap();
     assert_eq!(model.predict(&rows).unwrap(), ["a", "b", "c"].into_iter().collect());
@@ -75,6 +80,16 @@ fn a_file_of_version_1_still_reads() {
 fn blanks_line_ends_and_a_byte_order_mark_do_no_harm() {
     let spaced = format!("\u{feff}{}", text(&small()).replace(",\"", ",\r\n  \""));
     assert_eq!(Model::read(spaced.as_bytes()).unwrap(), small());
+}
+
+#[test]
+fn the_checksum_is_of_the_text_and_not_of_how_this_release_spells_it() {
+    let respelt = resealed(&text(&small()).replace("\"gamma\":0.5", "\"gamma\":5E-1"));
+    assert_eq!(Model::read(respelt.as_bytes()).unwrap(), small());
+
+    let model = Svc::hard_margin().fit(&Dataset::from_rows([[0.0], [1.0]], ["a\\", "b \" c"]).unwrap()).unwrap();
+    assert_eq!(Model::read(text(&model).replace(',', " ,\n").as_bytes()).unwrap(), model);
+    assert!(refusal(&text(&model).replace(" c\"", "c\"")).contains("checksum"));
 }
 
 #[test]
