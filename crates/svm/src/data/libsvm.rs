@@ -99,7 +99,7 @@ impl Rows {
         if self.first_line == 0 {
             self.first_line = line;
             if entries.is_empty() && label.parse::<f64>().is_err() {
-                let cause = "is not a label with index:value pairs; if it is a title, put # before it";
+                let cause = "is not a label with index:value pairs; put # before a title, or read a table as CSV";
                 return Err(fault(format!("{} {cause}", quote(label))));
             }
         }

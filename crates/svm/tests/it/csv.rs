@@ -73,6 +73,11 @@ fn a_missing_or_broken_cell_is_named_by_line_row_and_column() {
 }
 
 #[test]
+fn a_quote_in_a_comment_swallows_no_rows() {
+    assert_refused("a,kind\n1,x\n# see,\"notes\n2,y\n3,\"x\"\n4,y\n", "a quote is opened and never closed");
+}
+
+#[test]
 fn a_mark_that_could_separate_thousands_is_never_guessed() {
     assert_refused("a;kind\n1.200;x\n80;y\n", "\"1.200\" could be a fraction or thousands");
     assert_refused("a,kind\n\"1,200\",x\n80,y\n", "\"1,200\" could be a fraction or thousands");

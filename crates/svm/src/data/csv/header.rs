@@ -1,5 +1,6 @@
 //! Finds a table's header and separator: they are the ones with which the wanted columns have their names.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
@@ -50,7 +51,8 @@ impl Header {
         for separator in SEPARATORS {
             let (mut reader, mut start) = (reader(text, separator), 0);
             for _ in 0..PREAMBLE {
-                if !reader.read_record(&mut record).unwrap_or(false) {
+                let is_too_late = matches!(&best, Some(((true, _, Reverse(first), _), _)) if start > *first);
+                if is_too_late || !reader.read_record(&mut record).unwrap_or(false) {
                     break;
                 }
                 check_columns(record.len())?;
@@ -59,7 +61,7 @@ impl Header {
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
                 let is_complete = found == wanted.len() && named >= width;
                 // Failing that, the likeliest header is the one to name in the message.
-                let rank = (is_complete, found, if is_complete { usize::MAX - start } else { 0 }, named);
+                let rank = (is_complete, found, Reverse(if is_complete { start } else { 0 }), named);
                 start = header.end;
                 if best.as_ref().is_none_or(|best| rank > best.0) {
                     best = Some((rank, header));

@@ -150,7 +150,7 @@ impl Csv {
             let cell = |column: usize| clean(record.get(column).unwrap_or_default());
             entries.clear();
             for (j, &column) in layout.features.iter().enumerate() {
-                entries.push((j, cells.number(row, column, cell(column))?));
+                entries.push((j, cells.feature(row, column, cell(column))?));
             }
             features.push(&mut entries, |cause| Error::Row { row, cause })?;
             if let Some(column) = layout.label {
@@ -218,12 +218,12 @@ impl Cells<'_> {
         let is_filled = |column: &usize| record.get(*column).is_some_and(|cell| !clean(cell).is_empty());
         let Some(last) = (0..record.len()).rfind(is_filled) else { return Ok(false) };
         let (first, raw) = (clean(&record[0]), &self.text[span.clone()]);
-        // A quote that is never closed takes the rest of the file for one cell.
-        let is_open =
-            span.end == self.text.len() && record[last].trim().contains('\n') && raw.matches('"').count() % 2 == 1;
         // "#12" may be a row's own name, and "#N/A" its value: only the row's shape can tell.
         let is_short = record.len() < self.width || (last == 0 && self.width > 1);
         let is_comment = first.starts_with("# ") || (first.starts_with('#') && is_short && !is_missing(first));
+        // A quote that is not closed takes the rows after it for one cell.
+        let is_last = span.end == self.text.len() && raw.matches('"').count() % 2 == 1;
+        let is_open = (is_comment || is_last) && raw.trim().contains('\n');
         if is_comment && !is_open {
             return Ok(false);
         }
@@ -244,6 +244,13 @@ impl Cells<'_> {
 
     fn number(&mut self, row: usize, column: usize, cell: &str) -> Result<f64> {
         self.numbers.parse(cell).map_err(|cause| self.fault(row, column, cause))
+    }
+
+    fn feature(&mut self, row: usize, column: usize, cell: &str) -> Result<f64> {
+        self.numbers.parse(cell).map_err(|cause| {
+            let is_text = row == 0 && cell.starts_with(char::is_alphabetic) && !is_missing(cell);
+            self.fault(row, column, cause + if is_text { "; ignore the column if it is no feature" } else { "" })
+        })
     }
 
     fn labels(&mut self, column: usize, cells: Words, as_text: bool) -> Result<Labels> {
