@@ -41,6 +41,11 @@ impl Dual {
             Task::Regression(tube) => (true, tube.epsilon()),
             Task::Classification(_) => (false, 0.0),
         };
+        // A range of β that overflows would pass for a hard margin's.
+        let is_in_range = |cap: &f64| *cap > 0.0 && (2.0 * cap).is_finite();
+        if let Some(cap) = weights.iter().map(|weight| c * weight).find(|cap| c.is_finite() && !is_in_range(cap)) {
+            return Err(Error::parameter("C times a row's weight", "above 0 and below 8e307", format_args!("{cap:e}")));
+        }
         let side = |sign: f64| {
             let bound =
                 |(target, weight): (&f64, &f64)| if two_sided || *target == sign { sign * c * weight } else { 0.0 };

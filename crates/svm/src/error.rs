@@ -96,6 +96,9 @@ pub enum Error {
     /// The input is past a stated limit, or the work would not fit in memory.
     #[error("too large: {0}")]
     TooLarge(String),
+    /// The best model that was found has a number that is not finite.
+    #[error("the model's numbers overflow; bring the features, targets and weights nearer to 1")]
+    Overflow,
     /// The solver refused a problem that was built from the data, whose numbers are then beyond its range.
     #[error("the solver refused the problem")]
     Solver(#[from] qp_core::Error),

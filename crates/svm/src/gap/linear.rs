@@ -163,6 +163,9 @@ pub(crate) fn certify(
     // Squares that underflow would make both values 0, or equal by accident.
     let underflow = if margin == Margin::Largest { f64::MIN_POSITIVE.sqrt() } else { f64::MIN_POSITIVE };
     let rounding = if total > 0.0 || weights.iter().any(|&w| w != 0.0) { rounding + underflow } else { rounding };
+    // A score whose terms overflow says nothing of its row's side.
+    let rounding =
+        if scores.iter().fold(true, |all, score| all & score.is_finite()) { rounding } else { f64::INFINITY };
     let dual = total - dot(&sum, &sum) / 2.0;
 
     let gap = match margin {

@@ -16,6 +16,8 @@ pub(crate) use linear::Separator;
 pub(crate) use proofs::Proof;
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
+///
+/// A value that is missing, or that overflowed, is given as infinity. So is the gap then.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gap {
@@ -33,15 +35,19 @@ fn number_or_infinity<'de, D: serde::Deserializer<'de>>(source: D) -> Result<f64
     <Option<f64> as serde::Deserialize>::deserialize(source).map(|number| number.unwrap_or(f64::INFINITY))
 }
 
+fn or_infinity(value: f64) -> f64 {
+    if value.is_finite() { value } else { f64::INFINITY }
+}
+
 impl Gap {
     /// An infinite `primal` stands for a model that is not feasible.
     pub(crate) fn new(primal: f64, dual: f64) -> Self {
-        Self { primal, dual, rounding: 0.0 }
+        Self { primal: or_infinity(primal), dual: or_infinity(dual), rounding: 0.0 }
     }
 
     /// States how far rounding may have moved the two values together. It counts against the gap.
     pub(crate) fn with_rounding(self, rounding: f64) -> Self {
-        Self { rounding, ..self }
+        Self { rounding: or_infinity(rounding), ..self }
     }
 
     /// The objective of the model.

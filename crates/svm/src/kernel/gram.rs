@@ -1,11 +1,13 @@
 //! The kernel matrix between two sets of rows. It is never stored: blocks and products are computed on demand.
 
-use faer::{Mat, MatMut};
+use std::borrow::Cow;
+
+use faer::{MatMut, MatRef};
 use pulp::Arch;
 
 use super::Kernel;
 use super::panel::{Batch, Method, Source, WIDEST_PANEL};
-use crate::{Features, Row, threads, vector};
+use crate::{Features, Row, threads};
 
 /// From this many dense features on, a panel outgrows the nearest cache and a blocked matrix product is faster.
 const WIDE_FROM: usize = 128;
@@ -90,6 +92,14 @@ impl<'a> Gram<'a> {
         product
     }
 
+    /// Dense `sources`, one after another. Prediction asks for all of them again and again, which needs no copy.
+    fn dense_sources(&self, sources: &[usize]) -> Cow<'_, [f64]> {
+        match sources.iter().copied().eq(0..self.sources.rows()) {
+            true => self.sources.values().into(),
+            false => Vec::from_iter(sources.iter().map(|&j| self.sources.row(j).values)).concat().into(),
+        }
+    }
+
     fn evaluate(
         &self,
         targets: &[usize],
@@ -101,19 +111,14 @@ impl<'a> Gram<'a> {
         if targets.is_empty() || sources.is_empty() {
             return;
         }
+        let columns = self.sources.columns();
+        let gathered = if self.method == Method::MatrixProduct { self.dense_sources(sources) } else { [][..].into() };
+        let gathered = MatRef::from_column_major_slice(&gathered, columns, gathered.len() / columns.max(1));
         let sources = Vec::from_iter(sources.iter().map(|&index| Source {
             index,
             row: if *self.kernel == Kernel::Precomputed { (&[]).into() } else { self.sources.row(index) },
             norm: self.norms[1].get(index).copied().unwrap_or(0.0),
         }));
-        let columns = self.sources.columns();
-        let mut gathered = Mat::new();
-        if self.method == Method::MatrixProduct {
-            gathered = Mat::zeros(columns, sources.len());
-            for (k, source) in sources.iter().enumerate() {
-                vector::add_scaled(1.0, source.row.values, gathered.col_as_slice_mut(k));
-            }
-        }
 
         let work = self.entry_cost() * targets.len() as f64 * sources.len() as f64;
         let threads = if work < WORTH_A_THREAD { 1 } else { threads };
@@ -126,7 +131,7 @@ impl<'a> Gram<'a> {
             rest = below;
         }
         threads::map(threads, pieces, |(targets, out)| {
-            let (kernel, method, features, gathered) = (self.kernel, self.method, self.targets, gathered.as_ref());
+            let (kernel, method, features) = (self.kernel, self.method, self.targets);
             let (sources, norms) = (&sources, &self.norms[0]);
             Arch::new().dispatch(Batch {
                 kernel,
@@ -146,7 +151,10 @@ impl<'a> Gram<'a> {
 
 #[cfg(test)]
 mod tests {
+    use faer::Mat;
+
     use super::*;
+    use crate::vector;
 
     fn random(rows: usize, columns: usize, density: f64, offset: f64, seed: u64) -> Features {
         let mut random = fastrand::Rng::with_seed(seed);

@@ -63,6 +63,9 @@ pub(crate) fn solve(
     plan: Plan,
     control: &Control,
 ) -> Result<Result<Separator, Proof>> {
+    // Weights price slack, and where there is none they could only cost digits.
+    let has_slack = matches!(margin, Margin::Soft(_) | Margin::Budget(_));
+    let problem = &TwoClass { weights: problem.weights.filter(|_| has_slack), ..*problem };
     let (ending, origin) = near_zero(problem, |problem| solve_near_zero(problem, margin, plan, control));
     Ok(ending?.map(|separator| moved_back(separator, origin)))
 }

@@ -100,6 +100,12 @@ impl Machine {
         self.iterations
     }
 
+    pub(crate) fn is_finite(&self) -> bool {
+        let biases = [self.bias(), self.bias_interval.low(), self.bias_interval.high()];
+        let weights = self.plane.iter().flat_map(Plane::weights);
+        biases.iter().chain(&self.coefficients).chain(weights).all(|number| number.is_finite())
+    }
+
     /// βᵢ of each of so many training rows.
     pub(crate) fn on_rows(&self, rows: usize) -> Vec<f64> {
         let mut all = vec![0.0; rows];

@@ -169,7 +169,7 @@ impl<T> Trainer<T> {
     /// # Errors
     ///
     /// A parameter is out of range, the labels do not suit the task, the kernel matrix is not positive semidefinite,
-    /// or the road that was asked for needs more memory than there is.
+    /// the road that was asked for needs more memory than there is, or the numbers overflow.
     pub fn train(&self, data: &Dataset) -> Result<Outcome> {
         let (task, prepared) = self.prepare(data)?;
         Session::run(&self.options, data, 1, |session, share| Ok(session.train(&prepared, &[task], share)?.remove(0)))

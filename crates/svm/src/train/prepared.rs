@@ -90,6 +90,9 @@ impl<'a> Prepared<'a> {
     }
 
     pub fn model(&self, task: Task, machines: Vec<Machine>) -> Result<Model> {
+        if !machines.iter().all(Machine::is_finite) {
+            return Err(Error::Overflow);
+        }
         let model = Model {
             task,
             kernel: self.kernel.clone(),

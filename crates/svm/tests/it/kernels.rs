@@ -254,6 +254,7 @@ fn bad_parameters_and_overflow_are_errors() {
         svc().kernel(Kernel::rbf(1.0)).road(Road::Products),
         svc().kernel(Kernel::Precomputed).scaling(Scaling::Range),
         svc().tolerance(0.0),
+        Svc::soft_margin(f64::MAX).kernel(Kernel::rbf(1.0)),
         svc().threads(0),
         Svc::new(Margin::Budget(1.0)).kernel(Kernel::rbf(1.0)),
     ] {

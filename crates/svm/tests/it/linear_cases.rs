@@ -47,6 +47,13 @@ fn three_points_with_a_hard_margin() {
 }
 
 #[test]
+fn weights_do_not_move_a_hard_margin() {
+    for answer in answers(&three_points().with_weights([5e-324, 1.0, 1e300]).unwrap(), Margin::Hard) {
+        assert_answer(&answer, 10.0, &[2.0, 4.0], -61.0, &[10.0, 2.0, 8.0]);
+    }
+}
+
+#[test]
 fn a_huge_c_is_the_hard_margin() {
     for answer in answers(&three_points(), Margin::Soft(1e10)) {
         assert_abs_diff_eq!(answer.weights(), &[2.0, 4.0][..], epsilon = 1e-7);
@@ -245,6 +252,15 @@ fn rows_without_features_get_a_bias_alone() {
 }
 
 #[test]
+fn a_score_that_overflows_is_not_taken_for_one_outside_the_margin() {
+    // The last row is on the wrong side of the others' plane, by ∞ − ∞.
+    let rows = [[10.0, 10.0], [11.0, 10.0], [10.0, 10.5], [1e308, -1e308]];
+    let data = Dataset::from_rows(rows, [-1, 1, 1, 1]).unwrap();
+    let given = Svc::hard_margin().problem(&data).unwrap().judge(&[2.0, 4.0], &[10.0, 2.0, 8.0, 0.0]).unwrap();
+    assert_eq!(given.gap().relative(), f64::INFINITY);
+}
+
+#[test]
 fn numbers_at_the_ends_of_the_range_claim_nothing_false() {
     for size in [1e-300, 1e-160, 1e160, 1e308] {
         let data = Dataset::from_rows([[-size, 0.0], [size, size], [size, -size]], [-1, 1, 1]).unwrap();
@@ -255,7 +271,10 @@ fn numbers_at_the_ends_of_the_range_claim_nothing_false() {
                 }
                 Ok(found) => assert!(size < 1.0 && margin == Margin::Soft(1.0), "{size} {found}"),
                 Err(failure) => {
-                    assert!(matches!(failure, Error::DualityGap(_) | Error::Solver(_)), "{size} {margin} {failure}")
+                    assert!(
+                        matches!(failure, Error::DualityGap(_) | Error::Solver(_) | Error::Overflow),
+                        "{size} {margin} {failure}"
+                    )
                 }
             }
         }

@@ -3,6 +3,8 @@
 mod comparison;
 #[cfg(feature = "files")]
 mod csv;
+#[cfg(feature = "serde")]
+mod extremes;
 #[cfg(all(feature = "files", feature = "serde"))]
 mod fuzz;
 mod generic_dual;

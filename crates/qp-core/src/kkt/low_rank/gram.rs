@@ -10,8 +10,9 @@ use faer::{Mat, MatMut, Par};
 use super::Tall;
 use super::blocks;
 use super::dense::{Outer, PACKED, TILE};
+use crate::kkt::check_room;
 use crate::kkt::workers::Workers;
-use crate::{Error, Operator};
+use crate::{Error, Operator, Settings};
 
 /// What is added to the unit diagonal, in turn, until rounding no longer makes a pivot negative.
 const RIDGES: [f64; 5] = [1e-15, 1e-13, 1e-11, 1e-8, 1e-4];
@@ -66,7 +67,7 @@ impl Gram {
     ///
     /// # Errors
     ///
-    /// `z` has more than [`MOST_COLUMNS`](Self::MOST_COLUMNS) columns.
+    /// `z` has more than [`MOST_COLUMNS`](Self::MOST_COLUMNS) columns, or the matrix does not fit in memory.
     pub fn new(z: &Tall) -> Result<Self, Error> {
         let (rows, order) = z.shape();
         if order > Self::MOST_COLUMNS {
@@ -75,11 +76,13 @@ impl Gram {
         }
         let stride = order.max(1).next_multiple_of(TILE);
         let pack = if z.pattern.is_some() { 0 } else { 2 * PACKED * stride };
+        let count = block_count(z, rows, stride);
+        check_room::<f64>(((count + 1) * stride * stride) as f64, &Settings::default())?;
         let block = |_| Block { sum: vec![0.0; stride * stride], pack: vec![0.0; pack] };
         Ok(Self {
             order,
             stride,
-            blocks: (0..block_count(z, rows, stride)).map(block).collect(),
+            blocks: (0..count).map(block).collect(),
             factor: Mat::zeros(order, order),
             scales: vec![1.0; order],
             threads: Workers::new(z.threads.count()),

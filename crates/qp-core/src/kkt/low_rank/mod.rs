@@ -129,7 +129,7 @@ impl<'a> LowRank<'a> {
     ///
     /// # Errors
     ///
-    /// If Z has more than [`Gram::MOST_COLUMNS`] rows and columns both.
+    /// If Z has more than [`Gram::MOST_COLUMNS`] rows and columns both, or the system does not fit in memory.
     pub fn system(&self) -> Result<impl NewtonSystem + use<'a>, Error> {
         system::System::new(self.0.clone())
     }
