@@ -5,9 +5,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use svm::{Csv, Dataset, Decimal, Features, Kernel, Label, Labels, Model};
+use svm::{Csv, Dataset, Decimal, Features, Kernel, Label, Labels, Model, Task};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::learner::ProblemOptions;
 use crate::output;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -61,11 +62,12 @@ pub struct DataOptions {
     weight: Option<String>,
 
     /// Multiply the loss of one class; may be repeated
-    #[arg(long, value_name = "LABEL=WEIGHT", value_parser = class_weight, allow_hyphen_values = true, help_heading = "Data")]
+    #[arg(long, value_name = "LABEL=WEIGHT", value_parser = class_weight, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "regression", help_heading = "Data")]
     class_weight: Vec<(String, f64)>,
 
     /// Give every class the same weight in total
-    #[arg(long, help_heading = "Data")]
+    #[arg(long, conflicts_with = "regression", help_heading = "Data")]
     balanced: bool,
 }
 
@@ -114,10 +116,14 @@ impl DataFile {
 }
 
 impl DataOptions {
-    /// Reads the rows and weighs them. `precomputed` says that the rows are those of a kernel matrix.
-    pub fn load(&self, precomputed: bool) -> Result<Dataset> {
-        let mut data = self.file.reading(|| self.read(precomputed))?;
-        warn_of_lookalikes(data.labels());
+    /// Reads the rows of this problem, and weighs them.
+    pub fn load(&self, problem: &ProblemOptions) -> Result<Dataset> {
+        let mut data = self.file.reading(|| self.read(problem.is_precomputed()))?;
+        match data.labels().numbers() {
+            Some(numbers) if matches!(problem.task(), Task::Classification(_)) => warn_of_fractions(numbers),
+            Some(_) => {}
+            None => warn_of_lookalikes(data.labels()),
+        }
         if self.balanced {
             data = data.with_balanced_classes();
         }
@@ -150,12 +156,16 @@ impl DataOptions {
     }
 }
 
+/// Each number would be a class of its own, and each pair of them a machine.
+fn warn_of_fractions(labels: &[f64]) {
+    if let Some(label) = labels.iter().find(|label| label.fract() != 0.0) {
+        output::log(format_args!("warning: the label {label} counts as a class; to predict numbers, add --regression"));
+    }
+}
+
 /// "a" and "A" can be two letters, but "yes" and "Yes." are more often a slip.
 fn warn_of_lookalikes(labels: &Labels) {
-    if labels.numbers().is_some() {
-        return;
-    }
-    let plain = |word: &str| word.trim_end_matches('.').to_lowercase().nfkc().collect::<String>();
+    let plain = |word: &str| word.trim_end_matches(['.', '\0']).to_lowercase().nfkc().collect::<String>();
     let mut words = Vec::from_iter(labels.distinct().iter().map(Label::to_string).map(|word| (plain(&word), word)));
     words.sort_unstable();
     if let Some([(_, one), (_, other)]) = words.windows(2).find(|pair| pair[0].0 == pair[1].0) {

@@ -18,7 +18,7 @@ enum KernelName {
     Precomputed,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 enum ScalingName {
     None,
     /// Mean 0 and standard deviation 1
@@ -122,6 +122,10 @@ impl ProblemOptions {
 
     pub fn fixes_gamma(&self) -> bool {
         self.gamma.is_some()
+    }
+
+    pub fn scales(&self) -> bool {
+        self.scale != ScalingName::None
     }
 
     pub fn default_to_rbf(&mut self) {

@@ -45,7 +45,7 @@ impl Train {
         check_destination(self.plot.as_deref(), &[&self.data.file.path])?;
         ensure!(self.plot.is_none() || self.plot != self.output, "the model and the picture need a file each");
         let problem = &self.learner.problem;
-        let data = self.data.load(problem.is_precomputed())?;
+        let data = self.data.load(problem)?;
         if self.plot.is_some() {
             picture::check(&data, problem)?;
         }
@@ -215,6 +215,9 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
             let [low, high] = [biases.low(), biases.high()].map(|end| format!("{end:.6}"));
             let interval = if low == high { String::new() } else { format!(", the middle of [{low}, {high}]") };
             line("bias", format!("{:.6}{interval}", machine.bias()))?;
+            if let (None, Some(c)) = (model.task().c(), machine.c()) {
+                line("multiplier (C)", format!("{c:.6e}"))?;
+            }
         }
         machines => {
             let certified = machines.iter().filter(|machine| machine.stop().is_none()).count();

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use svm::{Folds, Grid, Search, Task, Validation};
+use svm::{Dataset, Folds, Grid, Row, Search, Task, Validation};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
@@ -18,6 +18,9 @@ use crate::{output, train};
 /// The default values of C, and of γ times the number of features, as powers of 4. They suit scaled features.
 const C_POWERS: std::ops::RangeInclusive<i32> = -2..=5;
 const GAMMA_POWERS: std::ops::RangeInclusive<i32> = -3..=3;
+
+/// The sizes of the largest feature for which those values of γ are of any use.
+const SUITED: std::ops::RangeInclusive<f64> = 0.1..=30.0;
 
 /// Cross-validate over a grid of C and gamma; -c and --gamma each fix their axis
 #[derive(clap::Args, Debug)]
@@ -57,7 +60,7 @@ impl Tune {
         train::check_destination(self.output.as_deref(), &[&self.data.file.path])?;
         self.learner.problem.default_to_rbf();
         let problem = &self.learner.problem;
-        let data = self.data.load(problem.is_precomputed())?;
+        let data = self.data.load(problem)?;
         if self.c_grid.is_empty() && !problem.fixes_c() {
             self.c_grid.extend(C_POWERS.map(|power| 4_f64.powi(power)));
         }
@@ -65,6 +68,9 @@ impl Tune {
             problem.kernel(&data)?.gamma().filter(|_| self.gamma_grid.is_empty() && !problem.fixes_gamma())
         {
             self.gamma_grid.extend(GAMMA_POWERS.map(|power| unit * 4_f64.powi(power)));
+            if !problem.scales() {
+                warn_of_sizes(&data);
+            }
         }
         let grid = Grid::default().c(self.c_grid).gamma(self.gamma_grid);
         let folds = Folds::new(self.folds).seed(self.seed);
@@ -112,6 +118,15 @@ impl Tune {
         }
         saved?;
         Ok(if stop.is_some() { Exit::Stopped } else { last.map_or(Exit::Done, |last| train::exit(&last.0)) })
+    }
+}
+
+fn warn_of_sizes(data: &Dataset) {
+    let largest = data.features().iter().flat_map(Row::entries).fold(0.0, |largest, (_, x)| x.abs().max(largest));
+    if !SUITED.contains(&largest) {
+        output::log(format_args!(
+            "warning: the default values of gamma suit features near 1, not up to {largest}; try --scale standard"
+        ));
     }
 }
 

@@ -159,13 +159,15 @@ fn mistakes_are_refused_with_their_cause_and_destroy_nothing() {
     desk.write("hole.csv", "length,weight\n4,\n");
     for (line, cause) in [
         ("train fruit.csv -o model", "--label"),
-        ("train fruit.csv --label kind -o model", "line 3: row 1, column \"id\": \"A0\" is not a number"),
+        ("train fruit.csv --label kind -o model", "line 3: row 1, column \"id\": \"A0\" is not a number; ignore the"),
         ("train xor --gamma 1 -o model", "--gamma needs"),
         ("train xor -c 0 -o model", "C must be above 0"),
         ("train xor -o xor", "it is an input"),
         ("train xor -o nowhere/model", "there is no folder"),
         ("train fruit.csv --label kind --ignore id --plot model", "two classes in two features"),
         ("train xor --class-weight 7=2", "one of the data's labels"),
+        ("train xor --regression --balanced", "cannot be used with"),
+        ("train xor --regression -c 1e308", "C times a row's weight"),
         ("tune xor --folds 9 -o model", "folds"),
         ("predict cut fruit.csv", "damaged"),
         ("predict model hole.csv", "row 1, column \"weight\": the value is missing"),
@@ -175,6 +177,18 @@ fn mistakes_are_refused_with_their_cause_and_destroy_nothing() {
         assert!(stdout.is_empty() && stderr.contains(cause), "{line}: {stderr}");
     }
     assert_eq!((desk.read("model"), desk.read("xor")), (model, data));
+}
+
+#[test]
+fn a_flag_that_was_likely_forgotten_is_named() {
+    let desk = Desk::new();
+    for (line, flag) in [
+        ("train fruit.csv --label length --features weight", "--regression"),
+        ("tune fruit.csv --label kind --ignore id -c 1", "--scale standard"),
+    ] {
+        assert!(desk.run(line, 0).1.contains(flag), "{line}");
+        assert_eq!(desk.run(&format!("{line} {flag}"), 0).1, "");
+    }
 }
 
 #[test]
