@@ -9,7 +9,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use svm::{Dataset, Error, Form, Margin, Svc};
 
 const SPECIES: [&str; 3] = ["setosa", "versicolor", "virginica"];
@@ -23,19 +23,19 @@ fn main() -> Result<()> {
     match std::env::args_os().nth(1) {
         Some(file) => {
             let data = Dataset::open_libsvm(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            show(out, &pictures, "data", &data, &[Margin::Hard, Margin::Soft(1.0)])
+            show(out, &pictures, "data", &data)
         }
         None => tour(out, &pictures),
     }
 }
 
 fn tour(out: &mut impl Write, pictures: &Path) -> Result<()> {
-    show(out, pictures, "iris", &irises()?, &[Margin::Hard, Margin::Soft(1.0)])?;
-    show(out, pictures, "wine", &wines()?, &[Margin::Hard, Margin::Soft(1.0)])
+    show(out, pictures, "iris", &irises()?)?;
+    show(out, pictures, "wine", &wines()?)
 }
 
-fn show(out: &mut impl Write, pictures: &Path, name: &str, data: &Dataset, margins: &[Margin]) -> Result<()> {
-    for &margin in margins {
+fn show(out: &mut impl Write, pictures: &Path, name: &str, data: &Dataset) -> Result<()> {
+    for margin in [Margin::Hard, Margin::Soft(1.0)] {
         // Without screening the solver sees every row, so the pictures show one whole solve.
         let problem = Svc::new(margin).problem(data)?.screening(false).history(true);
         let (negative, positive, features) = (&problem.labels()[0], &problem.labels()[1], data.features().columns());
@@ -49,6 +49,7 @@ fn show(out: &mut impl Write, pictures: &Path, name: &str, data: &Dataset, margi
                 fs::write(path, svm::plot::comparison(data, &comparison)?)?;
             }
             Err(Error::NotSeparable(proof)) => writeln!(out, "{margin}: {proof}\n")?,
+            Err(Error::DualityGap(comparison)) => bail!("the primal and the dual do not meet\n\n{comparison}"),
             Err(error) => return Err(error.into()),
         }
     }

@@ -11,7 +11,7 @@ use svm::{Dataset, Features, Form, Gap, Svc};
 static HEAP: PeakAlloc = PeakAlloc;
 
 const FEATURES: usize = 50;
-const ROWS: [usize; 2] = [100_000, 1_000_000];
+const ROWS: usize = 100_000;
 
 /// Uniform features, labelled by a plane with enough noise that about a quarter of the rows are support vectors.
 fn generate(rows: usize) -> Dataset {
@@ -32,8 +32,8 @@ fn every_row(data: &Dataset, threads: usize) -> Gap {
     problem.screening(false).solve(Form::Dual).unwrap().gap()
 }
 
-/// One line of the table, from the quickest of some runs. The peak counts the data too.
-fn report(name: &str, data: &Dataset, runs: usize, solve: fn(&Dataset, usize) -> Gap) {
+/// One line of the table, from the quickest of some runs. The peak counts the data too. Returns one thread's seconds.
+fn report(name: &str, data: &Dataset, runs: usize, solve: fn(&Dataset, usize) -> Gap) -> f64 {
     HEAP.reset_peak_usage();
     let (mut seconds, mut gap) = ([f64::INFINITY; 2], 0.0);
     for threads in [1, 2].repeat(runs) {
@@ -44,15 +44,14 @@ fn report(name: &str, data: &Dataset, runs: usize, solve: fn(&Dataset, usize) ->
     let ([one, two], rows) = (seconds, data.len());
     let peak = HEAP.peak_usage() as f64 / (rows * FEATURES * size_of::<f64>()) as f64;
     println!("{name:<10}{rows:>9}{one:>11.3}{two:>11.3}{:>10.2}{peak:>13.2}{gap:>9.0e}", one / two);
+    one
 }
 
 fn main() {
+    // `cargo test --all-targets` runs this too, without `--bench`, and then small sets are enough.
+    let fewer = if std::env::args().any(|argument| argument == "--bench") { ROWS } else { ROWS / 100 };
     println!("               rows   1 thread  2 threads  speed-up  peak / data      gap");
-    for rows in ROWS {
-        let data = generate(rows);
-        report("fit", &data, 7, fit);
-        if rows == ROWS[0] {
-            report("every row", &data, 1, every_row);
-        }
-    }
+    report("every row", &generate(fewer), 1, every_row);
+    let [short, long] = [fewer, 10 * fewer].map(|rows| report("fit", &generate(rows), 7, fit));
+    println!("ten times the rows take {:.1} times as long", long / short);
 }
