@@ -231,7 +231,14 @@ fn shell(desk: &Desk, line: &str) -> (Option<i32>, String) {
 fn what_does_not_fit_under_a_cap_on_memory_is_refused() {
     let desk = Desk::new();
     desk.write("wide", "1 100000000:1\n-1 1:1\n");
+    desk.write(
+        "dense",
+        &["1", "2"].map(|y| (1..=300_000).fold(y.to_owned(), |row, j| row + &format!(" {j}:{y}"))).join("\n"),
+    );
+    desk.write("header.csv", &(0..900_000).fold("kind".to_owned(), |names, j| names + &format!(",c{j}")));
     for line in [
+        r#""$0" train dense -k rbf"#,
+        r#""$0" train header.csv --label kind"#,
         r#""$0" train wide"#,
         r#""$0" train wide -k rbf"#,
         r#"yes 'a 1:1 2:1 3:1 4:1 5:1 6:1 7:1 8:1' | "$0" train /dev/stdin"#,

@@ -7,7 +7,8 @@ use pulp::Arch;
 
 use super::Kernel;
 use super::panel::{Batch, Method, Source, WIDEST_PANEL};
-use crate::{Features, Row, threads};
+use crate::threads::{self, MOST_THREADS};
+use crate::{Features, Row, memory};
 
 /// From this many dense features on, a panel outgrows the nearest cache and a blocked matrix product is faster.
 const WIDE_FROM: usize = 128;
@@ -42,6 +43,12 @@ impl<'a> Gram<'a> {
         let norms =
             [targets, sources].map(|side| side.iter().take_while(|_| needs_norms).map(Row::norm_squared).collect());
         Self { kernel, targets, sources, method, norms }
+    }
+
+    /// What so many threads take to lay out targets against these `sources`.
+    pub(crate) fn working_bytes(sources: &Features, threads: usize) -> usize {
+        let lanes = if sources.pattern().is_none() && sources.rows() > 0 { WIDEST_PANEL } else { 1 };
+        memory::doubles(lanes * threads.clamp(1, MOST_THREADS), sources.columns())
     }
 
     pub(crate) fn kernel(&self) -> &Kernel {

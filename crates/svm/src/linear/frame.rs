@@ -101,6 +101,11 @@ impl Span {
         Ok(Some(Self { features: Features::from_row_major(n, n, values)?, basis }))
     }
 
+    /// Whether the rows are linearly independent, so that some plane separates any two classes of them.
+    pub(super) fn is_independent(&self) -> bool {
+        matches!(self.basis, Basis::Cholesky(_))
+    }
+
     /// The w, over the features of `x`, that has the coordinates `u`.
     pub(super) fn weights(&self, x: &Features, mut u: Vec<f64>) -> Vec<f64> {
         let mut weights = vec![0.0; x.columns()];

@@ -120,7 +120,8 @@ fn solve_near_zero(
         }
         Margin::Soft(_) | Margin::Hard | Margin::Largest => {
             let guess = screen.then(|| guess::guess(problem, margin.price(), &mut run)).transpose()?;
-            let separates = guess.as_ref().is_some_and(|guess| guess.separates);
+            let separates =
+                guess.as_ref().is_some_and(|guess| guess.separates) || span.as_ref().is_some_and(Span::is_independent);
             if margin.price().is_infinite()
                 && !separates
                 && let Some(overlap) =

@@ -52,7 +52,9 @@ impl Model {
             None => Cow::Borrowed(features),
         };
         let (rows, machines) = (features.rows(), self.machines.len());
-        let needed = memory::doubles(2 * (machines + 1), rows).saturating_add(memory::doubles(1, self.feature_count()));
+        let threads = threads.min(rows.div_ceil(ROWS_AT_ONCE));
+        let needed =
+            memory::doubles(2 * (machines + 1), rows).saturating_add(Gram::working_bytes(&self.vectors, threads));
         memory::ensure(needed, format_args!("predicting {rows} rows with {machines} machines"))?;
         let decisions = match self.kernel {
             Kernel::Linear => {
@@ -84,7 +86,6 @@ impl Model {
         };
         let places = Vec::from_iter(self.machines.iter().map(places));
         let (gram, rows) = (Gram::new(&self.kernel, features, &self.vectors), Vec::from_iter(0..features.rows()));
-        let threads = threads.min(rows.len().div_ceil(ROWS_AT_ONCE));
         let pieces = threads::with_pool(threads, |threads| {
             threads::map(threads, rows.chunks(rows.len().div_ceil(threads).max(1)), |rows| {
                 let mut values = Mat::zeros(ROWS_AT_ONCE, sources.len());

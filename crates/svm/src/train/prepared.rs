@@ -7,7 +7,6 @@ use super::{Options, Outcome, Overlap, Shortfall};
 use crate::control::Control;
 use crate::gap::proofs::{Claim, Proof};
 use crate::kernel::Gram;
-use crate::threads::MOST_THREADS;
 use crate::{Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits, memory};
 
 /// Vectors with an entry for each feature that a linear training holds at once, and with one for each row that any does.
@@ -42,12 +41,11 @@ impl<'a> Prepared<'a> {
         }
         // One large index in a tiny file asks for long vectors.
         let (rows, columns) = (given.rows(), given.columns());
-        let long = if *kernel == Kernel::Linear {
-            FEATURE_VECTORS + groups.pairs().len()
-        } else {
-            options.threads.min(MOST_THREADS)
+        let long = match kernel {
+            Kernel::Linear => memory::doubles(FEATURE_VECTORS + groups.pairs().len(), columns),
+            _ => Gram::working_bytes(&features, options.threads.min(rows)),
         };
-        let needed = memory::doubles(long, columns).saturating_add(memory::doubles(ROW_VECTORS, rows));
+        let needed = long.saturating_add(memory::doubles(ROW_VECTORS, rows));
         memory::ensure(needed, format_args!("training on {rows} rows of {columns} features"))?;
         Ok(Self { data, groups, kernel: kernel.clone(), features, scaler, weights, tolerance: options.tolerance })
     }

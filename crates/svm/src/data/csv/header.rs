@@ -8,12 +8,15 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::data::limits::{self, CSV_COLUMNS};
 use crate::data::text::quote;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 /// How many rows of titles and comments may stand above the header.
 const PREAMBLE: usize = 200;
+
+/// What a column takes in the lists and the index of names, with the room that they grow by.
+const BYTES_PER_NAME: usize = 400;
 
 /// How many names a message lists.
 const LISTED: usize = 12;
@@ -56,6 +59,7 @@ impl Header {
                     break;
                 }
                 check_columns(record.len())?;
+                memory::ensure(BYTES_PER_NAME * record.len(), format_args!("a header of {} columns", record.len()))?;
                 let header = Self::new(&record, separator, reader.position().byte() as usize);
                 let named = header.names.iter().filter(|name| !name.is_empty()).count();
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
