@@ -33,7 +33,7 @@ pub const MODEL_BYTES: u64 = 8 << 30;
 /// Classes of a classifier. Their pairs are half a million machines.
 pub const CLASSES: usize = 1000;
 
-/// How many times its own size a gzip file may unpack to, beyond [`LINE_BYTES`]. Real data reaches about 25.
+/// How many times its own size a gzip file may unpack to, beyond the first 16 MiB. Real data reaches about 25.
 pub const GZIP_RATIO: u64 = 200;
 
 /// Opens a file, unless it is longer than `what` may be.

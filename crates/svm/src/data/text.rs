@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// No text begins with this byte, and every gzip file does.
 const GZIP_FIRST_BYTE: u8 = 0x1f;
 
+/// Bytes that may be packed at any ratio. A bomb's are all parsed, so they must be few.
+const ALWAYS_UNPACKED: u64 = 16 << 20;
+
 /// Unpacks gzip, follows a byte-order mark and ends every line with LF. Pass the reader's errors through [`fault`].
 pub(crate) fn open<'a>(source: impl Read + 'a) -> Result<impl BufRead + 'a> {
     let mut source = BufReader::new(source);
@@ -53,7 +56,7 @@ impl<R: Read> Read for Unpacked<R> {
         let count = self.gzip.read(buffer).map_err(damaged)?;
         self.size += count as u64;
         let packed = u64::MAX - self.gzip.get_ref().limit();
-        if self.size > LINE_BYTES as u64 + GZIP_RATIO * packed {
+        if self.size > ALWAYS_UNPACKED + GZIP_RATIO * packed {
             let cause = format!("the gzip data unpacks to over {GZIP_RATIO} times its size; unpack it first");
             return Err(io::Error::other(Error::TooLarge(cause)));
         }

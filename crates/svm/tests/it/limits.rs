@@ -15,7 +15,7 @@ fn assert_refused<T>(result: Result<T, Error>, cause: &str) {
 #[test]
 fn an_endless_line_or_a_gzip_bomb_is_refused_by_every_reader() {
     let member = gzip(&[&b"# "[..], &[b' '; 1 << 20], b"\n"].concat());
-    let bomb = member.repeat(2 * (limits::LINE_BYTES >> 20));
+    let bomb = member.repeat(32);
     let csv = Csv::labelled("kind");
     assert_refused(Dataset::read_libsvm(io::repeat(b'1')), "a line is longer");
     assert_refused(csv.read(io::repeat(b'1')), "a line is longer");
