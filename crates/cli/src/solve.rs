@@ -118,7 +118,7 @@ impl Args {
 
 fn point(out: &mut impl Write, model: &Model, label: &str, solution: &Solution) -> io::Result<()> {
     writeln!(out, "{label:<11} {:?}", in_sense(model.sense(), solution.objective()))?;
-    writeln!(out, "dual value  {:?}", in_sense(model.sense(), solution.dual_objective()))?;
+    writeln!(out, "dual value  {:?}", in_sense(model.sense(), solution.dual_value()))?;
     writeln!(out, "\n{}\n", solution.certificate())?;
     variables_table(out, model, [("value", solution.x()), ("bound dual", solution.bound_multipliers())])
 }

@@ -36,6 +36,10 @@ pub enum Error {
     #[error("the objective is not convex: its curvature is {curvature:.3e} along a direction led by {variable}")]
     NotConvex { direction: Vec<f64>, curvature: f64, variable: String },
 
+    /// The factorisation of P failed, and yet showed no direction of negative curvature.
+    #[error("the objective could not be shown to be convex; if it is, raise `convexity_tolerance`")]
+    ConvexityUnknown,
+
     /// A function of a [`ConvexProblem`](crate::ConvexProblem) has a flaw: in itself, or at the point x = `point`, whose
     /// entries for that function `at` puts in words.
     #[error("{function} {flaw}{at}")]

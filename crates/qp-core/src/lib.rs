@@ -54,7 +54,9 @@ mod settings;
 mod solver;
 mod vector;
 
-pub use certificate::{Certificate, Condition, Conflict, Infeasibility, Residual, Side, Tolerance, Unboundedness};
+pub use certificate::{
+    Certificate, Condition, ConflictingSide, Infeasibility, Residual, Side, Tolerance, Unboundedness,
+};
 pub use convex::{ConvexProblem, ConvexProblemBuilder};
 pub use error::Error;
 pub use faer;

@@ -86,7 +86,7 @@ pub struct Solution<T: Scalar = f64> {
     pub(crate) multipliers: Vec<T>,
     pub(crate) slacks: Vec<T>,
     pub(crate) objective: T,
-    pub(crate) dual_objective: T,
+    pub(crate) dual_value: T,
     pub(crate) certificate: Certificate,
     pub(crate) iterations: usize,
     pub(crate) polished: bool,
@@ -101,7 +101,7 @@ impl<T: Scalar> Solution<T> {
             multipliers: each(),
             slacks: each(),
             objective: T::zero(),
-            dual_objective: T::zero(),
+            dual_value: T::zero(),
             iterations: 0,
             polished: false,
             certificate: Certificate::void(layout, Tolerance::default()),
@@ -118,7 +118,7 @@ impl<T: Scalar> Solution<T> {
             distance(lower, value).smaller(distance(value, upper))
         });
         self.objective = measures.objective + measures.constant;
-        self.dual_objective = self.objective - measures.gap(lower, upper);
+        self.dual_value = self.objective - measures.gap(lower, upper);
         self.certificate = certificate;
     }
 
@@ -128,7 +128,7 @@ impl<T: Scalar> Solution<T> {
         self.multipliers.copy_from_slice(&other.multipliers);
         self.slacks.copy_from_slice(&other.slacks);
         self.certificate = other.certificate.clone();
-        (self.objective, self.dual_objective) = (other.objective, other.dual_objective);
+        (self.objective, self.dual_value) = (other.objective, other.dual_value);
         (self.iterations, self.polished) = (other.iterations, other.polished);
     }
 
@@ -147,8 +147,8 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// The dual objective at the multipliers.
-    pub fn dual_objective(&self) -> T {
-        self.dual_objective
+    pub fn dual_value(&self) -> T {
+        self.dual_value
     }
 
     /// y: one multiplier for each row of all blocks.

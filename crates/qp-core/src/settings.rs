@@ -103,7 +103,7 @@ impl Settings {
     }
 
     /// Whether to shrink an infeasible QP's conflict until no constraint can be left out, at the price of up to one
-    /// more solve for each constraint in it. Off by default.
+    /// more solve for each constraint in it. Of the limits, only that of time cuts this short. Off by default.
     pub fn irreducible_conflict(self, irreducible: bool) -> Self {
         Self { irreducible_conflict: irreducible, ..self }
     }

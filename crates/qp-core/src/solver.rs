@@ -1,7 +1,7 @@
 //! Solving a QP: once, or again and again as its numbers change.
 
 use std::fmt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::ipm::{Watch, Workspace};
 use crate::problem::validate;
@@ -34,7 +34,7 @@ impl<T: Scalar> Qp<'_, T> {
 /// A QP with all that solving it needs. After a change of its numbers it solves again with no new analysis and no
 /// allocation, starting from its last answer.
 ///
-/// Only an outcome without an optimum allocates, as does the first change to the values of a borrowed matrix.
+/// Only an outcome without an optimum allocates, with the solve after it, and the first change to a borrowed matrix.
 /// A change that is refused leaves the problem as it was.
 ///
 /// # Example
@@ -119,6 +119,15 @@ impl<'a, T: Scalar> Solver<'a, T> {
     /// # Errors
     ///
     /// If P is not convex.
+    pub fn finish(self) -> Result<Outcome<T>, Error> {
+        self.finish_with(&mut ())
+    }
+
+    /// [`finish`](Self::finish), followed by an [`Observer`].
+    ///
+    /// # Errors
+    ///
+    /// If P is not convex.
     pub fn finish_with(mut self, observer: &mut dyn Observer<T>) -> Result<Outcome<T>, Error> {
         self.run(observer)
     }
@@ -155,6 +164,20 @@ impl<'a, T: Scalar> Solver<'a, T> {
         point.multipliers[n..].copy_from_slice(y);
         (self.outcome, self.start_given) = (Some(Outcome::Optimal(point)), true);
         Ok(())
+    }
+
+    /// Changes [`Settings::time_limit`] for the solves to come.
+    pub fn set_time_limit(&mut self, limit: impl Into<Option<Duration>>) {
+        self.settings.time_limit = limit.into();
+    }
+
+    /// Changes the objective's constant.
+    ///
+    /// # Errors
+    ///
+    /// If it is not finite.
+    pub fn set_constant(&mut self, constant: T) -> Result<(), Error> {
+        validate::number(|| "the constant".into(), constant).map(|()| self.qp.constant = constant)
     }
 
     /// Changes q.
@@ -211,7 +234,12 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.undo.extend_from_slice(values);
         self.qp.swap_values(block, &mut self.undo)?;
         let changed = self.qp.check_quadratic(block).and_then(|()| self.workspace.reload(&self.qp, block.is_none()));
-        changed.or_else(|refusal| self.qp.swap_values(block, &mut self.undo).and(Err(refusal)))
+        if changed.is_err() {
+            self.qp.swap_values(block, &mut self.undo)?;
+            // The system may have taken some of the new values. One that cannot reload has taken none.
+            let _ = self.workspace.reload(&self.qp, false);
+        }
+        changed
     }
 }
 

@@ -3,14 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::direction::{ROUNDOFFS, drop_faint, worst};
 use super::{Tolerance, acting_side, compensated, signed};
 use crate::Error;
 use crate::problem::{Layout, Operator, Place, Qp};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{largest, update, zeros};
 
-/// A margin within this many roundoffs of its own terms is no margin.
-const MARGIN_ROUNDOFFS: f64 = 16.0;
 /// How many conflicting constraints are printed.
 const SHOWN: usize = 20;
 
@@ -26,7 +25,7 @@ pub enum Side {
 /// One constraint's part in a proof of infeasibility.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Conflict {
+pub struct ConflictingSide {
     /// The row or the bound.
     pub place: Place,
     /// Which of its sides takes part.
@@ -44,6 +43,8 @@ pub struct Infeasibility<T: Scalar = f64> {
     pub(crate) point: Option<Vec<T>>,
     pub(crate) margin: f64,
     pub(crate) error: f64,
+    /// The error beside each sum's own terms alone.
+    pub(crate) bluntness: f64,
     pub(crate) tolerance: f64,
     pub(crate) iterations: usize,
     pub(crate) irreducible: bool,
@@ -75,6 +76,7 @@ impl<T: Scalar> Infeasibility<T> {
             point: None,
             margin: 0.0,
             error: f64::INFINITY,
+            bluntness: f64::INFINITY,
             tolerance: tolerance.for_proofs(),
             iterations: 0,
             irreducible: false,
@@ -87,9 +89,10 @@ impl<T: Scalar> Infeasibility<T> {
     /// escapes, and beside its own terms, so that the verdict does not depend on the variables' units.
     pub(crate) fn measure(&mut self, qp: &Qp<'_, T>) {
         update(&mut self.multipliers, [&qp.lower, &qp.upper], |y, [lower, upper]| signed(y, lower, upper));
+        drop_faint(&mut self.multipliers);
         let terms = || self.multipliers.iter().enumerate().map(|(k, &y)| (y, acting_side(y, qp.lower[k], qp.upper[k])));
         self.margin = -compensated::dot(terms()).to_f64();
-        let blur = MARGIN_ROUNDOFFS * T::ROUNDOFF * terms().map(|(y, side)| (y * side).size()).sum::<f64>();
+        let blur = ROUNDOFFS * T::ROUNDOFF * terms().map(|(y, side)| (y * side).size()).sum::<f64>();
 
         let (z, y) = self.multipliers.split_at(qp.variable_count());
         let (residuals, sizes) = self.sums.split_at_mut(z.len());
@@ -97,7 +100,7 @@ impl<T: Scalar> Infeasibility<T> {
         qp.rows.apply_transpose(y, residuals);
         update(sizes, [z], |_, [z]| z.abs());
         qp.rows.apply_abs_transpose(y, sizes);
-        if largest(sizes) * T::ROUNDOFF * MARGIN_ROUNDOFFS > self.tolerance * self.margin && self.margin > blur {
+        if largest(sizes) * T::ROUNDOFF * ROUNDOFFS > self.tolerance * self.margin && self.margin > blur {
             // Rounding in the sums could hide a residual that matters beside so thin a margin.
             residuals.copy_from_slice(z);
             sizes.fill(T::zero());
@@ -107,10 +110,9 @@ impl<T: Scalar> Infeasibility<T> {
             qp.rows.apply_abs_transpose(y, sizes);
         }
 
-        let ratio =
-            |(residual, size): (&T, &T)| residual.size() / size.to_f64().min(self.margin).max(f64::MIN_POSITIVE);
         let sound = self.margin > blur && sizes.iter().all(|size| size.is_finite());
-        self.error = if sound { residuals.iter().zip(&*sizes).map(ratio).fold(0.0, f64::max) } else { f64::INFINITY };
+        let sums = residuals.iter().copied().zip(sizes.iter().copied());
+        (self.bluntness, self.error) = if sound { worst(sums, self.margin) } else { (f64::INFINITY, f64::INFINITY) };
     }
 
     /// Whether the proof is within its tolerance. It always is in an [`Outcome`](crate::Outcome).
@@ -150,12 +152,12 @@ impl<T: Scalar> Infeasibility<T> {
     }
 
     /// The constraints that cannot all hold: the rows first, then the bounds.
-    pub fn constraints(&self) -> Vec<Conflict> {
+    pub fn constraints(&self) -> Vec<ConflictingSide> {
         let (n, count) = (self.layout.variables, self.multipliers.len());
         let conflict = |k: usize| {
             let multiplier = self.multipliers[k].to_f64();
             let side = if multiplier > 0.0 { Side::Upper } else { Side::Lower };
-            (multiplier != 0.0).then_some(Conflict { place: self.layout.constraint(k), side, multiplier })
+            (multiplier != 0.0).then_some(ConflictingSide { place: self.layout.constraint(k), side, multiplier })
         };
         (n..count).chain(0..n).filter_map(conflict).collect()
     }
@@ -181,7 +183,7 @@ impl<T: Scalar> fmt::Display for Infeasibility<T> {
         let conflicts = self.constraints();
         write!(f, "these constraints cannot all hold (margin {:.1e}, error {:.1e}):", self.margin, self.error)?;
         let shown = if f.alternate() { conflicts.len() } else { SHOWN };
-        for Conflict { place, side, multiplier } in conflicts.iter().take(shown) {
+        for ConflictingSide { place, side, multiplier } in conflicts.iter().take(shown) {
             let side = if *side == Side::Lower { "lower" } else { "upper" };
             write!(f, "\n  {multiplier:>10.3e} × {side} side of {}", self.describe(*place))?;
         }

@@ -3,14 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Audit, Certificate, Condition, Residual, Tolerance, compensated};
+use super::direction::{ROUNDOFFS, drop_faint, worst};
+use super::{Audit, Certificate, Condition, Residual, Tolerance, compensated, signed};
 use crate::Error;
 use crate::problem::{Layout, Operator, Place, Qp};
 use crate::scalar::{Real, Scalar};
-use crate::vector::{sum, zeros};
-
-/// A descent within this many roundoffs of its own terms is no descent.
-const DESCENT_ROUNDOFFS: f64 = 16.0;
+use crate::vector::{largest, sum, update, zeros};
 
 /// A feasible point and a ray from it that stays feasible, has no curvature, and leads downhill.
 #[derive(Clone, Debug)]
@@ -19,6 +17,8 @@ pub struct Unboundedness<T: Scalar = f64> {
     pub(crate) ray: Vec<T>,
     pub(crate) descent: f64,
     pub(crate) error: f64,
+    /// The error beside each sum's own terms alone.
+    pub(crate) bluntness: f64,
     pub(crate) feasibility: Residual,
     pub(crate) tolerance: f64,
     pub(crate) iterations: usize,
@@ -53,6 +53,7 @@ impl<T: Scalar> Unboundedness<T> {
             ray: zeros(n),
             descent: 0.0,
             error: f64::INFINITY,
+            bluntness: f64::INFINITY,
             feasibility: Residual { absolute: f64::INFINITY, relative: f64::INFINITY, place: None },
             tolerance: tolerance.for_proofs(),
             iterations: 0,
@@ -69,27 +70,39 @@ impl<T: Scalar> Unboundedness<T> {
     /// Judges the ray d. Each entry of Pd, and each entry of d or Ad that heads for a side, must be small beside the
     /// descent and beside its own terms.
     pub(crate) fn measure_ray(&mut self, qp: &Qp<'_, T>) {
+        drop_faint(&mut self.ray);
         let (n, ray) = (qp.variable_count(), &self.ray[..]);
         self.descent = -compensated::dot(qp.linear.iter().copied().zip(ray.iter().copied())).to_f64();
-        let blur = DESCENT_ROUNDOFFS * T::ROUNDOFF * sum([&qp.linear, ray], |[q, d]| (q * d).abs()).to_f64();
+        let blur = ROUNDOFFS * T::ROUNDOFF * sum([&qp.linear, ray], |[q, d]| (q * d).abs()).to_f64();
 
-        self.sums.fill(T::zero());
         let (sums, sizes) = self.sums.split_at_mut(qp.lower.len());
-        qp.quadratic.apply(ray, &mut sums[..n]);
-        qp.quadratic.apply_abs(ray, &mut sizes[..n]);
-        qp.rows.apply(ray, &mut sums[n..]);
-        qp.rows.apply_abs(ray, &mut sizes[n..]);
-
-        // Rounding in a sum counts against it.
-        let ratio = |error: T, size: T| {
-            (error.size() + T::ROUNDOFF * size.size()) / size.size().min(self.descent).max(f64::MIN_POSITIVE)
+        let measure_sizes = |sizes: &mut [T]| {
+            sizes.fill(T::zero());
+            qp.quadratic.apply_abs(ray, &mut sizes[..n]);
+            qp.rows.apply_abs(ray, &mut sizes[n..]);
         };
-        let blocked = |k: usize, rate: T| if rate > T::zero() { qp.upper[k] } else { qp.lower[k] }.is_finite();
-        let bends = (0..n).map(|j| ratio(sums[j], sizes[j]));
-        let bounds = (0..n).filter(|&j| blocked(j, ray[j])).map(|j| ratio(ray[j], ray[j]));
-        let rows = (n..sums.len()).filter(|&k| blocked(k, sums[k])).map(|k| ratio(sums[k], sizes[k]));
+        measure_sizes(sizes);
+        sums.fill(T::zero());
+        if largest(sizes) * T::ROUNDOFF * ROUNDOFFS > self.tolerance * self.descent && self.descent > blur {
+            // Rounding in plain sums could hide a drift that matters beside so slight a descent.
+            sizes.fill(T::zero());
+            let mut add = |k: usize, j: usize, a| compensated::add_product(&mut sums[k], &mut sizes[k], a, ray[j]);
+            qp.quadratic.visit(&mut add);
+            qp.rows.visit(|i, j, a| add(n + i, j, a));
+            update(sums, [sizes], |sum, [error]| sum + error);
+            measure_sizes(sizes);
+        } else {
+            qp.quadratic.apply(ray, &mut sums[..n]);
+            qp.rows.apply(ray, &mut sums[n..]);
+        }
+
+        let drift = |k: usize, rate: T| signed(rate, qp.lower[k], qp.upper[k]);
+        let bends = (0..n).map(|j| (sums[j], sizes[j]));
+        let bounds = (0..n).map(|j| (drift(j, ray[j]), ray[j]));
+        let rows = (n..sums.len()).map(|k| (drift(k, sums[k]), sizes[k]));
         let sound = self.descent > blur && ray.iter().chain(&*sizes).all(|entry| entry.is_finite());
-        self.error = if sound { bends.chain(bounds).chain(rows).fold(0.0, f64::max) } else { f64::INFINITY };
+        (self.bluntness, self.error) =
+            if sound { worst(bends.chain(bounds).chain(rows), self.descent) } else { (f64::INFINITY, f64::INFINITY) };
     }
 
     pub(crate) fn ray_holds(&self) -> bool {

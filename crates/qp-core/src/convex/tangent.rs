@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::entries::{ConstantHessian, Entries, hessian_pattern};
 use super::{Culprit, Curves};
 use crate::function::{Convex, Flaw, Function};
-use crate::problem::validate::Part;
 use crate::{Error, Matrix, Operator, Qp};
 
 /// The values of the objective and of the curved rows, in their order.
@@ -45,7 +44,6 @@ impl<'p> Tangent<'p> {
         curves.rows.iter().for_each(|curved| is_curved[curved.row] = true);
         let mut qp = linear.borrowed();
         qp.quadratic = hessian_pattern(curves, n)?.mirrored();
-        qp.quadratic_part = Part::Upper;
         let origin = vec![0.0; n];
         let constant = |(_, function)| ConstantHessian::of(function, &origin, &mut qp.quadratic);
         let constant_hessians = curves.functions().map(constant).collect();

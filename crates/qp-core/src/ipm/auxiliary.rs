@@ -26,6 +26,8 @@ pub(super) struct Auxiliary<'a, 'b, T: Scalar> {
     inner: &'a mut Quadratic<'b, T>,
     scaling: Scaling<T>,
     aim: Aim,
+    /// Whether a proof has been found, which no later try may overwrite.
+    refuted: bool,
     /// The objective's diagonal Hessian, then how far each row gives way for each unit of its multiplier.
     weights: Vec<T>,
     work: Vec<T>,
@@ -41,7 +43,7 @@ impl<'a, 'b, T: Scalar> Auxiliary<'a, 'b, T> {
                 update(&mut weights[n..], [&scaling.units[n..]], |_, [unit]| unit * unit / curvature)
             }
         }
-        Self { inner, scaling, aim, weights, work: zeros(size) }
+        Self { inner, scaling, aim, refuted: false, weights, work: zeros(size) }
     }
 }
 
@@ -96,7 +98,8 @@ impl<T: Scalar> Model<T> for Auxiliary<'_, '_, T> {
         self.work.fill(T::zero());
         let mut certificate = audit.certify_feasible(qp, x, &self.work, Tolerance::Relative(STRICTNESS * tolerance));
         if self.aim == Aim::LeastViolation {
-            let error = if self.inner.refute(x, &multipliers[x.len()..], &self.scaling) { 0.0 } else { f64::INFINITY };
+            self.refuted = self.refuted || self.inner.refute(x, &multipliers[x.len()..], &self.scaling);
+            let error = if self.refuted { 0.0 } else { f64::INFINITY };
             certificate.residuals[0] = Residual { absolute: error, relative: error, place: None };
         }
         Ok(certificate)
@@ -107,6 +110,6 @@ impl<T: Scalar> Model<T> for Auxiliary<'_, '_, T> {
     }
 
     fn refute(&mut self, x: &[T], y: &[T], scaling: &Scaling<T>) -> bool {
-        self.inner.refute(x, y, scaling)
+        self.refuted || self.inner.refute(x, y, scaling)
     }
 }

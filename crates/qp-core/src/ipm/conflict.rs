@@ -56,7 +56,8 @@ impl<T: Scalar> Part<T> {
         self.rows.iter().zip(y).for_each(|(&k, &y)| multipliers[k] = y);
         let within =
             |new: &[T], old: &[T]| new.iter().zip(old).all(|(&new, &old)| new == T::zero() || new * old > T::zero());
-        let adopted = proofs.complete(qp) && within(&proofs.infeasibility.multipliers, &proof.multipliers);
+        let adopted =
+            proofs.complete(qp, proof.tolerance) && within(&proofs.infeasibility.multipliers, &proof.multipliers);
         if adopted {
             proof.clone_from(&proofs.infeasibility);
         }

@@ -69,7 +69,7 @@ impl<T: Scalar> Convexity<T> {
         };
         self.factors.fill(T::one());
         row_sums(&self.factors);
-        if self.work.iter().zip(&self.diagonal).all(|(&sum, &entry)| sum <= entry + entry) {
+        if self.work.iter().zip(&self.diagonal).all(|(&sum, &entry)| sum - entry <= entry) {
             return Ok(None); // Diagonally dominant.
         }
         if let Some(j) = (0..n).find(|&j| self.diagonal[j] == T::zero() && self.work[j] > T::zero()) {
@@ -82,18 +82,34 @@ impl<T: Scalar> Convexity<T> {
         p.apply_abs(&self.factors, &mut self.work[..n]);
         let norm = largest_weighted(&self.factors, &self.work);
         let (noise, allowance) = (ROUNDOFFS * T::ROUNDOFF * norm, tolerance * norm);
-        if norm <= 2.0 || self.is_definite(system, scaling, noise) {
-            return Ok(None);
+        // Only a convex P is sure to keep the shifts from overflowing, and its norm is at most n.
+        if norm <= 2.0 * n as f64 {
+            if norm <= 2.0 || self.is_definite(system, scaling, noise) {
+                return Ok(None);
+            }
+            if allowance > noise && self.is_definite(system, scaling, allowance) {
+                return Ok(Some(allowance));
+            }
         }
-        if allowance > noise && self.is_definite(system, scaling, allowance) {
-            return Ok(Some(allowance));
+        if let Some(refusal) = self.steep_pair(qp, allowance.max(noise).min(1.0)) {
+            return Err(refusal);
         }
         let mut shift = allowance.max(noise);
         while shift < 2.0 * norm && !self.is_definite(system, scaling, 2.0 * shift) {
             shift *= 2.0;
         }
-        // With no direction to show, the pivots' word is not enough to refuse.
-        self.lowest_mode(qp, system).map_or(Ok(Some(2.0 * shift)), Err)
+        Err(self.lowest_mode(qp, system).unwrap_or(Error::ConvexityUnknown))
+    }
+
+    /// Two variables that P ties more tightly than their own curvatures and the `allowance` permit.
+    fn steep_pair(&self, qp: &Qp<'_, T>, allowance: f64) -> Option<Error> {
+        let (factors, mut pair) = (&self.factors, None);
+        qp.quadratic.visit_stored(|i, j, tie| {
+            if factors[i] * tie.abs() * factors[j] > T::of(1.0 + allowance) && i != j {
+                pair = Some([(i, factors[i]), (j, if tie > T::zero() { -factors[j] } else { factors[j] })]);
+            }
+        });
+        pair.map(|pair| refusal(qp, &pair))
     }
 
     /// Factors P + `shift` · diag(P).

@@ -1,9 +1,12 @@
 //! Making proofs from iterates that are running away. The runaway part is the proof, and the rest is noise: small
 //! entries are dropped, and what then nearly holds is projected onto what holds exactly.
+//!
+//! A proof within the tolerance shows only that there is no answer of moderate size: a ridge of 1e-9 passes for flat.
+//! So only a *sharp* proof, whose sums cancel nearly to rounding, ends the loop. A *blunt* one waits for a stall.
 
-use super::Scaling;
 use super::auxiliary::VANISHING;
 use super::newton::HUGE;
+use super::{End, Scaling};
 use crate::certificate::signed;
 use crate::problem::Operator;
 use crate::scalar::{Real, Scalar};
@@ -17,12 +20,19 @@ const PROMISING: f64 = 1e-2;
 /// The projection's regularisation, and its steps. Each gains about as many digits as this leaves.
 const GIVE: f64 = 1e-10;
 const PROJECTIONS: usize = 3;
+/// The sums of a sharp proof cancel to this share of their terms.
+const SHARP: f64 = 1e-13;
 
 /// The latest attempts at each proof.
 #[derive(Clone, Debug)]
 pub(super) struct Proofs<T: Scalar> {
     pub infeasibility: Infeasibility<T>,
     pub unboundedness: Unboundedness<T>,
+    /// Whether a feasible point has been seen, which overrules a blunt proof that there is none.
+    pub feasible: bool,
+    /// What the latest blunt proof claims, and its multipliers or its ray.
+    blunt: Option<End>,
+    reserve: Vec<T>,
     work: Vec<T>,
 }
 
@@ -43,8 +53,29 @@ impl<T: Scalar> Proofs<T> {
         Self {
             infeasibility: Infeasibility::void(qp.layout.clone(), tolerance),
             unboundedness: Unboundedness::void(qp.layout.clone(), tolerance),
+            feasible: false,
+            blunt: None,
+            reserve: zeros(qp.lower.len()),
             work: zeros(qp.lower.len()),
         }
+    }
+
+    /// Makes ready for a new solve.
+    pub fn forget(&mut self) {
+        (self.feasible, self.blunt) = (false, None);
+    }
+
+    /// Falls back on the blunt proof, if there was one, and says what it claims.
+    pub fn recall_blunt(&mut self, qp: &Qp<'_, T>) -> Option<End> {
+        let claim = self.blunt?;
+        if claim == End::Ray {
+            self.unboundedness.ray.copy_from_slice(&self.reserve[..qp.variable_count()]);
+            self.unboundedness.measure_ray(qp);
+        } else {
+            self.infeasibility.multipliers.copy_from_slice(&self.reserve);
+            self.infeasibility.measure(qp);
+        }
+        (claim == End::Ray || !self.feasible).then_some(claim)
     }
 
     /// Tries row multipliers as Farkas' proof. The system's factor is lost.
@@ -53,15 +84,24 @@ impl<T: Scalar> Proofs<T> {
         NOISE_LEVELS.into_iter().any(|level| {
             let count = denoise(&mut self.infeasibility.multipliers[n..], y, &scaling.units[n..], level);
             std::mem::replace(&mut last_count, count) != count
-                && (self.complete(qp) || self.project_multipliers(qp, system, scaling))
+                && (self.is_sharp_refutation(qp) || self.project_multipliers(qp, system, scaling))
         })
     }
 
-    /// Gives the row multipliers the bound multipliers that suit them best, and judges the whole.
-    pub fn complete(&mut self, qp: &Qp<'_, T>) -> bool {
+    fn is_sharp_refutation(&mut self, qp: &Qp<'_, T>) -> bool {
+        self.complete(qp, self.infeasibility.tolerance) && {
+            self.reserve.copy_from_slice(&self.infeasibility.multipliers);
+            self.blunt = Some(End::Infeasible);
+            self.infeasibility.bluntness <= SHARP || self.complete(qp, SHARP)
+        }
+    }
+
+    /// Gives the row multipliers the bound multipliers that suit them best, and says whether the whole is a proof
+    /// whose sums cancel to this `share` of their terms.
+    pub fn complete(&mut self, qp: &Qp<'_, T>, share: f64) -> bool {
         let (n, proof) = (qp.variable_count(), &mut self.infeasibility);
         // A bound takes no part where the rows cancel by themselves, unless the margin is too thin for that.
-        [0.5 * proof.tolerance, 0.0].into_iter().any(|cancelled| {
+        [0.5 * share, 0.0].into_iter().any(|cancelled| {
             let ((z, y), sizes) = (proof.multipliers.split_at_mut(n), &mut proof.sums[..n]);
             update(y, [qp.row_lower(), qp.row_upper()], |y, [lower, upper]| signed(y, lower, upper));
             z.fill(T::zero());
@@ -70,7 +110,7 @@ impl<T: Scalar> Proofs<T> {
             qp.rows.apply_abs_transpose(y, sizes);
             update(z, [sizes], |sum, [size]| if sum.abs() > T::of(cancelled) * size { -sum } else { T::zero() });
             proof.measure(qp);
-            proof.holds()
+            proof.holds() && proof.bluntness <= share
         })
     }
 
@@ -96,7 +136,7 @@ impl<T: Scalar> Proofs<T> {
                 self.work[n..].fill(T::zero());
                 system.solve(&mut self.work);
                 update(&mut proof.multipliers[n..], [&self.work[n..]], changed);
-                self.complete(qp)
+                self.is_sharp_refutation(qp)
             })
     }
 
@@ -116,12 +156,16 @@ impl<T: Scalar> Proofs<T> {
         })
     }
 
-    /// Stops the variables that head for a bound, and judges the ray.
+    /// Stops the variables that head for a bound, and says whether the ray is then a sharp proof.
     fn clip_ray(&mut self, qp: &Qp<'_, T>) -> bool {
         let proof = &mut self.unboundedness;
         update(&mut proof.ray, [&qp.lower, &qp.upper], |rate, [lower, upper]| rate - signed(rate, lower, upper));
         proof.measure_ray(qp);
-        proof.ray_holds()
+        if proof.ray_holds() && (self.feasible || self.blunt != Some(End::Infeasible)) {
+            self.reserve[..proof.ray.len()].copy_from_slice(&proof.ray);
+            self.blunt = Some(End::Ray);
+        }
+        proof.ray_holds() && proof.bluntness <= SHARP
     }
 
     /// Removes Pd, and each row's drift towards a side, by the least relative change of d.

@@ -20,9 +20,15 @@ pub(super) struct Jury<'a, 'b, T: Scalar> {
     pub model: &'a mut dyn Model<T>,
     pub watch: &'a mut Watch<'b, T>,
     pub best: &'a mut Solution<T>,
+    /// Whether `best` was accepted, so that only another accepted point may replace it.
+    settled: bool,
 }
 
-impl<T: Scalar> Jury<'_, '_, T> {
+impl<'a, 'b, T: Scalar> Jury<'a, 'b, T> {
+    pub fn new(model: &'a mut dyn Model<T>, watch: &'a mut Watch<'b, T>, best: &'a mut Solution<T>) -> Self {
+        Self { model, watch, best, settled: false }
+    }
+
     /// Certifies a point into `candidate`, keeps it if it is the best so far, and says whether it is the answer.
     pub fn offer(
         &mut self,
@@ -35,7 +41,8 @@ impl<T: Scalar> Jury<'_, '_, T> {
         candidate.record(certificate, self.model.measures(), self.model.sides());
         (candidate.iterations, candidate.polished) = (self.watch.iterations, polished);
         let accepted = candidate.certificate.holds() && self.watch.observer.accepts(candidate);
-        if accepted || candidate.certificate.error() <= self.best.certificate.error() {
+        self.settled |= accepted;
+        if accepted || !self.settled && candidate.certificate.error() <= self.best.certificate.error() {
             self.best.copy_from(candidate);
         }
         Ok(accepted)

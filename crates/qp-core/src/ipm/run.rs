@@ -66,7 +66,7 @@ impl<T: Scalar> Engine<T> {
         warm: bool,
     ) -> Result<End, Error> {
         best.certificate.clear(watch.settings.tolerance);
-        self.resume(&mut Jury { model, watch, best }, if warm { Attempt::Warm } else { Attempt::Cold })
+        self.resume(&mut Jury::new(model, watch, best), if warm { Attempt::Warm } else { Attempt::Cold })
     }
 
     /// [`Self::run`], in which the best point of an earlier run stands until a better one is found.

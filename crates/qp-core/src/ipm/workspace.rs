@@ -10,9 +10,11 @@ use super::{End, Engine, Model, Scaling, Watch, conflict};
 use crate::certificate::Audit;
 use crate::scalar::Scalar;
 use crate::{
-    Error, Infeasibility, NewtonSystem, Outcome, Qp, Residual, Settings, Solution, Stop, StopReason, Tolerance,
-    Unboundedness,
+    Error, Infeasibility, NewtonSystem, Outcome, Qp, Settings, Solution, Stop, StopReason, Tolerance, Unboundedness,
 };
+
+/// A point this near to optimal overrules a blunt proof that there is no optimum.
+const ROUGHLY_OPTIMAL: f64 = 1e-5;
 
 /// What solving a QP needs beside the QP, kept from one solve to the next.
 pub(crate) struct Workspace<'a, T: Scalar> {
@@ -77,34 +79,47 @@ impl<'a, T: Scalar> Workspace<'a, T> {
             None => self.convexity.check(qp, system.as_mut(), &engine.scaling, convexity_tolerance)?,
         };
         self.curvature_allowance = Some(curvature_allowance);
+        proofs.forget();
         let mut model = Quadratic { qp, system: system.as_mut(), audit, proofs, tolerance, curvature_allowance };
 
         let mut end = engine.run(&mut model, watch, &mut best, warm)?;
         let stalled = |end| matches!(end, End::Stopped(StopReason::Stalled(_)));
         if warm && stalled(end) {
-            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, Attempt::Cold)?;
+            end = engine.resume(&mut Jury::new(&mut model, watch, &mut best), Attempt::Cold)?;
         }
         if end == End::Ray || stalled(end) && !best.certificate.is_nearly_feasible() {
             end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
         }
         // A stall short of the default tolerance is seldom the scalar's fault, and seldom recurs on another path.
-        let missed = |(_, residual): (_, Residual)| residual.relative() > Tolerance::default().value();
-        if stalled(end) && best.certificate.residuals().any(missed) {
+        let misses = |best: &Solution<T>, by: f64| best.certificate.residuals().any(|(_, error)| error.relative() > by);
+        if stalled(end) && misses(&best, Tolerance::default().value()) {
             engine.scaling.fit_differently(qp);
-            end = engine.resume(&mut Jury { model: &mut model, watch, best: &mut best }, Attempt::Last)?;
+            end = engine.resume(&mut Jury::new(&mut model, watch, &mut best), Attempt::Last)?;
             if end == End::Ray {
                 end = settle_feasibility(engine, &mut model, watch, &mut best, end)?;
             }
             engine.scaling.fit(qp);
         }
+        if stalled(end) && misses(&best, ROUGHLY_OPTIMAL) {
+            end = match model.proofs.recall_blunt(qp) {
+                Some(End::Ray) => settle_feasibility(engine, &mut model, watch, &mut best, End::Ray)?,
+                proved => proved.filter(|_| !best.certificate.is_nearly_feasible()).unwrap_or(end),
+            };
+        }
 
-        let iterations = watch.iterations;
+        // Whatever led here, the proof that is handed over has the last word.
+        let (iterations, Proofs { infeasibility, unboundedness, .. }) = (watch.iterations, &*proofs);
         best.iterations = iterations;
         Ok(match end {
-            End::Optimal => Outcome::Optimal(best),
-            End::Infeasible => Outcome::Infeasible(Infeasibility { iterations, ..proofs.infeasibility.clone() }),
-            End::Ray => Outcome::Unbounded(Unboundedness { iterations, ..proofs.unboundedness.clone() }),
+            End::Optimal if best.certificate.holds() => Outcome::Optimal(best),
+            End::Infeasible if infeasibility.holds() => {
+                Outcome::Infeasible(Infeasibility { iterations, ..infeasibility.clone() })
+            }
+            End::Ray if unboundedness.holds() => {
+                Outcome::Unbounded(Unboundedness { iterations, ..unboundedness.clone() })
+            }
             End::Stopped(reason) => Outcome::Stopped(Stop { reason, best }),
+            _ => Outcome::Stopped(Stop { reason: StopReason::Stalled(best.certificate.worst()), best }),
         })
     }
 }
@@ -130,11 +145,13 @@ fn settle_feasibility<T: Scalar>(
             limit => limit,
         };
     }
+    model.proofs.feasible |= found == End::Optimal;
+    let searched = matches!(found, End::Optimal | End::Stopped(StopReason::Stalled(_)));
     if found == End::Infeasible || end != End::Ray {
-        return Ok(if found == End::Infeasible { found } else { end });
+        return Ok(if searched { end } else { found });
     }
     model.proofs.unboundedness.set_point(point.x(), &point.certificate);
-    if matches!(found, End::Optimal | End::Stopped(StopReason::Stalled(_))) && model.proofs.unboundedness.holds() {
+    if searched && model.proofs.unboundedness.holds() {
         return Ok(End::Ray);
     }
     best.record(model.certify(point.x(), &point.multipliers)?, model.measures(), (&qp.lower, &qp.upper));

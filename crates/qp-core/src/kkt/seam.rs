@@ -7,7 +7,8 @@ use crate::{Error, Qp};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Factored {
-    /// Every pivot had its proper sign.
+    /// Every pivot had its proper sign: n positive and m negative. The convexity check takes this for proof that
+    /// H + diag(dx) is positive definite, so a system that cannot tell must be given only a P that is convex.
     Sound,
     /// Some pivots were lost to rounding or to negative curvature, and were replaced. The loop will refine its solves.
     Repaired,

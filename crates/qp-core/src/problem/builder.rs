@@ -103,13 +103,13 @@ impl<'a, T: Scalar> QpBuilder<'a, T> {
         let linear = linear.unwrap_or_else(|| zeros(n));
         validate::vector("q", &linear, n)?;
         validate::number(|| "the constant".into(), constant)?;
-        let (quadratic, part) = quadratic.unwrap_or_else(|| (Matrix::zeros(n, n), Part::Whole));
+        let (mut quadratic, part) = quadratic.unwrap_or_else(|| (Matrix::zeros(n, n), Part::Whole));
         validate::matrix("P", &quadratic, (n, n))?;
         validate::part(&quadratic, part)?;
         // Another problem's P is whole to its user, but may store one triangle.
-        let stored = |part| validate::part(&quadratic.stored_part(), part).is_ok().then_some(part);
-        let part = if quadratic.is_mirrored() { stored(Part::Upper).unwrap_or(Part::Lower) } else { part };
-        let quadratic = if part == Part::Whole { quadratic } else { quadratic.mirrored() };
+        if !quadratic.is_mirrored() {
+            quadratic.part = part;
+        }
 
         let free = || (vec![T::of(f64::NEG_INFINITY); n], vec![T::of(f64::INFINITY); n]);
         let (mut lower, mut upper) = bounds.unwrap_or_else(free);
@@ -136,6 +136,6 @@ impl<'a, T: Scalar> QpBuilder<'a, T> {
         }
         validate::sides(&layout, 0, &lower, &upper)?;
         lower.iter_mut().chain(&mut upper).for_each(|side| *side = validate::side(*side));
-        Ok(Qp { quadratic, quadratic_part: part, linear, constant, rows, lower, upper, layout: Arc::new(layout) })
+        Ok(Qp { quadratic, linear, constant, rows, lower, upper, layout: Arc::new(layout) })
     }
 }

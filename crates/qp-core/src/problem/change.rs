@@ -39,6 +39,6 @@ impl<T: Scalar> Qp<'_, T> {
 
     /// Checks P's symmetry again, unless it was a block that changed.
     pub(crate) fn check_quadratic(&self, block: Option<usize>) -> Result<(), Error> {
-        if block.is_some() { Ok(()) } else { validate::part(&self.quadratic.stored_part(), self.quadratic_part) }
+        if block.is_some() { Ok(()) } else { validate::part(&self.quadratic.stored_part(), self.quadratic.part) }
     }
 }

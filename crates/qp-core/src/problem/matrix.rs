@@ -7,7 +7,8 @@ use std::sync::Arc;
 use faer::sparse::{SparseColMat, SparseColMatRef};
 use faer::{Mat, MatRef};
 
-use super::{Operator, validate};
+use super::Operator;
+use super::validate::{self, Part};
 use crate::Error;
 use crate::scalar::Scalar;
 
@@ -30,8 +31,8 @@ use crate::scalar::Scalar;
 pub struct Matrix<'a, T: Scalar = f64> {
     pub(super) shape: (usize, usize),
     storage: Storage<'a, T>,
-    /// One triangle is stored and stands for a symmetric matrix.
-    mirrored: bool,
+    /// A triangle stands for a symmetric matrix. Whatever is stored in the other half is zero.
+    pub(super) part: Part,
 }
 
 #[derive(Clone)]
@@ -44,7 +45,7 @@ enum Storage<'a, T: Scalar> {
 
 impl<'a, T: Scalar> Matrix<'a, T> {
     fn new(shape: (usize, usize), storage: Storage<'a, T>) -> Self {
-        Self { shape, storage, mirrored: false }
+        Self { shape, storage, part: Part::Whole }
     }
 
     fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
@@ -123,25 +124,25 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Self::new(operator.shape(), Storage::Structured(Arc::new(operator)))
     }
 
-    /// The symmetric matrix of which this is one triangle.
+    /// The symmetric matrix of which this is the upper triangle.
     pub(crate) fn mirrored(self) -> Self {
-        Self { mirrored: true, ..self }
+        Self { part: Part::Upper, ..self }
     }
 
     pub(crate) fn is_mirrored(&self) -> bool {
-        self.mirrored
+        self.part != Part::Whole
     }
 
     /// What is stored, as a matrix of its own.
     pub(crate) fn stored_part(&self) -> Matrix<'_, T> {
-        Matrix { mirrored: false, ..self.into() }
+        Matrix { part: Part::Whole, ..self.into() }
     }
 
     /// The whole matrix, if it is stored dense.
     pub(crate) fn as_dense(&self) -> Option<MatRef<'_, T>> {
         match &self.storage {
-            Storage::Dense(matrix) if !self.mirrored => Some(matrix.as_ref()),
-            Storage::DenseView(matrix) if !self.mirrored => Some(*matrix),
+            Storage::Dense(matrix) if !self.is_mirrored() => Some(matrix.as_ref()),
+            Storage::DenseView(matrix) if !self.is_mirrored() => Some(*matrix),
             _ => None,
         }
     }
@@ -160,7 +161,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
 
     pub(crate) fn as_structured(&self) -> Option<&dyn Operator<T>> {
         match &self.storage {
-            Storage::Structured(operator) if !self.mirrored => Some(operator.as_ref()),
+            Storage::Structured(operator) if !self.is_mirrored() => Some(operator.as_ref()),
             _ => None,
         }
     }
@@ -189,26 +190,28 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     /// Visits every entry of the whole matrix.
     #[inline(always)]
     pub(crate) fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
-        if !self.mirrored {
+        if !self.is_mirrored() {
             return self.visit_stored(visit);
         }
         self.visit_stored(
             #[inline(always)]
             |i, j, value| {
-                visit(i, j, value);
-                if i != j {
-                    visit(j, i, value);
+                if self.part.holds(i, j) {
+                    visit(i, j, value);
+                    if i != j {
+                        visit(j, i, value);
+                    }
                 }
             },
         );
     }
 
-    /// Visits the upper triangle of a symmetric matrix. A dense triangle's other half comes too, as zeros.
+    /// Visits the upper triangle of a symmetric matrix.
     #[inline(always)]
     pub(crate) fn visit_upper(&self, mut visit: impl FnMut(usize, usize, T)) {
-        let mirrored = self.mirrored;
+        let half = if self.is_mirrored() { self.part } else { Part::Upper };
         self.visit_stored(|i, j, value| {
-            if mirrored || i <= j {
+            if half.holds(i, j) {
                 visit(i.min(j), i.max(j), value);
             }
         });
@@ -303,7 +306,7 @@ impl<'a, T: Scalar> From<&'a Matrix<'_, T>> for Matrix<'a, T> {
             }
             Storage::Structured(operator) => Storage::Structured(operator.clone()),
         };
-        Self { shape: matrix.shape, storage, mirrored: matrix.mirrored }
+        Self { shape: matrix.shape, storage, part: matrix.part }
     }
 }
 

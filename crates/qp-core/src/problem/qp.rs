@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::validate::Part;
 use super::{Layout, Matrix, Operator, Place, QpBuilder};
 use crate::scalar::Scalar;
 
@@ -25,7 +24,6 @@ use crate::scalar::Scalar;
 #[derive(Clone, Debug)]
 pub struct Qp<'a, T: Scalar = f64> {
     pub(crate) quadratic: Matrix<'a, T>,
-    pub(crate) quadratic_part: Part,
     pub(crate) linear: Vec<T>,
     pub(crate) constant: T,
     pub(crate) rows: Rows<'a, T>,

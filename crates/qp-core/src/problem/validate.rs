@@ -22,6 +22,17 @@ pub(crate) enum Part {
     Lower,
 }
 
+impl Part {
+    #[inline(always)]
+    pub fn holds(self, row: usize, column: usize) -> bool {
+        match self {
+            Self::Whole => true,
+            Self::Upper => row <= column,
+            Self::Lower => row >= column,
+        }
+    }
+}
+
 pub(crate) fn dimension(size: usize) -> Result<(), Error> {
     let (size, limit) = (size as u64, MAX_DIMENSION);
     if size <= limit { Ok(()) } else { Err(Error::TooLarge { what: "the number of variables and rows", size, limit }) }
@@ -76,7 +87,7 @@ pub(crate) fn part<T: Scalar>(matrix: &Matrix<'_, T>, part: Part) -> Result<(), 
     if part == Part::Whole {
         return symmetric(matrix);
     }
-    let stray = first_entry(matrix, |i, j, value| i != j && (i > j) == (part == Part::Upper) && value != T::zero());
+    let stray = first_entry(matrix, |i, j, value| !part.holds(i, j) && value != T::zero());
     stray.map_or(Ok(()), |(row, column, _)| Err(Error::WrongTriangle { row, column }))
 }
 

@@ -105,6 +105,18 @@ fn a_ray_needs_a_feasible_start_and_an_open_road() {
 }
 
 #[test]
+fn neither_underflow_nor_cancellation_makes_a_proof() {
+    let boxed = Qp::builder(1).linear([-1.0]).bounds([0.0], [1.0]).build().unwrap();
+    assert!(!boxed.certify_unbounded(&[0.0], &[1e-320], DEFAULT).unwrap().holds());
+    let curved = Qp::builder(1).quadratic([[1e-30]]).linear([-1.0]).build().unwrap();
+    assert!(!curved.certify_unbounded(&[0.0], &[1e-300], DEFAULT).unwrap().holds());
+    let open = Qp::builder(1).ranges([[1.0]], [1.0], [INFINITY]).build().unwrap();
+    assert!(!open.certify_infeasible(&[-1e-320], &[0.0], DEFAULT).unwrap().holds());
+    let rows = Qp::builder(3).linear([0.0, -1.0, 0.0]).inequalities([[1.0, 1.0, -1.0], [-1.0, 0.0, 1.0]], [0.0; 2]);
+    assert!(!rows.build().unwrap().certify_unbounded(&[0.0; 3], &[1e17, 1.0, 1e17], DEFAULT).unwrap().holds());
+}
+
+#[test]
 fn a_distant_feasible_set_is_not_empty() {
     let qp = Qp::builder(1).ranges([[1.0]], [1e9], [INFINITY]).build().unwrap();
     assert!(!qp.certify_infeasible(&[-1.0], &[0.0], DEFAULT).unwrap().holds());

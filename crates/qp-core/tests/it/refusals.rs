@@ -92,6 +92,17 @@ fn negative_curvature_is_refused_with_a_direction_that_shows_it() {
 }
 
 #[test]
+fn negative_curvature_is_refused_at_any_magnitude_and_in_either_triangle() {
+    for (diagonal, tie) in [(1.0, 3.0), (1e-200, 1e200), (1e-310, 1.0), (1e308, 1.5e308)] {
+        let lower = Qp::builder(2).quadratic_lower([[diagonal, 0.0], [tie, diagonal]]);
+        for qp in [lower, Qp::builder(2).quadratic_upper([[diagonal, tie], [0.0, diagonal]])] {
+            let outcome = qp.bounds([-1.0; 2], [1.0; 2]).build().unwrap().solve(&Settings::default());
+            assert!(matches!(outcome, Err(Error::NotConvex { curvature, .. }) if curvature < 0.0), "{outcome:?}");
+        }
+    }
+}
+
+#[test]
 fn rounded_curvature_is_accepted_and_reported() {
     let mut rng = Rng::with_seed(6);
     let allowance = |p: &Mat<f64>, settings: Settings| {

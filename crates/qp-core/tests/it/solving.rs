@@ -71,10 +71,17 @@ fn every_form_of_a_matrix_gives_the_same_answer() {
     ];
     let start = || Qp::builder(2).linear([1.0, 1.0]).bounds([0.0; 2], [0.7; 2]);
     let triangle = Matrix::from_triplets(2, 2, &[entries[0], entries[2], entries[3]]).unwrap();
+    let with_zero = |at| {
+        let entries = entries.map(|(i, j, value)| (i, j, if (i, j) == at { 0.0 } else { value }));
+        Matrix::from_triplets(2, 2, &entries).unwrap()
+    };
     let earlier = start().quadratic_lower(&triangle).build().unwrap();
     let parts = [
         start().quadratic_upper([[4.0, 1.0], [0.0, 2.0]]),
+        start().quadratic_lower([[4.0, 0.0], [1.0, 2.0]]),
         start().quadratic_lower(&triangle),
+        start().quadratic_lower(with_zero((0, 1))),
+        start().quadratic_upper(with_zero((1, 0))),
         start().quadratic(earlier.quadratic()),
     ];
     for builder in wholes.iter().map(|p| start().quadratic(p)).chain(parts) {
@@ -104,7 +111,7 @@ fn multipliers_and_slacks_come_back_as_the_constraints_were_given() {
     close(found.bound_multipliers(), &[0.0, 0.0, 0.0, -4.0]);
     close(found.row_slacks(), &[0.0, 92.0, 0.0, 0.0]);
     close(found.bound_slacks(), &[8.0, 11.0, 6.0, 0.0]);
-    close(&[found.objective(), found.dual_objective()], &[25.0; 2]);
+    close(&[found.objective(), found.dual_value()], &[25.0; 2]);
 }
 
 #[test]
@@ -205,6 +212,18 @@ fn a_ray_with_no_feasible_point_is_infeasible() {
 }
 
 #[test]
+fn a_distant_answer_is_not_taken_for_none() {
+    let objective =
+        |qp: QpBuilder<'_>| qp.build().unwrap().solve(&Settings::default()).unwrap().optimal().unwrap().objective();
+    let (e, positive) = (0.5f64.powi(30), || Qp::builder(2).bounds([0.0; 2], [INFINITY; 2]));
+    let ridge = positive().quadratic([[1.0 + e, -1.0], [-1.0, 1.0 + e]]).linear([-1.0; 2]);
+    approx::assert_relative_eq!(objective(ridge), -1.0 / e, max_relative = 1e-6);
+    let closing = positive().linear([-1.0, 0.0]).inequalities([[1.0, -1.0], [-1.0, 1.0 + e]], [0.0, 1.0]);
+    approx::assert_relative_eq!(objective(closing), -1.0 / e, max_relative = 1e-6);
+    assert_eq!(objective(Qp::builder(2).inequalities([[-1.0, 1.0], [1.0, -1.0 - 8.0 * e]], [-1.0, 0.0])), 0.0);
+}
+
+#[test]
 fn double_double_goes_under_1e_minus_20() {
     for back_end in [BackEnd::Sparse, BackEnd::Dense] {
         let settings = Settings::default().tolerance(Tolerance::Absolute(1e-24)).back_end(back_end);
@@ -256,6 +275,13 @@ fn a_clients_own_test_must_pass_too() {
     let gap = |outcome: Outcome| outcome.optimal().unwrap().certificate().residual(Condition::Gap).absolute();
     assert!(gap(qp.solve(&rough).unwrap()) > 1e-6);
     assert!(gap(qp.solve_with(&rough, &mut GapUnder(1e-6)).unwrap()) < 1e-6);
+    struct Unpolished;
+    impl Observer for Unpolished {
+        fn accepts(&mut self, candidate: &Solution) -> bool {
+            !candidate.is_polished()
+        }
+    }
+    assert!(!qp.solve_with(&Settings::default(), &mut Unpolished).unwrap().optimal().unwrap().is_polished());
     let never = qp.solve_with(&rough, &mut GapUnder(0.0)).unwrap();
     assert!(matches!(never, Outcome::Stopped(stop) if stop.reason() == StopReason::Rejected));
 }

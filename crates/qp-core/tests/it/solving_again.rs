@@ -90,5 +90,16 @@ fn a_refused_change_leaves_the_problem_and_an_infeasible_one_is_survived() {
         // A dense matrix's zeros may fill.
         solver.set_quadratic_values(&[2.0, 1.0, 1.0, 2.0]).unwrap();
         assert_abs_diff_eq!(objective(&mut solver), 3.0, epsilon = 1e-9);
+        solver.set_constant(4.0).unwrap();
+        assert_abs_diff_eq!(objective(&mut solver), 7.0, epsilon = 1e-9);
     }
+}
+
+#[test]
+fn a_kept_solver_moves_between_threads_and_takes_a_new_time_limit() {
+    fn shared<T: Send + Sync>() {}
+    shared::<(Qp<'_>, Settings, Outcome, Error)>();
+    let mut solver = Solver::new(random_qp::<f64>(1, 40), Settings::default()).unwrap();
+    solver.set_time_limit(std::time::Duration::ZERO);
+    assert!(matches!(std::thread::spawn(|| solver.finish()).join().unwrap(), Ok(Outcome::Stopped(_))));
 }
