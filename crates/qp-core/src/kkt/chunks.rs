@@ -11,6 +11,13 @@ pub(super) const fn padded(height: usize) -> usize {
     height.next_multiple_of(CHUNK)
 }
 
+/// Ends the body of a loop over chunks, which are vectors already. Otherwise the compiler vectorises across them, behind
+/// checks for overlap that take far longer than a short column's work.
+#[inline(always)]
+pub(super) fn keep_loop() {
+    std::hint::black_box(());
+}
+
 /// Runs `$body` with the constant `$n` set to the size of the group that starts where `$left` columns are left.
 macro_rules! by_group_size {
     ($left:expr, $n:ident => $body:expr) => {
@@ -78,6 +85,7 @@ pub(super) fn subtract_group<T: Scalar, const N: usize>(out: &mut [T], columns: 
             total = std::array::from_fn(|lane| total[lane] - weights[k] * chunk[lane]);
         }
         *out = total;
+        keep_loop();
     }
 }
 

@@ -6,7 +6,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::Factored;
-use super::chunks::{CHUNK, Chunk, by_group_size, dot_group, group, subtract_combination, subtract_group};
+use super::chunks::{CHUNK, Chunk, by_group_size, dot_group, group, keep_loop, subtract_combination, subtract_group};
 use super::workers::share;
 use crate::scalar::{Real, Scalar};
 use crate::vector::{product, sum, update_inline, vectorised, zeros};
@@ -148,6 +148,7 @@ fn factor_narrow<T: Scalar>(
             let scaled: Chunk<T> = std::array::from_fn(|lane| chunk[lane] * inverse);
             *mass = std::array::from_fn(|lane| mass[lane] + (chunk[lane] * scaled[lane]).abs());
             *chunk = scaled;
+            keep_loop();
         }
         for (lane, entry) in (start..).zip(&mut column[start..start + CHUNK]) {
             *entry = if lane <= row { T::zero() } else { *entry };
