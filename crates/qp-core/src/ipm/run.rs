@@ -108,7 +108,9 @@ impl<T: Scalar> Engine<T> {
                 break None;
             }
             jury.watch.iterations += 1;
-            if !jury.model.is_curved() && patience.is_jammed(stepper.lengths, attempt == Attempt::Last) {
+            if !jury.model.is_curved()
+                && patience.is_jammed(stepper.lengths, iterate.sizes.gap, attempt == Attempt::Last)
+            {
                 start::recentre(iterate, extents);
                 iterate.evaluate(jury.model, scaling)?;
             }

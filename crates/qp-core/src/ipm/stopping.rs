@@ -17,6 +17,10 @@ const PATIENCE_AT_THE_END: usize = 5;
 /// A run is jammed after this many steps in a row under this length or, in a last attempt, with no such fall.
 const JAMMED: usize = 8;
 const SHORT: f64 = 0.05;
+/// The first jam is called sooner: after this many steps under this length with the dual value above the primal, which
+/// shows that the optimum lies beyond the start's reach.
+const CRAWLING: usize = 6;
+const SLOW: f64 = 0.25;
 /// Each new centre reaches about a hundred times further.
 const MOST_JAMS: usize = 4;
 
@@ -83,9 +87,12 @@ impl Patience {
 
     /// Whether a new centre is due after a step of these lengths. A problem with no optimum idles too, and is best left
     /// to stall, so idling counts only in the `last_attempt`.
-    pub fn is_jammed(&mut self, [primal, dual]: [f64; 2], last_attempt: bool) -> bool {
-        self.short_steps = if primal.min(dual) < SHORT { self.short_steps + 1 } else { 0 };
-        let jammed = self.jams < MOST_JAMS && (self.short_steps >= JAMMED || last_attempt && self.idle >= JAMMED);
+    pub fn is_jammed(&mut self, [primal, dual]: [f64; 2], gap: f64, last_attempt: bool) -> bool {
+        let first = self.jams == 0;
+        let short = primal.min(dual) < if first && gap < 0.0 { SLOW } else { SHORT };
+        self.short_steps = if short { self.short_steps + 1 } else { 0 };
+        let stuck = self.short_steps >= if first { CRAWLING } else { JAMMED };
+        let jammed = self.jams < MOST_JAMS && (stuck || last_attempt && self.idle >= JAMMED);
         if jammed {
             *self = Self { jams: self.jams + 1, ..Self::new() };
         }
