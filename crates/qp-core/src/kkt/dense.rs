@@ -18,7 +18,10 @@ pub(super) struct Dense<T> {
     /// Each row's place: among the `eliminated` first, or after them if it is an equality, whose 1/dz would swamp H.
     places: Vec<usize>,
     eliminated: usize,
-    /// H, the eliminated rows and the equalities, each by padded columns.
+    /// The last eliminated rows have one entry each: its column and its value. The places before those are `general`.
+    singles: Vec<(usize, T)>,
+    general: usize,
+    /// H, the general eliminated rows and the equalities, each by padded columns.
     hessian: Vec<T>,
     inequalities: Vec<T>,
     equalities: Vec<T>,
@@ -34,30 +37,45 @@ pub(super) struct Dense<T> {
     workers: Workers,
 }
 
+/// Which rows are inequalities on one variable, whatever values are to come. Many users state their bounds so.
+pub(super) fn single_rows<T: Scalar>(qp: &Qp<'_, T>) -> Vec<bool> {
+    let mut counts = vec![0u32; qp.row_count()];
+    for (span, block) in qp.blocks() {
+        block.as_sparse().into_iter().flat_map(|(_, rows, _)| rows).for_each(|&i| counts[span.start + i] += 1);
+    }
+    let sides = qp.row_lower().iter().zip(qp.row_upper());
+    counts.into_iter().zip(sides).map(|(count, (lower, upper))| count == 1 && lower != upper).collect()
+}
+
 impl<T: Scalar> Dense<T> {
     pub fn new(qp: &Qp<'_, T>, settings: &Settings) -> Result<Self, Error> {
         let (n, m) = (qp.variable_count(), qp.row_count());
         let is_equality = || qp.row_lower().iter().zip(qp.row_upper()).map(|(lower, upper)| lower == upper);
         let kept = is_equality().filter(|&equal| equal).count();
-        let (size, eliminated) = (n + kept, padded(m - kept));
-        let mut next = [0, eliminated];
-        let mut place = |equal: bool| {
-            next[usize::from(equal)] += 1;
-            next[usize::from(equal)] - 1
+        let is_single = single_rows(qp);
+        let singles = is_single.iter().filter(|&&single| single).count();
+        let (size, general) = (n + kept, padded(m - kept - singles));
+        let eliminated = general + singles;
+        let mut next = [0, general, eliminated];
+        let mut place = |(equal, single): (bool, bool)| {
+            let next = &mut next[if equal { 2 } else { usize::from(single) }];
+            std::mem::replace(next, *next + 1)
         };
-        check_room::<T>((size as f64).powi(2) + n as f64 * (n + m) as f64, settings)?;
-        let multiplications = (size as f64).powi(3) / 6.0 + (n as f64).powi(2) * eliminated as f64 / 2.0;
+        check_room::<T>((size as f64).powi(2) + n as f64 * (size + general) as f64, settings)?;
+        let multiplications = (size as f64).powi(3) / 6.0 + (n as f64).powi(2) * general as f64 / 2.0;
         let mut system = Self {
             variables: n,
-            places: is_equality().map(&mut place).collect(),
+            places: is_equality().zip(is_single).map(&mut place).collect(),
             eliminated,
+            singles: vec![(0, T::zero()); singles],
+            general,
             hessian: zeros(padded(n) * n),
-            inequalities: zeros(eliminated * n),
+            inequalities: zeros(general * n),
             equalities: zeros(padded(kept) * n),
             weights: zeros(eliminated),
             factor: zeros(padded(size) * size),
             pivots: Pivots::new(size),
-            scratch: zeros(panel::scratch_len(size).max(n * eliminated.min(ROWS_AT_ONCE))),
+            scratch: zeros(panel::scratch_len(size).max(n * general.min(ROWS_AT_ONCE))),
             by_place: zeros(eliminated + padded(kept)),
             reduced: zeros(padded(size)),
             multiplications,
@@ -86,6 +104,9 @@ impl<T: Scalar> Dense<T> {
             }
             column[j] += floor;
         }
+        for (&(j, a), &weight) in self.singles.iter().zip(&self.weights[self.general..]) {
+            self.factor[j * height + j] += a * weight * a;
+        }
     }
 
     fn spread(&mut self, y: &[T]) {
@@ -97,19 +118,19 @@ impl<T: Scalar> Dense<T> {
 impl<T: Scalar> NewtonSystem<T> for Dense<T> {
     fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
         self.assemble(dx, dz);
-        let (n, eliminated, height) = (self.variables, self.eliminated, self.reduced.len());
+        let (n, general, height) = (self.variables, self.general, self.reduced.len());
         let Self { factor, pivots, scratch, inequalities, weights, reduced: masses, .. } = self;
         self.workers.run(|par| {
-            for first in (0..eliminated).step_by(ROWS_AT_ONCE) {
-                let count = ROWS_AT_ONCE.min(eliminated - first);
+            for first in (0..general).step_by(ROWS_AT_ONCE) {
+                let count = ROWS_AT_ONCE.min(general - first);
                 vectorised!(
-                    for (scaled, column) in scratch.chunks_exact_mut(count).zip(inequalities.chunks(eliminated)) {
+                    for (scaled, column) in scratch.chunks_exact_mut(count).zip(inequalities.chunks(general)) {
                         update_inline(scaled, [&column[first..], &weights[first..]], |_, [a, weight]| a * weight);
                     }
                 );
                 let corner =
                     MatMut::from_column_major_slice_mut(&mut factor[..height * n], height, n).subrows_mut(0, n);
-                let rows = MatRef::from_column_major_slice(inequalities, eliminated, n).subrows(first, count);
+                let rows = MatRef::from_column_major_slice(inequalities, general, n).subrows(first, count);
                 let scaled = MatRef::from_column_major_slice(&scratch[..count * n], count, n);
                 panel::add_lower_product(corner, Accum::Add, rows.transpose(), scaled.transpose(), T::one(), par);
             }
@@ -129,12 +150,15 @@ impl<T: Scalar> NewtonSystem<T> for Dense<T> {
         reduced[size..].fill(T::zero());
         vectorised! {
             update_inline(gone, [&self.weights], |r, [weight]| r * weight);
+            let (gone, singles) = gone.split_at_mut(self.general);
             dot_columns(&mut reduced[..n], &self.inequalities, gone);
+            self.singles.iter().zip(&*singles).for_each(|(&(j, a), &r)| reduced[j] += a * r);
             panel::forward(&self.factor, size, reduced);
             update_inline(&mut reduced[..size], [&self.pivots.inverses], |r, [inverse]| r * inverse);
             panel::backward(&self.factor, size, reduced);
             gone.fill(T::zero());
             subtract_combination(gone, &self.inequalities, 0, &reduced[..n]);
+            self.singles.iter().zip(singles).for_each(|(&(j, a), r)| *r = -a * reduced[j]);
         }
         x.copy_from_slice(&reduced[..n]);
         kept[..size - n].copy_from_slice(&reduced[n..size]);
@@ -152,6 +176,10 @@ impl<T: Scalar> NewtonSystem<T> for Dense<T> {
         padded_x[..x.len()].copy_from_slice(x);
         hx.fill(T::zero());
         jty.fill(T::zero());
+        let (gone, singles) = gone.split_at_mut(self.general);
+        for (&(j, a), entry) in self.singles.iter().zip(singles) {
+            jty[j] += a * std::mem::replace(entry, -a * x[j]);
+        }
         vectorised! {
             dot_columns(hx, &self.hessian, padded_x);
             for (rows, part) in [(&self.inequalities, gone), (&self.equalities, kept)] {
@@ -169,14 +197,15 @@ impl<T: Scalar> NewtonSystem<T> for Dense<T> {
     }
 
     fn reload(&mut self, qp: &Qp<'_, T>) -> Result<(), Error> {
-        let Self { hessian, inequalities, equalities, places, .. } = self;
-        let (height, eliminated) = (padded(self.variables), self.eliminated);
+        let Self { hessian, inequalities, equalities, singles, places, .. } = self;
+        let (height, general, eliminated) = (padded(self.variables), self.general, self.eliminated);
         let kept = self.by_place.len() - eliminated;
         [&mut *hessian, &mut *inequalities, &mut *equalities].into_iter().for_each(|matrix| matrix.fill(T::zero()));
         qp.quadratic.visit(|i, j, value| hessian[j * height + i] = value);
-        qp.rows.visit(|i, j, value| match places[i].checked_sub(eliminated) {
-            Some(k) => equalities[j * kept + k] = value,
-            None => inequalities[j * eliminated + places[i]] = value,
+        qp.rows.visit(|i, j, value| match places[i] {
+            place if place < general => inequalities[j * general + place] = value,
+            place if place < eliminated => singles[place - general] = (j, value),
+            place => equalities[j * kept + place - eliminated] = value,
         });
         Ok(())
     }

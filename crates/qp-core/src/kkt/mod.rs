@@ -44,7 +44,13 @@ fn is_dense<T: Scalar>(qp: &Qp<'_, T>) -> bool {
     };
     let in_p = nonzeros(&qp.quadratic) * if qp.quadratic.is_mirrored() { 1.0 } else { 0.5 };
     let in_a: f64 = qp.blocks().map(|(_, block)| nonzeros(block)).sum();
-    let (triangle, rectangle) = (0.5 * n as f64 * n as f64, n as f64 * m as f64);
+    let triangle = 0.5 * n as f64 * n as f64;
+    if in_p + in_a < DENSE_SHARE * triangle {
+        return false;
+    }
+    let singles = dense::single_rows(qp).into_iter().filter(|&single| single).count();
+    let (m, in_a) = (m - singles, in_a - singles as f64);
+    let rectangle = n as f64 * m as f64;
     // With a sparse P and few rows it is the variables that should be eliminated, as the sparse back end will find.
     in_p + in_a >= DENSE_SHARE * (triangle + rectangle) && (in_p >= DENSE_SHARE * triangle || m >= n)
 }
