@@ -141,10 +141,14 @@ fn shell(line: &str, text: &str) -> (Option<i32>, String) {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_problem_without_end_is_refused_before_memory_runs_out() {
+fn a_problem_is_refused_before_memory_runs_out() {
     let endless = r#"ulimit -v 200000; (echo "$1"; yes ' x r 1 r 1') | "$0" solve /dev/stdin"#;
     let (code, log) = shell(endless, "ROWS\n L r\nCOLUMNS");
     assert!(code == Some(2) && log.contains("too large for the memory"), "{log}");
+    // This one can be read, and its factor is small, but the solver's vectors are not.
+    let wide = r#"ulimit -v 200000; (echo "$1"; seq -f ' x%.0f r 1' 250000; echo ENDATA) | "$0" solve /dev/stdin"#;
+    let (code, log) = shell(wide, "ROWS\n L r\nCOLUMNS");
+    assert!(code == Some(2) && log.contains("that much is not available"), "{log}");
 }
 
 #[test]

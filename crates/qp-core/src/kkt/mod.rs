@@ -20,6 +20,8 @@ use crate::{BackEnd, Error, Qp, Settings};
 const ALWAYS_DENSE: usize = 24;
 /// The share of nonzeros from which dense kernels win.
 const DENSE_SHARE: f64 = 0.3;
+/// Beside the factor, a solve holds about this many scalars for each variable and row.
+const VECTORS: usize = 100;
 
 /// The built-in Newton system that suits the problem.
 pub(crate) fn built_in<T: Scalar>(qp: &Qp<'_, T>, settings: &Settings) -> Result<Box<dyn NewtonSystem<T>>, Error> {
@@ -27,7 +29,12 @@ pub(crate) fn built_in<T: Scalar>(qp: &Qp<'_, T>, settings: &Settings) -> Result
         BackEnd::Automatic => is_dense(qp),
         chosen => chosen == BackEnd::Dense,
     };
-    Ok(if dense { Box::new(dense::Dense::new(qp, settings)?) } else { Box::new(sparse::Sparse::new(qp, settings)?) })
+    // The analysis takes less than the vectors will, and the factor then competes with them.
+    let vectors = (VECTORS * size_of::<T>()) as u64 * qp.lower.len() as u64;
+    check_available(vectors)?;
+    let system: Box<dyn NewtonSystem<T>> =
+        if dense { Box::new(dense::Dense::new(qp, settings)?) } else { Box::new(sparse::Sparse::new(qp, settings)?) };
+    check_available(vectors).map(|()| system)
 }
 
 fn is_dense<T: Scalar>(qp: &Qp<'_, T>) -> bool {
@@ -62,5 +69,9 @@ fn check_room<T>(scalars: f64, settings: &Settings) -> Result<(), Error> {
     if size > limit {
         return Err(Error::TooLarge { what: "the Newton system's size in bytes", size, limit });
     }
+    check_available(size)
+}
+
+fn check_available(size: u64) -> Result<(), Error> {
     if crate::memory::is_available(size) { Ok(()) } else { Err(Error::OutOfMemory { size }) }
 }
