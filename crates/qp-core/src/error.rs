@@ -40,10 +40,16 @@ pub enum Error {
     #[error("the objective could not be shown to be convex; if it is, raise `convexity_tolerance`")]
     ConvexityUnknown,
 
-    /// A function of a [`ConvexProblem`](crate::ConvexProblem) has a flaw: in itself, or at the point x = `point`, whose
-    /// entries for that function `at` puts in words.
+    /// A function of a [`ConvexProblem`](crate::ConvexProblem) has a flaw: in itself, or at the point x = `point`.
     #[error("{function} {flaw}{at}")]
-    Function { function: String, flaw: crate::function::Flaw, point: Option<Vec<f64>>, at: String },
+    #[non_exhaustive]
+    Function {
+        function: String,
+        flaw: crate::function::Flaw,
+        point: Option<Vec<f64>>,
+        #[doc(hidden)]
+        at: String,
+    },
 
     /// Strong duality could not be confirmed: these bounds on the optimum do not meet.
     #[error("the duality gap is not zero: the dual function gives {lower}, and the point gives {upper}")]
