@@ -8,6 +8,8 @@ use crate::{Error, Outcome, Settings};
 const LARGE_EXPONENT: f64 = 10.0;
 /// The weight of staying near the origin, beside that of keeping the exponents small.
 const ANCHOR: f64 = 1e-6;
+/// A budget under this share of its row's side may be no more than rounding.
+const NO_BUDGET: f64 = 1e-8;
 
 impl ConvexProblem<'_> {
     /// Where a solve of a curved problem starts. Only a user's start is known to be in the users' functions' domains.
@@ -34,14 +36,39 @@ impl ConvexProblem<'_> {
         Ok(if suits { x } else { self.search(curves, &x, &reaches, settings)?.unwrap_or(x) })
     }
 
-    /// For each variable, a move of 1 or less, such that all of them together change no exponent by more than 1.
+    /// For each variable, a move of 1 or less, such that all of them together change no exponent by more than 1 and
+    /// overspend no budget.
     fn reaches(&self, curves: &Curves) -> Vec<f64> {
-        let mut reaches = vec![1.0_f64; self.variable_count()];
+        let mut reaches = self.shares_of_budgets();
         for exponent in curves.functions().flat_map(|(_, function)| function.exponents()) {
             let count = exponent.terms.len() as f64;
             exponent.terms.iter().for_each(|&(j, a)| reaches[j] = reaches[j].min((count * a.abs()).recip()));
         }
         reaches
+    }
+
+    /// A row such as Σx = 1 with x ≥ 0 has only so much to spend above the bounds. Each variable gets its least even
+    /// share of such a budget, up to 1. From a start of ones the iterations would grow with the row's length.
+    fn shares_of_budgets(&self) -> Vec<f64> {
+        let qp = &self.linear;
+        // For each row, its number of entries and its least and greatest value within the bounds.
+        let mut spans = vec![[0.0; 3]; qp.row_count()];
+        qp.rows.visit(|i, j, a| {
+            if a != 0.0 {
+                let ([count, least, most], ends) = (spans[i], [a * qp.lower[j], a * qp.upper[j]]);
+                spans[i] = [count + 1.0, least + ends[0].min(ends[1]), most + ends[0].max(ends[1])];
+            }
+        });
+        let share = |([count, least, most], (&lower, &upper)): ([f64; 3], (&f64, &f64))| {
+            let budget = |left: f64, side: f64| if left > NO_BUDGET * side.abs() { left } else { f64::INFINITY };
+            // An inequality keeps half for its slack.
+            let takers = if lower == upper { count } else { 2.0 * count };
+            budget(upper - least, upper).min(budget(most - lower, lower)) / takers
+        };
+        let row_shares: Vec<_> = spans.into_iter().zip(qp.row_lower().iter().zip(qp.row_upper())).map(share).collect();
+        let mut shares = vec![1.0_f64; self.variable_count()];
+        qp.rows.visit(|i, j, a| shares[j] = shares[j].min(row_shares[i] / a.abs()));
+        shares
     }
 
     /// How far inside its bounds a variable should start.

@@ -240,6 +240,15 @@ fn ready_functions_find_their_own_start() {
 }
 
 #[test]
+fn a_long_distribution_takes_few_iterations() {
+    let p = Variable::list(0..20_000);
+    let faces: Vec<_> = (0..20_000).map(|j| f64::from(j).sin()).collect();
+    let problem = ConvexProblem::builder(p.len()).minimise(p.iter().map(x_ln_x).sum::<Convex>());
+    let found = optimum(problem.equal_to(p.iter().sum::<Affine>(), 1.0).equal_to(dot(&faces, &p), 0.2));
+    assert!(found.iterations() <= 8, "{}", found.iterations());
+}
+
+#[test]
 fn a_hopeless_start_is_left_for_the_solvers_own() {
     let [x] = variables();
     for (objective, start, best) in [(exp(x) - x, 300.0, 0.0), (neg_ln(x) + x, 1e-100, 1.0)] {
