@@ -29,7 +29,7 @@ pub(super) fn check_semidefinite(
         .and_then(|matrix| Qp::builder(size).quadratic_upper(matrix).build())
         .and_then(|qp| qp.check_convexity(&Settings::default().convexity_tolerance(tolerance)));
     match verdict {
-        Err(Error::NotConvex { .. }) => Err(Flaw::NotConvex),
+        Err(Error::NotConvex { .. } | Error::ConvexityUnknown) => Err(Flaw::NotConvex),
         // An entry that is not finite, or a factor that is too large, is refused with a better message later.
         other => Ok(other.unwrap_or(None)),
     }
