@@ -20,7 +20,8 @@ fn numbers(rng: &mut Rng, count: usize) -> Vec<f64> {
 /// A matrix in which each entry is present with this probability.
 fn scattered(rng: &mut Rng, rows: usize, columns: usize, share: f64) -> Entries {
     let places = (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j)));
-    places.filter_map(|(i, j)| (rng.f64() < share).then(|| (i, j, signed(rng)))).collect()
+    let present: Vec<_> = places.filter(|_| rng.f64() < share).collect();
+    present.into_iter().map(|(i, j)| (i, j, signed(rng))).collect()
 }
 
 /// A dense definite P, n/5 dense equalities, n/2 dense inequalities, and a box.
