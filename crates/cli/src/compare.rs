@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 use svm::{Answer, Comparison, Dataset, Error, Form, Kernel, Outcome, Progress, StopReason};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::ProblemOptions;
+use crate::model_json::{self, Object};
 use crate::options::RunOptions;
 use crate::watch::Watch;
 use crate::{output, picture, train};
@@ -112,7 +113,7 @@ fn stop(comparison: &Comparison) -> Option<StopReason> {
     comparison.primal().stop().or(comparison.dual().stop())
 }
 
-fn as_json(comparison: &Comparison, seconds: f64) -> Value {
+fn as_json(comparison: &Comparison, seconds: f64) -> Object<'_> {
     let (model, failed) = (comparison.dual().model(), comparison.failed_checks());
     let status = match stop(comparison) {
         _ if failed.is_empty() => json!("optimal"),
@@ -131,19 +132,18 @@ fn as_json(comparison: &Comparison, seconds: f64) -> Value {
         "labels": model.labels(),
         "seconds": seconds,
     });
-    (answer["primal"], answer["dual"]) = (side_json(comparison.primal()), side_json(comparison.dual()));
     if let Some(scaler) = model.scaler() {
         answer["scaling"] = json!(scaler);
     }
-    answer
+    let sides = [("primal", comparison.primal()), ("dual", comparison.dual())];
+    Object { parts: sides.map(|(name, side)| (name, Some(side_json(side)))).into(), ..answer.into() }
 }
 
 /// The keys of `train`, and what only a comparison knows.
-fn side_json(side: &Answer) -> Value {
-    let mut answer = train::machine_json(side.model(), &side.model().machines()[0]);
+fn side_json(side: &Answer) -> Object<'_> {
+    let mut answer = model_json::of_machine(side.model(), &side.model().machines()[0]);
     let inside = side.support_vectors().iter().filter(|vector| vector.inside).map(|vector| vector.row);
     for (key, value) in [
-        ("weights", json!(side.weights())),
         ("alpha", json!(side.alpha())),
         ("slacks", json!(side.slacks())),
         ("width", json!(side.width())),
@@ -152,7 +152,7 @@ fn side_json(side: &Answer) -> Value {
         ("conditions", json!(side.conditions())),
         ("seconds", json!(side.time().as_secs_f64())),
     ] {
-        answer[key] = value;
+        answer.keys[key] = value;
     }
-    answer
+    Object { weights: Some(side.weights()), ..answer }
 }

@@ -7,6 +7,7 @@ mod dataset;
 mod dual;
 mod exit;
 mod learner;
+mod model_json;
 mod options;
 mod output;
 mod picture;

@@ -10,7 +10,8 @@ use svm::{Confusion, Label, Labels, Machine, Model, Predictions, RegressionError
 
 use crate::dataset::DataFile;
 use crate::exit::Exit;
-use crate::train::{check_destination, list, status};
+use crate::model_json::status;
+use crate::train::{check_destination, list};
 use crate::{options, output};
 
 /// With more labels than this, no terminal or reader has room for the confusion table.

@@ -5,15 +5,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
-use svm::{Error, Machine, Model, Outcome, StopReason, Task};
+use svm::{Error, Machine, Outcome, StopReason, Task};
 
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
 use crate::options::RunOptions;
 use crate::watch::Watch;
-use crate::{output, picture};
+use crate::{model_json, output, picture};
 
 /// How many labels, names or rows the summary lists.
 const LISTED: usize = 10;
@@ -64,7 +63,7 @@ impl Train {
 
 pub fn report(outcome: &Outcome, seconds: f64, json: bool) -> Result<()> {
     match json {
-        true => output::print_json(&as_json(outcome, seconds)),
+        true => output::print_json(&model_json::of_outcome(outcome, seconds)),
         false => output::to_stdout(|out| summarise(out, outcome, seconds)),
     }
 }
@@ -100,88 +99,6 @@ pub fn exit(outcome: &Outcome) -> Exit {
         Outcome::NotSeparable(_) | Outcome::BudgetTooSmall(_) => Exit::Disproved,
         _ => Exit::Stopped,
     }
-}
-
-/// `"optimal"`, or the reason for a stop.
-pub fn status(stop: Option<StopReason>) -> Value {
-    stop.map_or(json!("optimal"), |reason| json!(reason))
-}
-
-pub fn as_json(outcome: &Outcome, seconds: f64) -> Value {
-    let mut answer = match outcome {
-        Outcome::Optimal(model) | Outcome::Stopped(model) => model_json(model),
-        Outcome::NotSeparable(proof) => json!({
-            "status": "not_separable",
-            "labels": proof.labels(),
-            "alpha": proof.alpha(),
-            "rows": proof.rows(),
-            "point": proof.point(),
-            "distance": proof.distance(),
-        }),
-        Outcome::BudgetTooSmall(proof) => json!({
-            "status": "budget_too_small",
-            "labels": proof.labels(),
-            "alpha": proof.alpha(),
-            "least_budget": proof.least_budget(),
-        }),
-        _ => json!({"status": "stopped"}),
-    };
-    answer["seconds"] = json!(seconds);
-    answer
-}
-
-fn model_json(model: &Model) -> Value {
-    let mut answer = match model.machines() {
-        [machine] => {
-            let mut answer = machine_json(model, machine);
-            let mut alpha = vec![0.0; model.training_rows()];
-            for (&row, &beta) in machine.support().iter().zip(machine.coefficients()) {
-                alpha[row] = if machine.classes().is_some() { beta.abs() } else { beta };
-            }
-            answer["alpha"] = json!(alpha);
-            answer
-        }
-        machines => {
-            let pair = |machine: &Machine| {
-                let mut pair = machine_json(model, machine);
-                (pair["support"], pair["coefficients"]) = (json!(machine.support()), json!(machine.coefficients()));
-                pair
-            };
-            json!({
-                "status": status(model.stop()),
-                "gap": model.gap().relative(),
-                "labels": model.labels(),
-                "support_vectors": model.support().len(),
-                "pairs": Vec::from_iter(machines.iter().map(pair)),
-            })
-        }
-    };
-    if let Some(scaler) = model.scaler() {
-        answer["scaling"] = json!(scaler);
-    }
-    answer
-}
-
-pub fn machine_json(model: &Model, machine: &Machine) -> Value {
-    let mut answer = json!({
-        "status": status(machine.stop()),
-        "objective": machine.gap().primal(),
-        "dual_objective": machine.gap().dual(),
-        "gap": machine.gap().relative(),
-        "c": machine.c(),
-        "bias": machine.bias(),
-        "bias_interval": [machine.bias_interval().low(), machine.bias_interval().high()],
-        "support_vectors": machine.support().len(),
-        "road": machine.road(),
-        "iterations": machine.iterations(),
-    });
-    if let Some(classes) = machine.classes() {
-        answer["labels"] = json!(classes.map(|class| &model.labels()[class]));
-    }
-    if let Some(plane) = machine.plane() {
-        answer["weights"] = json!(plane.weights());
-    }
-    answer
 }
 
 pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::Result<()> {

@@ -11,6 +11,7 @@ use svm::{Dataset, Folds, Grid, Row, Search, Task, Validation};
 use crate::dataset::DataOptions;
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
+use crate::model_json::{self, Object};
 use crate::options::{RunOptions, positive};
 use crate::watch::Watch;
 use crate::{output, train};
@@ -102,13 +103,14 @@ impl Tune {
         let saved = last.as_ref().map_or(Ok(()), |(outcome, _)| train::save(outcome, self.output.as_deref()));
         let stop = search.cells().iter().find_map(Validation::stop);
         if self.run.json {
-            output::print_json(&json!({
-                "status": train::status(stop),
+            let keys = json!({
+                "status": model_json::status(stop),
                 "seconds": seconds,
                 "cells": Vec::from_iter(search.cells().iter().map(cell_json)),
                 "best": search.best().map(cell_json),
-                "model": last.as_ref().map(|(outcome, seconds)| train::as_json(outcome, *seconds)),
-            }))?;
+            });
+            let model = last.as_ref().map(|(outcome, seconds)| model_json::of_outcome(outcome, *seconds));
+            output::print_json(&Object { parts: [("model", model)].into(), ..keys.into() })?;
         } else {
             output::to_stdout(|out| {
                 tabulate(out, &search, seconds)?;
@@ -145,7 +147,7 @@ fn cell_json(cell: &Validation) -> Value {
         "gamma": cell.kernel().gamma(),
         name: value,
         "folds": Vec::from_iter(cell.fold_losses().into_iter().map(|loss| measure(cell, loss).1)),
-        "status": train::status(cell.stop()),
+        "status": model_json::status(cell.stop()),
         "gap": cell.widest_gap(),
     })
 }

@@ -252,6 +252,17 @@ fn what_does_not_fit_under_a_cap_on_memory_is_refused() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn many_weights_are_printed_in_little_memory() {
+    let desk = Desk::new();
+    desk.write("wide", "1 1:1\n-1 3000000:1\n");
+    for command in ["train", "compare"] {
+        let (code, log) = shell(&desk, &format!(r#"ulimit -v 300000; "$0" {command} wide --json --threads 1 > out"#));
+        assert!(code == Some(0) && desk.read("out").len() > 3_000_000, "{command}: {log}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_full_disk_or_a_closed_pipe_destroys_nothing() {
     let desk = Desk::new();
     desk.run("train xor -o model", 0);

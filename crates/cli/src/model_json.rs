@@ -1,0 +1,108 @@
+//! SVM results as JSON.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use svm::{Machine, Model, Outcome, StopReason};
+
+/// An object that borrows its weights. One large feature index makes them many, and a `Value` takes four times the room.
+#[derive(Default, Serialize)]
+pub struct Object<'a> {
+    #[serde(flatten)]
+    pub keys: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<&'a [f64]>,
+    #[serde(flatten)]
+    pub parts: BTreeMap<&'static str, Option<Self>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<Self>,
+}
+
+impl From<Value> for Object<'_> {
+    fn from(keys: Value) -> Self {
+        Self { keys, ..Self::default() }
+    }
+}
+
+/// `"optimal"`, or the reason for a stop.
+pub fn status(stop: Option<StopReason>) -> Value {
+    stop.map_or(json!("optimal"), |reason| json!(reason))
+}
+
+pub fn of_outcome(outcome: &Outcome, seconds: f64) -> Object<'_> {
+    let mut answer = match outcome {
+        Outcome::Optimal(model) | Outcome::Stopped(model) => of_model(model),
+        Outcome::NotSeparable(proof) => json!({
+            "status": "not_separable",
+            "labels": proof.labels(),
+            "alpha": proof.alpha(),
+            "rows": proof.rows(),
+            "point": proof.point(),
+            "distance": proof.distance(),
+        })
+        .into(),
+        Outcome::BudgetTooSmall(proof) => json!({
+            "status": "budget_too_small",
+            "labels": proof.labels(),
+            "alpha": proof.alpha(),
+            "least_budget": proof.least_budget(),
+        })
+        .into(),
+        _ => json!({"status": "stopped"}).into(),
+    };
+    answer.keys["seconds"] = json!(seconds);
+    answer
+}
+
+fn of_model(model: &Model) -> Object<'_> {
+    let mut answer = match model.machines() {
+        [machine] => {
+            let mut answer = of_machine(model, machine);
+            let mut alpha = vec![0.0; model.training_rows()];
+            for (&row, &beta) in machine.support().iter().zip(machine.coefficients()) {
+                alpha[row] = if machine.classes().is_some() { beta.abs() } else { beta };
+            }
+            answer.keys["alpha"] = json!(alpha);
+            answer
+        }
+        machines => {
+            let pair = |machine| {
+                let mut pair = of_machine(model, machine);
+                (pair.keys["support"], pair.keys["coefficients"]) =
+                    (json!(machine.support()), json!(machine.coefficients()));
+                pair
+            };
+            let keys = json!({
+                "status": status(model.stop()),
+                "gap": model.gap().relative(),
+                "labels": model.labels(),
+                "support_vectors": model.support().len(),
+            });
+            Object { pairs: machines.iter().map(pair).collect(), ..keys.into() }
+        }
+    };
+    if let Some(scaler) = model.scaler() {
+        answer.keys["scaling"] = json!(scaler);
+    }
+    answer
+}
+
+pub fn of_machine<'a>(model: &Model, machine: &'a Machine) -> Object<'a> {
+    let mut answer = json!({
+        "status": status(machine.stop()),
+        "objective": machine.gap().primal(),
+        "dual_objective": machine.gap().dual(),
+        "gap": machine.gap().relative(),
+        "c": machine.c(),
+        "bias": machine.bias(),
+        "bias_interval": [machine.bias_interval().low(), machine.bias_interval().high()],
+        "support_vectors": machine.support().len(),
+        "road": machine.road(),
+        "iterations": machine.iterations(),
+    });
+    if let Some(classes) = machine.classes() {
+        answer["labels"] = json!(classes.map(|class| &model.labels()[class]));
+    }
+    Object { weights: machine.plane().map(|plane| plane.weights()), ..answer.into() }
+}
