@@ -16,6 +16,9 @@ const ROOM: f64 = 1.5;
 /// Certificates that may fail after the solver's own figures promised success.
 const DISAPPOINTMENTS: usize = 8;
 
+/// Rounds that may pass without halving the violation. Where rounding rules, an engine can take for done what is not.
+const IDLE_ROUNDS: usize = 50;
+
 /// Coefficients, and the scores that a solver keeps up to date beside them.
 pub(super) struct Iterate {
     pub beta: Vec<f64>,
@@ -180,6 +183,7 @@ pub(super) fn converge(
     engine.iterate().iterations = 0;
     let (noise, all) = (Noise::new(dual, engine.iterate()), Vec::from_iter(0..dual.len()));
     let (mut tightened, mut stop, mut disappointments) = (None, None, 0);
+    let mut patience = Patience::new(IDLE_ROUNDS);
     loop {
         let measure = |iterate: &Iterate, aim: &Dual| {
             let (Survey { high, low, .. }, evidence) = (iterate.survey(aim, &all), iterate.evidence());
@@ -208,5 +212,6 @@ pub(super) fn converge(
         }
         let target = violation * (AIM * control.tolerance / verdict.gap.relative().min(1.0)).min(AIM);
         stop = engine.improve(tightened.as_ref().unwrap_or(dual), target, control).break_value();
+        stop = stop.or(patience.note(violation).break_value());
     }
 }

@@ -55,6 +55,14 @@ fn exercise(trainer: &Trainer, data: &Dataset) -> bool {
 }
 
 #[test]
+fn training_ends_where_rounding_leaves_no_digit() {
+    let rows = [vec![(0, 0.5), (2, -2.0)], vec![(0, 0.5), (1, 1e31), (2, -2.0)], vec![(1, 1e3)], vec![]];
+    let data = Dataset::new(Features::from_sparse_rows(3, rows).unwrap(), [1.0, -1.0, -1.0, 1.0]).unwrap();
+    let outcome = Trainer::new(Tube::new(1.0, 0.1)).kernel(Kernel::polynomial(2, 1.0, 1.0)).train(&data).unwrap();
+    assert!(outcome.model().unwrap().stop().is_some());
+}
+
+#[test]
 fn every_combination_ends_in_an_error_or_a_sound_model() {
     let certified = (0..CASES).filter(|&seed| {
         let mut rng = Rng::with_seed(seed);
