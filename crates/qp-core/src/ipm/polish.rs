@@ -21,6 +21,11 @@ const NEXT_TRY: f64 = 1e-3;
 /// A guess is corrected this often at most, and only while its faults are this few and getting fewer.
 const GUESSES: usize = 4;
 const FEW_FAULTS: usize = 20;
+/// A warm start has all the iterations to save. It may have a fault in one constraint of so many more, and their number
+/// may fail to fall this often.
+const WARM_GUESSES: usize = 10;
+const WARM_FAULT_SHARE: usize = 20;
+const WARM_SETBACKS: usize = 2;
 /// Without the barrier's diagonal a degenerate system needs this much more regularisation.
 const MORE_SHIFT: f64 = 100.0;
 /// Residuals are reduced to this share of the tolerance, and then by this factor for each further solve.
@@ -75,6 +80,10 @@ enum Status {
 #[derive(Clone, Debug)]
 pub(super) struct Polisher<T> {
     statuses: Vec<Status>,
+    /// Whether the guess comes from a warm start.
+    warm: bool,
+    /// Whether the system still holds the factor for these statuses, from the last solve.
+    pub factored: bool,
     at: Evaluation<T>,
     multipliers: Vec<T>,
     change: Vec<T>,
@@ -83,7 +92,14 @@ pub(super) struct Polisher<T> {
 impl<T: Scalar> Polisher<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
         let (size, at) = (variables + rows, Evaluation::new(variables, rows));
-        Self { statuses: vec![Status::Idle; size], at, multipliers: zeros(size), change: zeros(size) }
+        Self {
+            statuses: vec![Status::Idle; size],
+            warm: false,
+            factored: false,
+            at,
+            multipliers: zeros(size),
+            change: zeros(size),
+        }
     }
 
     fn take_point(&mut self, iterate: &Iterate<T>) {
@@ -96,6 +112,7 @@ impl<T: Scalar> Polisher<T> {
     pub fn guess_from_step(&mut self, iterate: &Iterate<T>, last: &Linearisation<T>) {
         let Iterate { sides, s, z, .. } = iterate;
         self.take_point(iterate);
+        (self.warm, self.factored) = (false, false);
         self.statuses.fill(Status::Idle);
         for (side, &k) in sides.constraints.iter().enumerate() {
             let (k, sign) = (k as usize, sides.signs[side]);
@@ -116,15 +133,17 @@ impl<T: Scalar> Polisher<T> {
         [primal, dual]: [f64; 2],
     ) {
         self.take_point(iterate);
+        self.warm = true;
         for (k, status) in self.statuses.iter_mut().enumerate() {
             let [multiplier, value, unit] = [self.multipliers[k], self.at.values[k], scaling.units[k]].map(T::to_f64);
             let pushed = value + STICKY * multiplier * unit * unit * primal / dual;
-            *status = match () {
+            let guess = match () {
                 () if lower[k] == upper[k] => Status::Equal,
                 () if multiplier > 0.0 && pushed > upper[k].to_f64() => Status::Upper,
                 () if multiplier < 0.0 && pushed < lower[k].to_f64() => Status::Lower,
                 () => Status::Idle,
             };
+            self.factored &= std::mem::replace(status, guess) == guess;
         }
     }
 
@@ -140,27 +159,42 @@ impl<T: Scalar> Polisher<T> {
     ) -> Result<bool, Error> {
         let accuracy = (THOROUGH * jury.watch.settings.tolerance.for_proofs()).max(10.0 * T::ROUNDOFF);
         let noise @ [primal, dual] = extents.map(|size| size * accuracy);
-        let mut faults = FEW_FAULTS + 1;
-        for _ in 0..GUESSES {
+        let (guesses, mut setbacks, mut faults) = match self.warm {
+            true => (WARM_GUESSES, WARM_SETBACKS, FEW_FAULTS + self.statuses.len() / WARM_FAULT_SHARE),
+            false => (GUESSES, 0, FEW_FAULTS + 1),
+        };
+        for guess in 0..guesses {
             if !self.factor(jury.model, linear, scaling, extents) {
                 break;
             }
-            self.set_rhs(
-                jury.model,
-                &mut linear.rhs,
-                |j| self.at.gradient[j] + self.at.pull[j],
-                |k, side| self.at.values[k] - side,
-            );
-            if !self.step(jury.model, linear, scaling, [dual, primal]) {
-                break;
-            }
-            match self.correct_guess(jury.model.sides(), scaling, noise) {
-                0 => return self.finish(jury, linear, scaling, noise, candidate),
-                fewer if fewer < faults => faults = fewer,
+            // A warm guess is often wrong, which a solve shows before it is refined.
+            let rough = if self.warm { self.try_guess(jury.model, linear, scaling, None, noise) } else { Some(0) };
+            let found = match rough {
+                Some(0) => self.try_guess(jury.model, linear, scaling, Some([dual, primal]), noise),
+                wrong => wrong,
+            };
+            match found {
+                Some(0) => return self.finish(jury, linear, scaling, noise, candidate),
+                Some(fewer) if fewer < faults => faults = fewer,
+                Some(_) if guess > 0 && setbacks > 0 => setbacks -= 1,
                 _ => break,
             }
         }
         Ok(false)
+    }
+
+    /// Steps to the optimum on the guess, and corrects the guess. Answers with the number of its faults.
+    fn try_guess(
+        &mut self,
+        model: &mut dyn Model<T>,
+        linear: &mut Linearisation<T>,
+        scaling: &Scaling<T>,
+        allowed: Option<Blocks>,
+        noise: [f64; 2],
+    ) -> Option<usize> {
+        let at = &self.at;
+        self.set_rhs(model, &mut linear.rhs, |j| at.gradient[j] + at.pull[j], |k, side| at.values[k] - side);
+        self.step(model, linear, scaling, allowed).then(|| self.correct_guess(model.sides(), scaling, noise))
     }
 
     /// Offers the point, and refines it while that pays from the certificate's residuals, which are the more accurate.
@@ -179,7 +213,7 @@ impl<T: Scalar> Polisher<T> {
             let (top, bottom) = linear.rhs.split_at(n);
             let sizes = [largest_weighted(top, &scaling.units), largest_weighted(bottom, &scaling.inverses[n..])];
             let goes_on = error < 0.5 * last_error
-                && self.step(jury.model, linear, scaling, sizes.map(|size| THOROUGH * size))
+                && self.step(jury.model, linear, scaling, Some(sizes.map(|size| THOROUGH * size)))
                 && self.correct_guess(jury.model.sides(), scaling, noise) == 0;
             if !goes_on {
                 return Ok(false);
@@ -222,7 +256,7 @@ impl<T: Scalar> Polisher<T> {
         }
         let shifts = linear.accuracy.shifts(extents).map(|shift| MORE_SHIFT * shift);
         model.evaluate(&self.multipliers[n..], &mut self.at).is_ok()
-            && linear.newton.factor(model.system(), scaling, shifts)
+            && (std::mem::take(&mut self.factored) || linear.newton.factor(model.system(), scaling, shifts))
     }
 
     /// The right-hand side that removes the `slope` of each free variable and the `excess` of each active row.
@@ -243,12 +277,14 @@ impl<T: Scalar> Polisher<T> {
         model: &mut dyn Model<T>,
         linear: &mut Linearisation<T>,
         scaling: &Scaling<T>,
-        allowed: Blocks,
+        allowed: Option<Blocks>,
     ) -> bool {
         let n = self.at.gradient.len();
         self.change.copy_from_slice(&linear.rhs);
         model.system().solve(&mut self.change);
-        linear.newton.refine(model.system(), scaling, allowed, &linear.rhs, &mut self.change);
+        if let Some(allowed) = allowed {
+            linear.newton.refine(model.system(), scaling, allowed, &linear.rhs, &mut self.change);
+        }
         for (k, (&status, &change)) in self.statuses.iter().zip(&self.change).enumerate() {
             match (status == Status::Idle, k < n) {
                 (true, true) => self.at.values[k] += change,

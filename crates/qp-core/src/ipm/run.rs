@@ -57,6 +57,11 @@ impl<T: Scalar> Engine<T> {
         }
     }
 
+    /// Says whether the Newton system is as the last polish left it, so that a warm start can use its factor again.
+    pub fn keep_factor(&mut self, intact: bool) {
+        self.polisher.factored = intact;
+    }
+
     /// Solves `model` and leaves the best point in `best`, from which a `warm` run also starts.
     pub fn run(
         &mut self,

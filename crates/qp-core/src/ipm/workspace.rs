@@ -41,6 +41,7 @@ impl<'a, T: Scalar> Workspace<'a, T> {
 
     /// Follows a change of A's values, or of P's too.
     pub fn reload(&mut self, qp: &Qp<'_, T>, quadratic_changed: bool) -> Result<(), Error> {
+        self.engine.keep_factor(false);
         self.system.reload(qp)?;
         self.engine.scaling.fit(qp);
         self.audit.read_matrices(qp);
@@ -106,6 +107,8 @@ impl<'a, T: Scalar> Workspace<'a, T> {
                 proved => proved.filter(|_| !best.certificate.is_nearly_feasible()).unwrap_or(end),
             };
         }
+
+        engine.keep_factor(end == End::Optimal && best.polished);
 
         // Whatever led here, the proof that is handed over has the last word.
         let (iterations, Proofs { infeasibility, unboundedness, .. }) = (watch.iterations, &*proofs);
