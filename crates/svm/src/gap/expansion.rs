@@ -21,7 +21,7 @@ pub(crate) struct OwnModel {
     pub(crate) norm: f64,
     /// βᵀKβ.
     pub(crate) norm_of_beta: f64,
-    /// What [`Evidence::mass`] is for β.
+    /// Times √Kᵢᵢ, it bounds the terms of the model's score i, as [`Evidence::mass`] does for β.
     pub(crate) mass: f64,
 }
 
@@ -77,6 +77,11 @@ impl<'a> Evidence<'a> {
         rounding += scale * self.beta.iter().sum::<f64>().abs() * steepest;
         let half = 0.5 * scale * scale;
         let primal = if feasible { half * norm + loss } else { f64::INFINITY };
+        // Terms that underflow would make both values 0, which is right only with no coefficient and no slack.
+        let counts = |i: usize| self.beta[i] != 0.0 || dual.slack(i, scale * self.scores[i] + bias) > 0.0;
+        if primal < f64::MIN_POSITIVE && (0..dual.len()).any(counts) {
+            rounding += f64::MIN_POSITIVE;
+        }
         Verdict { scale, biases, gap: Gap::new(primal, reward - half * norm_of_beta).with_rounding(rounding) }
     }
 

@@ -1,7 +1,7 @@
 //! ε-regression.
 
 use approx::assert_relative_eq;
-use svm::{Dataset, Error, Features, Kernel, RegressionErrors, Road, Svr};
+use svm::{Dataset, Error, Features, Kernel, RegressionErrors, Road, StopReason, Svr};
 
 use crate::judge::{assert_certified, hills};
 
@@ -25,6 +25,16 @@ fn targets_inside_one_tube_need_no_support_vectors() {
         let model = crate::model_file::round_trip(&model);
         let prediction = model.predict(&Features::from_rows([[7.0]]).unwrap()).unwrap();
         assert_relative_eq!(prediction.numbers().unwrap()[0], 2.15, epsilon = 1e-12);
+    }
+}
+
+#[test]
+fn an_objective_that_underflows_is_not_taken_for_zero() {
+    // The optimum is w = 1e-200, and w = 0 is worth 2e-400.
+    let data = Dataset::from_rows([[1.0], [-1.0]], [1e-200, -1e-200]).unwrap();
+    for road in ROADS {
+        let outcome = Svr::tube(1e-200, 0.0).road(road).train(&data).unwrap();
+        assert_eq!(outcome.model().unwrap().stop(), Some(StopReason::Precision), "{road}");
     }
 }
 
