@@ -233,7 +233,10 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.undo.clear();
         self.undo.extend_from_slice(values);
         self.qp.swap_values(block, &mut self.undo)?;
-        let changed = self.qp.check_quadratic(block).and_then(|()| self.workspace.reload(&self.qp, block.is_none()));
+        if let Err(refusal) = self.qp.check_quadratic(block) {
+            return self.qp.swap_values(block, &mut self.undo).and(Err(refusal));
+        }
+        let changed = self.workspace.reload(&self.qp, block.is_none());
         if changed.is_err() {
             self.qp.swap_values(block, &mut self.undo)?;
             // The system may have taken some of the new values. One that cannot reload has taken none.

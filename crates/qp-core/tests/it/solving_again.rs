@@ -1,8 +1,11 @@
 //! A kept solver: its changes, its warm starts, and that it does not allocate.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use approx::assert_abs_diff_eq;
 use fastrand::Rng;
-use qp_core::{BackEnd, Error, Matrix, Outcome, Qp, Settings, Solver};
+use qp_core::{BackEnd, Error, Factored, Matrix, NewtonSystem, Outcome, Qp, Settings, Solver};
 
 use crate::solving::random_qp;
 
@@ -92,6 +95,46 @@ fn a_refused_change_leaves_the_problem_and_an_infeasible_one_is_survived() {
         assert_abs_diff_eq!(objective(&mut solver), 3.0, epsilon = 1e-9);
         solver.set_constant(4.0).unwrap();
         assert_abs_diff_eq!(objective(&mut solver), 7.0, epsilon = 1e-9);
+    }
+}
+
+/// The Newton system of one variable and no rows. It takes any new P, and only then refuses one above 5.
+struct Fussy {
+    p: f64,
+    pivot: f64,
+    reloads: Arc<AtomicUsize>,
+}
+
+impl NewtonSystem for Fussy {
+    fn factor(&mut self, dx: &[f64], _: &[f64]) -> Factored {
+        self.pivot = self.p + dx[0];
+        Factored::Sound
+    }
+
+    fn solve(&mut self, rhs: &mut [f64]) {
+        rhs[0] /= self.pivot;
+    }
+
+    fn multiply(&mut self, x: &[f64], _: &[f64], hx: &mut [f64], _: &mut [f64], jty: &mut [f64]) {
+        (hx[0], jty[0]) = (self.p * x[0], 0.0);
+    }
+
+    fn reload(&mut self, qp: &Qp<'_>) -> Result<(), Error> {
+        self.reloads.fetch_add(1, Relaxed);
+        self.p = values(qp.quadratic(), |_, _| true, 1.0)[0];
+        if self.p > 5.0 { Qp::<f64>::builder(0).linear([1.0]).build().map(drop) } else { Ok(()) }
+    }
+}
+
+#[test]
+fn a_system_that_refuses_new_values_is_given_the_old_ones_back() {
+    let (qp, reloads) = (Qp::builder(1).quadratic([[2.0]]).linear([-4.0]).build().unwrap(), Arc::default());
+    let system = Fussy { p: 2.0, pivot: 0.0, reloads: Arc::clone(&reloads) };
+    let mut solver = Solver::with_system(qp, Settings::default(), system).unwrap();
+    for (p, is_taken, x, count) in [(8.0, false, 2.0, 2), (4.0, true, 1.0, 1), (f64::NAN, false, 1.0, 0)] {
+        assert_eq!(solver.set_quadratic_values(&[p]).is_ok(), is_taken);
+        assert_eq!(reloads.swap(0, Relaxed), count);
+        assert_abs_diff_eq!(solver.solve().unwrap().as_optimal().unwrap().x()[0], x, epsilon = 1e-9);
     }
 }
 
