@@ -91,8 +91,8 @@ impl Solve<'_> {
             outcome => return Ok(outcome),
         };
 
-        let (tolerance, mut point) = (self.watch.settings.tolerance, stop.best.x().to_vec());
-        if stop.best.certificate.residual(Condition::PrimalFeasibility).relative() > tolerance.for_proofs() {
+        let (tolerance, mut point) = (self.watch.settings.tolerance.for_proofs(), stop.best.x().to_vec());
+        if stop.best.certificate.residual(Condition::PrimalFeasibility).relative() > tolerance {
             point = match self.feasibility()? {
                 Feasibility::Disproved(proof) => return Ok(Outcome::Infeasible(proof)),
                 Feasibility::Feasible(x) | Feasibility::Open(x) => x,
@@ -103,13 +103,11 @@ impl Solve<'_> {
             };
         }
 
-        if let Some(ray) =
-            falling_ray(&self.problem.linear, self.curves, |program| solve_aside(program, &mut self.watch))?
+        let ray = falling_ray(&self.problem.linear, self.curves, |program| solve_aside(program, &mut self.watch))?;
+        if let Some(ray) = ray
+            && let Some(outcome) = self.unbounded(&point, &ray)?
         {
-            let proof = self.problem.certify_unbounded(&point, &ray, tolerance)?;
-            if proof.holds() {
-                return Ok(Outcome::Unbounded(proof));
-            }
+            return Ok(outcome);
         }
         // Newton's method crawls out of a start such as 1e-100 under a logarithm, and ready functions need none.
         if self.curves.start.is_some() && self.curves.functions().all(|(_, function)| function.is_ready()) {
@@ -140,13 +138,16 @@ impl Solve<'_> {
 
     /// A problem with a ray is unbounded if any point is feasible, and otherwise infeasible.
     fn follow(&mut self, ray: &[f64]) -> Result<Option<Outcome>, Error> {
-        Ok(match self.feasibility()? {
-            Feasibility::Disproved(proof) => Some(Outcome::Infeasible(proof)),
-            Feasibility::Feasible(x) | Feasibility::Open(x) => {
-                let proof = self.problem.certify_unbounded(&x, ray, self.watch.settings.tolerance)?;
-                proof.holds().then_some(Outcome::Unbounded(proof))
-            }
-        })
+        match self.feasibility()? {
+            Feasibility::Disproved(proof) => Ok(Some(Outcome::Infeasible(proof))),
+            Feasibility::Feasible(x) | Feasibility::Open(x) => self.unbounded(&x, ray),
+        }
+    }
+
+    /// The outcome, if the point and the ray are a proof.
+    fn unbounded(&self, point: &[f64], ray: &[f64]) -> Result<Option<Outcome>, Error> {
+        let proof = self.problem.certify_unbounded(point, ray, self.watch.settings.tolerance)?;
+        Ok(proof.holds().then_some(Outcome::Unbounded(proof)))
     }
 
     /// Another run after a stop. If that stops too, the better of the two points is kept.

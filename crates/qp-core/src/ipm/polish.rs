@@ -80,8 +80,6 @@ enum Status {
 #[derive(Clone, Debug)]
 pub(super) struct Polisher<T> {
     statuses: Vec<Status>,
-    /// Whether the guess comes from a warm start.
-    warm: bool,
     /// Whether the system still holds the factor for these statuses, from the last solve.
     pub factored: bool,
     at: Evaluation<T>,
@@ -92,14 +90,7 @@ pub(super) struct Polisher<T> {
 impl<T: Scalar> Polisher<T> {
     pub fn new(variables: usize, rows: usize) -> Self {
         let (size, at) = (variables + rows, Evaluation::new(variables, rows));
-        Self {
-            statuses: vec![Status::Idle; size],
-            warm: false,
-            factored: false,
-            at,
-            multipliers: zeros(size),
-            change: zeros(size),
-        }
+        Self { statuses: vec![Status::Idle; size], factored: false, at, multipliers: zeros(size), change: zeros(size) }
     }
 
     fn take_point(&mut self, iterate: &Iterate<T>) {
@@ -112,7 +103,7 @@ impl<T: Scalar> Polisher<T> {
     pub fn guess_from_step(&mut self, iterate: &Iterate<T>, last: &Linearisation<T>) {
         let Iterate { sides, s, z, .. } = iterate;
         self.take_point(iterate);
-        (self.warm, self.factored) = (false, false);
+        self.factored = false;
         self.statuses.fill(Status::Idle);
         for (side, &k) in sides.constraints.iter().enumerate() {
             let (k, sign) = (k as usize, sides.signs[side]);
@@ -133,7 +124,6 @@ impl<T: Scalar> Polisher<T> {
         [primal, dual]: [f64; 2],
     ) {
         self.take_point(iterate);
-        self.warm = true;
         for (k, status) in self.statuses.iter_mut().enumerate() {
             let [multiplier, value, unit] = [self.multipliers[k], self.at.values[k], scaling.units[k]].map(T::to_f64);
             let pushed = value + STICKY * multiplier * unit * unit * primal / dual;
@@ -148,18 +138,19 @@ impl<T: Scalar> Polisher<T> {
     }
 
     /// Polishes from the guess, and says whether that gave the answer. `extents` are the sizes of the values and of
-    /// the multipliers.
+    /// the multipliers, and a `warm` guess is that of a warm start.
     pub fn polish(
         &mut self,
         jury: &mut Jury<'_, '_, T>,
         linear: &mut Linearisation<T>,
         scaling: &Scaling<T>,
         extents: [f64; 2],
+        warm: bool,
         candidate: &mut Solution<T>,
     ) -> Result<bool, Error> {
         let accuracy = (THOROUGH * jury.watch.settings.tolerance.for_proofs()).max(10.0 * T::ROUNDOFF);
         let noise @ [primal, dual] = extents.map(|size| size * accuracy);
-        let (guesses, mut setbacks, mut faults) = match self.warm {
+        let (guesses, mut setbacks, mut faults) = match warm {
             true => (WARM_GUESSES, WARM_SETBACKS, FEW_FAULTS + self.statuses.len() / WARM_FAULT_SHARE),
             false => (GUESSES, 0, FEW_FAULTS + 1),
         };
@@ -168,7 +159,7 @@ impl<T: Scalar> Polisher<T> {
                 break;
             }
             // A warm guess is often wrong, which a solve shows before it is refined.
-            let rough = if self.warm { self.try_guess(jury.model, linear, scaling, None, noise) } else { Some(0) };
+            let rough = if warm { self.try_guess(jury.model, linear, scaling, None, noise) } else { Some(0) };
             let found = match rough {
                 Some(0) => self.try_guess(jury.model, linear, scaling, Some([dual, primal]), noise),
                 wrong => wrong,

@@ -98,7 +98,7 @@ impl<T: Scalar> Engine<T> {
             let certified = distance.is_near() && record.offer_iterate(jury, iterate, distance.allowed_gap())?;
             let polished = schedule.is_due(iterate, stepper, distance.overall(), certified) && {
                 self.polisher.guess_from_step(iterate, &stepper.linear);
-                self.polisher.polish(jury, &mut stepper.linear, scaling, extents, &mut record.candidate)?
+                self.polisher.polish(jury, &mut stepper.linear, scaling, extents, false, &mut record.candidate)?
             };
             if certified || polished {
                 return Ok(End::Optimal);
@@ -143,7 +143,7 @@ impl<T: Scalar> Engine<T> {
         if warm && jury.watch.settings.polish {
             let extents = stepper.linear.accuracy.extents(typical_sizes(&iterate.at, &iterate.multipliers, scaling));
             polisher.guess_from_point(iterate, jury.model.sides(), scaling, extents);
-            if polisher.polish(jury, &mut stepper.linear, scaling, extents, &mut record.candidate)? {
+            if polisher.polish(jury, &mut stepper.linear, scaling, extents, true, &mut record.candidate)? {
                 return Ok(true);
             }
         }

@@ -109,21 +109,22 @@ impl<'a, T: Scalar> Workspace<'a, T> {
         }
 
         engine.keep_factor(end == End::Optimal && best.polished);
+        Ok(conclude(end, best, proofs, watch.iterations))
+    }
+}
 
-        // Whatever led here, the proof that is handed over has the last word.
-        let (iterations, Proofs { infeasibility, unboundedness, .. }) = (watch.iterations, &*proofs);
-        best.iterations = iterations;
-        Ok(match end {
-            End::Optimal if best.certificate.holds() => Outcome::Optimal(best),
-            End::Infeasible if infeasibility.holds() => {
-                Outcome::Infeasible(Infeasibility { iterations, ..infeasibility.clone() })
-            }
-            End::Ray if unboundedness.holds() => {
-                Outcome::Unbounded(Unboundedness { iterations, ..unboundedness.clone() })
-            }
-            End::Stopped(reason) => Outcome::Stopped(Stop { reason, best }),
-            _ => Outcome::Stopped(Stop { reason: StopReason::Stalled(best.certificate.worst()), best }),
-        })
+/// Whatever led to this end, the proof that is handed over has the last word.
+fn conclude<T: Scalar>(end: End, mut best: Solution<T>, proofs: &Proofs<T>, iterations: usize) -> Outcome<T> {
+    let Proofs { infeasibility, unboundedness, .. } = proofs;
+    best.iterations = iterations;
+    match end {
+        End::Optimal if best.certificate.holds() => Outcome::Optimal(best),
+        End::Infeasible if infeasibility.holds() => {
+            Outcome::Infeasible(Infeasibility { iterations, ..infeasibility.clone() })
+        }
+        End::Ray if unboundedness.holds() => Outcome::Unbounded(Unboundedness { iterations, ..unboundedness.clone() }),
+        End::Stopped(reason) => Outcome::Stopped(Stop { reason, best }),
+        _ => Outcome::Stopped(Stop { reason: StopReason::Stalled(best.certificate.worst()), best }),
     }
 }
 
@@ -159,4 +160,27 @@ fn settle_feasibility<T: Scalar>(
     }
     best.record(model.certify(point.x(), &point.multipliers)?, model.measures(), (&qp.lower, &qp.upper));
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_is_claimed_only_with_a_proof_that_holds() {
+        // Minimise −x₁ with x₀ ≥ 1 and x₀ ≤ `upper`: infeasible below 1, and otherwise unbounded.
+        let outcome = |end: End, upper: f64| {
+            let qp = Qp::builder(2).linear([0.0, -1.0]).inequalities([[-1.0, 0.0], [1.0, 0.0]], [-1.0, upper]);
+            let (qp, tolerance) = (qp.build().unwrap(), Tolerance::default());
+            let mut proofs = Proofs::new(&qp, tolerance);
+            proofs.infeasibility = qp.certify_infeasible(&[1.0, 1.0], &[0.0; 2], tolerance).unwrap();
+            proofs.unboundedness = qp.certify_unbounded(&[1.0, 0.0], &[0.0, 1.0], tolerance).unwrap();
+            conclude(end, Solution::void(qp.layout.clone()), &proofs, 0)
+        };
+        assert!(matches!(outcome(End::Infeasible, 0.0), Outcome::Infeasible(_)));
+        assert!(matches!(outcome(End::Ray, 2.0), Outcome::Unbounded(_)));
+        for (end, upper) in [(End::Infeasible, 2.0), (End::Ray, 0.0), (End::Optimal, 2.0)] {
+            assert!(matches!(outcome(end, upper), Outcome::Stopped(Stop { reason: StopReason::Stalled(_), .. })));
+        }
+    }
 }
