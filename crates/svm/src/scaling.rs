@@ -35,28 +35,33 @@ impl Scaler {
             return Err(Error::TooLarge(format!("{count} features to scale; the limit is {limit}")));
         }
         memory::ensure(features.columns() * (size_of::<Column>() + size_of::<[f64; 2]>()), format_args!("scaling"))?;
-        let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
-        let (count, total) = (rows().count(), rows().map(|row| row.1).sum::<f64>());
-        let mut columns = vec![Column::EMPTY; features.columns()];
-        for (row, weight) in rows() {
-            row.entries().for_each(|(j, value)| columns[j].add(value, weight));
-        }
-        for column in columns.iter_mut().filter(|column| column.count < count) {
-            column.add(0.0, (total - column.weight).max(f64::MIN_POSITIVE));
-        }
-        let shifted = shift_matters || features.pattern().is_none();
-        let (shifts, factors) = columns
-            .iter()
-            .map(|column| {
-                let (shift, size) = match scaling {
-                    Scaling::Standard => (column.mean, (column.squares / total).sqrt()),
-                    Scaling::Range => (column.low.midpoint(column.high), column.high.midpoint(-column.low)),
-                    _ => (0.0, column.high.max(-column.low)),
-                };
-                (if shifted { shift } else { 0.0 }, Some(1.0 / size).filter(|x| x.is_finite()).unwrap_or(0.0))
-            })
-            .unzip();
+        let (shifted, total) = (shift_matters || features.pattern().is_none(), weights.iter().sum::<f64>());
+        let fit = |(j, column): (usize, &Column)| {
+            let (shift, size) = match scaling {
+                Scaling::Standard => (column.mean, (column.squares / total).sqrt()),
+                Scaling::Range => (column.low.midpoint(column.high), column.high.midpoint(-column.low)),
+                _ => (0.0, column.high.max(-column.low)),
+            };
+            let factor = Some(1.0 / size).filter(|factor| factor.is_finite()).unwrap_or(0.0);
+            if factor == 0.0 && column.varies() {
+                let found = format!("from {:e} to {:e}, as feature {} is", column.low, column.high, j + 1);
+                return Err(Error::parameter("a feature that is scaled", "of a size that doubles can square", found));
+            }
+            Ok((if shifted { shift } else { 0.0 }, factor))
+        };
+        let (shifts, factors) = Column::all(features, weights).iter().enumerate().map(fit).collect::<Result<_>>()?;
         Ok(Self { shifts, factors })
+    }
+
+    /// How far scaling may round the rows with a weight above 0, as a share of a feature's range on them. Rows that
+    /// lie close together, far from the others, lose their differences.
+    pub(crate) fn blur(&self, features: &Features, weights: &[f64]) -> f64 {
+        let blur = |(j, column): (usize, &Column)| {
+            let [low, high] = [column.low, column.high].map(|end| (end - self.shifts[j]) * self.factors[j]);
+            f64::EPSILON * high.max(-low).max(f64::MIN_POSITIVE) / (high - low)
+        };
+        let columns = Column::all(features, weights);
+        columns.iter().enumerate().filter(|column| column.1.varies()).map(blur).fold(0.0, f64::max)
     }
 
     /// What is taken off each feature.
@@ -105,6 +110,24 @@ struct Column {
 
 impl Column {
     const EMPTY: Self = Self { count: 0, weight: 0.0, mean: 0.0, squares: 0.0, low: f64::MAX, high: f64::MIN };
+
+    /// Those of each feature, over the rows with a weight above 0.
+    fn all(features: &Features, weights: &[f64]) -> Vec<Self> {
+        let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
+        let (count, total) = (rows().count(), weights.iter().sum::<f64>());
+        let mut columns = vec![Self::EMPTY; features.columns()];
+        for (row, weight) in rows() {
+            row.entries().for_each(|(j, value)| columns[j].add(value, weight));
+        }
+        for column in columns.iter_mut().filter(|column| column.count < count) {
+            column.add(0.0, (total - column.weight).max(f64::MIN_POSITIVE));
+        }
+        columns
+    }
+
+    fn varies(&self) -> bool {
+        self.low < self.high
+    }
 
     fn add(&mut self, value: f64, weight: f64) {
         self.count += 1;

@@ -33,12 +33,6 @@ impl Folds {
         if !(2..=members.iter().map(Vec::len).sum()).contains(&self.count) {
             return Err(Error::parameter("the number of folds", "from 2 to the number of rows", self.count));
         }
-        let lonely = Vec::from_iter(labels.iter().zip(&members).filter(|class| class.1.len() == 1));
-        if let (2, [(label, rows), ..]) = (labels.len(), &lonely[..]) {
-            let cause =
-                format!("it is the only row of the class {}, so its fold would train on one class", label.quoted());
-            return Err(Error::Row { row: rows[0], cause });
-        }
         let mut random = fastrand::Rng::with_seed(self.seed);
         members.iter_mut().for_each(|rows| random.shuffle(rows));
         let mut order = members.concat();
@@ -50,6 +44,16 @@ impl Folds {
         let mut folds = vec![Vec::new(); self.count];
         order.into_iter().enumerate().for_each(|(k, row)| folds[k % self.count].push(row));
         folds.iter_mut().for_each(|fold| fold.sort_unstable());
+        // A class of two rows or more is in two folds or more.
+        let lonely = Vec::from_iter(labels.iter().zip(&members).filter(|class| class.1.len() == 1));
+        for fold in &folds {
+            let lost = Vec::from_iter(lonely.iter().filter(|class| fold.binary_search(&class.1[0]).is_ok()));
+            if let (..2, [(label, rows), ..]) = (labels.len() - lost.len(), &lost[..]) {
+                let cause =
+                    format!("it is the only row of the class {}, so its fold would train on one class", label.quoted());
+                return Err(Error::Row { row: rows[0], cause });
+            }
+        }
         Ok(folds)
     }
 }
@@ -202,7 +206,7 @@ impl<T> Trainer<T> {
                 let mut weights = data.all_weights();
                 fold.iter().for_each(|&i| weights[i] = 0.0);
                 let held_out = data.subset(fold)?;
-                let score = |outcome: Outcome| FoldScore::new(&outcome.into_model()?, &held_out);
+                let score = |outcome: Outcome| FoldScore::new(&outcome.into_model()?, &held_out, fold);
                 let prepared = Prepared::new(data, weights, task, kernel, &self.options)?;
                 session.train(&prepared, &tasks, share)?.into_iter().map(score).collect()
             });
@@ -227,8 +231,12 @@ impl<T> Trainer<T> {
 }
 
 impl FoldScore {
-    fn new(model: &Model, held_out: &Dataset) -> Result<Self> {
-        let predictions = model.predict(held_out.features())?;
+    /// `held_out` has these `rows` of the data.
+    fn new(model: &Model, held_out: &Dataset, rows: &[usize]) -> Result<Self> {
+        let predictions = model.predict(held_out.features()).map_err(|error| match error {
+            Error::Row { row, cause } => Error::Row { row: rows[row], cause },
+            other => other,
+        })?;
         let (mut loss, mut weight) = (0.0, 0.0);
         for (i, (actual, predicted)) in held_out.labels().iter().zip(predictions.iter()).enumerate() {
             weight += held_out.weight(i);

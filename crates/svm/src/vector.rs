@@ -1,4 +1,4 @@
-//! Products of plain slices. Each stops at the shorter of its two operands.
+//! Passes over plain slices. Each stops at the shorter of its two operands.
 
 /// Independent partial sums: enough to hide the latency of an addition, and to fill vector registers.
 const LANES: usize = 8;
@@ -26,6 +26,13 @@ pub(crate) fn sparse_dot(columns: &[u32], values: &[f64], dense: &[f64]) -> f64 
 #[inline]
 pub(crate) fn add_scaled(scale: f64, x: &[f64], sum: &mut [f64]) {
     sum.iter_mut().zip(x).for_each(|(sum, x)| *sum += scale * x);
+}
+
+/// A vector of this length with the `values` at their `places`, and zeros elsewhere.
+pub(crate) fn scatter(places: &[usize], values: impl IntoIterator<Item = f64>, length: usize) -> Vec<f64> {
+    let mut all = vec![0.0; length];
+    places.iter().zip(values).for_each(|(&i, value)| all[i] = value);
+    all
 }
 
 /// Runs an `#[inline(always)]` closure with the widest vector instructions. As an `FnOnce` it is inlined into the

@@ -4,6 +4,7 @@ mod answer;
 mod comparison;
 mod program;
 
+use std::convert::identity;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -234,12 +235,8 @@ impl Problem<'_> {
     }
 
     fn refusal(&self, proof: Proof) -> Error {
-        self.prepared.disproved(
-            self.prepared.groups.pairs()[0].unwrap_or_default(),
-            proof,
-            Error::NotSeparable,
-            Error::BudgetTooSmall,
-        )
+        let classes = self.prepared.groups.pairs()[0].unwrap_or_default();
+        self.prepared.disproved(classes, proof, Error::NotSeparable, Error::BudgetTooSmall).unwrap_or_else(identity)
     }
 }
 

@@ -4,10 +4,11 @@
 use super::Gap;
 use super::linear::{make_feasible, scores, total_slack};
 use crate::two_class::TwoClass;
+use crate::vector::scatter;
 
 /// Hulls meet when they are this close, as a share of each feature's range: the rounding of a sum, with room to spare.
 /// The gap's tolerance would be too loose, since it would deny margins that doubles can resolve.
-const TOUCHING: f64 = 1e-12;
+pub(crate) const TOUCHING: f64 = 1e-12;
 
 /// The same for a budget, whose multipliers come from an interior point. A loose tolerance must not loosen a proof.
 pub(crate) const CANCELLED: f64 = 1e-8;
@@ -20,6 +21,13 @@ pub(crate) struct Proof {
     pub(crate) claim: Claim,
 }
 
+impl Proof {
+    /// A proof on some `rows` as one on all, of which there are `count`.
+    pub(crate) fn placed(self, rows: &[usize], count: usize) -> Self {
+        Self { alpha: scatter(rows, self.alpha, count), ..self }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Claim {
     /// Each class's α sum to 1, and weigh points that are this close.
@@ -30,6 +38,9 @@ pub(crate) enum Claim {
 
 /// Accepts α as a proof that the classes' hulls meet, or does not.
 pub(crate) fn overlap(problem: &TwoClass, mut alpha: Vec<f64>) -> Option<Proof> {
+    // A trace of α is within the tolerance whatever its row is, so an outlier's range would pass any distance.
+    let trace = TOUCHING * balance(problem, &mut alpha, f64::INFINITY);
+    alpha.iter_mut().filter(|alpha| **alpha <= trace).for_each(|alpha| *alpha = 0.0);
     let total = balance(problem, &mut alpha, f64::INFINITY);
     alpha.iter_mut().for_each(|alpha| *alpha *= 2.0 / total);
     let distance = imbalance(problem, &alpha);

@@ -9,7 +9,7 @@ use super::run::Run;
 use crate::Result;
 use crate::formulation::tall;
 use crate::two_class::TwoClass;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, scatter};
 
 /// A residual this short is rounding: the columns' entries are at most 1.
 const VANISHED: f64 = 1e-15;
@@ -52,9 +52,7 @@ pub(super) fn nearest(problem: &TwoClass, run: &mut Run) -> Result<Option<Vec<f6
             break;
         }
     }
-    let mut alpha = vec![0.0; problem.len()];
-    basis.rows.iter().zip(&basis.alpha).for_each(|(&i, &share)| alpha[i] = share);
-    Ok(Some(alpha))
+    Ok(Some(scatter(&basis.rows, basis.alpha, problem.len())))
 }
 
 /// The columns in use, as QR.

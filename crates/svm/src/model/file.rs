@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Machine, Model};
+use super::{Machine, Model, pairs};
 use crate::{Error, Features, Kernel, Label, Result, Scaler, Task, limits, memory};
 
 const FORMAT: &str = "zerogap-svm";
@@ -219,12 +219,8 @@ impl Record {
 /// The first way in which a model's parts disagree.
 fn flaw(model: &Model) -> Option<&'static str> {
     let (classes, features) = (model.labels.len(), model.feature_count());
-    let pairs = (0..classes).flat_map(|low| (low + 1..classes).map(move |high| Some([low, high])));
-    let found = model.machines.iter().map(Machine::classes);
-    let machines_fit = match model.task {
-        Task::Classification(_) => classes >= 2 && found.eq(pairs),
-        Task::Regression(_) => classes == 0 && found.eq([None]),
-    };
+    let suits_task = if let Task::Regression(_) = model.task { classes == 0 } else { classes >= 2 };
+    let machines_fit = suits_task && model.machines.iter().map(Machine::classes).eq(pairs(classes));
     let is_whole = |machine: &Machine| {
         machine.support.len() == machine.coefficients.len()
             && machine.support.is_sorted_by(|a, b| a < b)

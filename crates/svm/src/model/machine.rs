@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Gap, Interval, Plane, StopReason};
+use crate::{Gap, Interval, Plane, StopReason, vector};
 
 /// A method of training. Every road ends at the same certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,8 +108,6 @@ impl Machine {
 
     /// βᵢ of each of so many training rows.
     pub(crate) fn on_rows(&self, rows: usize) -> Vec<f64> {
-        let mut all = vec![0.0; rows];
-        self.support.iter().zip(&self.coefficients).for_each(|(&row, &beta)| all[row] = beta);
-        all
+        vector::scatter(&self.support, self.coefficients.iter().copied(), rows)
     }
 }

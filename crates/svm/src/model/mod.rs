@@ -12,6 +12,12 @@ pub use quality::{Confusion, RegressionErrors};
 
 use crate::{Features, Gap, Kernel, Label, Result, Scaler, StopReason, Task};
 
+/// The classes of each machine of a model with so many. A regression has none.
+pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = Option<[usize; 2]>> {
+    let pairs = (0..classes).flat_map(move |low| (low + 1..classes).map(move |high| Some([low, high])));
+    pairs.chain((classes == 0).then_some(None))
+}
+
 /// Everything that prediction needs, and the certificate of each decision function.
 ///
 /// A regression or two classes have one [`Machine`]. More classes have one for each pair, and these vote.

@@ -2,7 +2,8 @@
 
 use super::Part;
 use super::merge::Merged;
-use crate::gap::proofs::{Claim, Proof};
+use crate::control::Control;
+use crate::gap::proofs::{Claim, Proof, TOUCHING};
 use crate::two_class::TwoClass;
 use crate::{Features, Kernel, Result, Scaler, Scaling, linear, vector};
 
@@ -23,17 +24,15 @@ pub(super) fn in_features(part: &Part, merged: &Merged) -> Result<Option<Proof>>
     }
     part.with_two_classes(|problem| match *part.gram.kernel() {
         Kernel::Linear if problem.features.columns() <= MOST_DIMENSIONS => linear::overlap(problem, &part.control),
-        Kernel::Polynomial { degree, coef0, .. } => match monomials(problem.features, degree, coef0 != 0.0)? {
-            Some(features) => linear::overlap(&TwoClass { features: &features, ..*problem }, &part.control),
-            None => Ok(None),
-        },
+        Kernel::Polynomial { degree, coef0, .. } => in_monomials(problem, degree, coef0 != 0.0, &part.control),
         _ => Ok(None),
     })
 }
 
-/// Each row's monomials of this degree, and of all lower ones if the kernel `has_constant`; `None` if they are too many.
-/// They span the same functions whatever the features' units, so they are taken of features from −1 to 1.
-fn monomials(features: &Features, degree: u32, has_constant: bool) -> Result<Option<Features>> {
+/// The same among the monomials of this degree, and of all lower ones if the kernel `has_constant`, unless they are too
+/// many. They span the same functions whatever the features' units, so they are taken of features from −1 to 1.
+fn in_monomials(problem: &TwoClass, degree: u32, has_constant: bool, control: &Control) -> Result<Option<Proof>> {
+    let (features, ones) = (problem.features, vec![1.0; problem.len()]);
     let variables = features.columns() + usize::from(has_constant);
     let count = (1..variables).fold(1.0, |count, k| count * (f64::from(degree) + k as f64) / k as f64).round();
     let most = MOST_DIMENSIONS.min(MOST_ENTRIES / features.rows());
@@ -41,8 +40,23 @@ fn monomials(features: &Features, degree: u32, has_constant: bool) -> Result<Opt
         return Ok(None);
     }
     let scaling = if has_constant || degree == 1 { Scaling::Range } else { Scaling::MaxAbs };
-    let scaled = Scaler::fit(scaling, features, &vec![1.0; features.rows()], true)?.apply(features)?;
-    let rows = scaled.iter().map(|row| {
+    let Ok(scaler) = Scaler::fit(scaling, features, &ones, true) else { return Ok(None) };
+    let lifted = monomials(&scaler.apply(features)?, degree, has_constant)?;
+    let Some(proof) = linear::overlap(&TwoClass { features: &lifted, ..*problem }, control)? else { return Ok(None) };
+
+    // Beside an outlier the other rows crowd together, and rounding takes the curvature out of their monomials. So a
+    // proof counts only if its own rows set the scale, and that keeps their digits.
+    let (rows, signs): (Vec<_>, Vec<_>) =
+        problem.signs.iter().enumerate().filter(|row| proof.alpha[row.0] > 0.0).unzip();
+    if rows.len() == problem.len() {
+        return Ok((scaler.blur(features, &ones) <= TOUCHING).then_some(proof));
+    }
+    let alone = TwoClass { features: &features.select(&rows), signs: &signs, weights: None };
+    Ok(in_monomials(&alone, degree, has_constant, control)?.map(|proof| proof.placed(&rows, problem.len())))
+}
+
+fn monomials(features: &Features, degree: u32, has_constant: bool) -> Result<Features> {
+    let rows = features.iter().map(|row| {
         let x = Vec::from_iter((0..features.columns()).map(|j| row.get(j)).chain(has_constant.then_some(1.0)));
         // Each with the variable of its last factor, so that no product comes twice.
         let raise = |terms: Vec<(usize, f64)>, _| {
@@ -51,7 +65,7 @@ fn monomials(features: &Features, degree: u32, has_constant: bool) -> Result<Opt
         };
         Vec::from_iter((0..degree).fold(vec![(0, 1.0)], raise).into_iter().map(|term| term.1))
     });
-    Features::from_rows(rows).map(Some)
+    Features::from_rows(rows)
 }
 
 /// For a kernel that is known only by its values: accepts β, whose sum is 0, as a proof if the two classes' means

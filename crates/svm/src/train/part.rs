@@ -12,7 +12,7 @@ use crate::gap::{Proof, Separator, Verdict};
 use crate::kernel::{Gram, KernelMatrix};
 use crate::linear::{self, frame};
 use crate::two_class::TwoClass;
-use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task, memory};
+use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task, memory, vector};
 
 /// Up to this order a factorisation takes milliseconds, and no other road is worth its slower convergence.
 const ALWAYS_FACTORED: f64 = 1000.0;
@@ -222,13 +222,11 @@ impl Part<'_> {
 
     /// A proof on this part's rows as one on all the data's.
     pub fn on_data(&self, proof: Proof) -> Proof {
-        Proof { alpha: self.on_all_rows(proof.alpha), ..proof }
+        proof.placed(&self.rows, self.features().rows())
     }
 
     /// One value for each of the data's rows: 0 for those of other parts.
     pub fn on_all_rows(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-        let mut all = vec![0.0; self.features().rows()];
-        self.rows.iter().zip(values).for_each(|(&i, value)| all[i] = value);
-        all
+        vector::scatter(&self.rows, values, self.features().rows())
     }
 }

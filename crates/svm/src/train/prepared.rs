@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use super::part::Part;
 use super::{Options, Outcome, Overlap, Shortfall};
 use crate::control::Control;
-use crate::gap::proofs::{Claim, Proof};
+use crate::gap::proofs::{CANCELLED, Claim, Proof};
 use crate::kernel::Gram;
-use crate::{Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits, memory};
+use crate::{
+    Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits, memory, model,
+};
 
 /// Vectors with an entry for each feature that a linear training holds at once, and with one for each row that any does.
 const FEATURE_VECTORS: usize = 6;
@@ -74,12 +76,8 @@ impl<'a> Prepared<'a> {
             match ending {
                 Ok(machine) => machines.push(machine),
                 Err(proof) => {
-                    return Ok(self.disproved(
-                        classes.unwrap_or_default(),
-                        proof,
-                        Outcome::NotSeparable,
-                        Outcome::BudgetTooSmall,
-                    ));
+                    let classes = classes.unwrap_or_default();
+                    return self.disproved(classes, proof, Outcome::NotSeparable, Outcome::BudgetTooSmall);
                 }
             }
         }
@@ -113,17 +111,23 @@ impl<'a> Prepared<'a> {
         Proof { alpha, claim }: Proof,
         overlap: fn(Overlap) -> T,
         shortfall: fn(Shortfall) -> T,
-    ) -> T {
+    ) -> Result<T> {
+        // The proof is of the scaled rows, and says nothing of the user's if scaling has rounded them together.
+        let blur = self.scaler.as_ref().map_or(0.0, |scaler| scaler.blur(self.data.features(), &alpha));
+        if blur > CANCELLED {
+            let found = "one that rounds away their differences beside a far larger value";
+            return Err(Error::parameter("the scaling", "one that keeps the rows apart", found));
+        }
         let labels = classes.map(|class| self.groups.labels[class].clone());
-        match claim {
+        Ok(match claim {
             Claim::Shortfall { budget, least } => shortfall(Shortfall { labels, alpha, budget, least }),
             Claim::Overlap { distance } => {
                 let rows = &self.groups.members[classes[0]];
                 let shares = Vec::from_iter(rows.iter().map(|&i| alpha[i]));
                 let point = (self.kernel == Kernel::Linear).then(|| self.data.features().combination(rows, &shares));
-                overlap(Overlap { labels, alpha, point, distance })
+                overlap(Overlap { labels, alpha, point, distance: distance + blur })
             }
-        }
+        })
     }
 }
 
@@ -159,10 +163,7 @@ impl Groups {
 
     /// The classes of each machine.
     pub fn pairs(&self) -> Vec<Option<[usize; 2]>> {
-        match self.labels.len() {
-            0 => vec![None],
-            count => (0..count).flat_map(|low| (low + 1..count).map(move |high| Some([low, high]))).collect(),
-        }
+        model::pairs(self.labels.len()).collect()
     }
 
     /// One machine's rows, in rising order, and their signs or targets.

@@ -2,6 +2,10 @@
 
 use svm::{Dataset, Kernel, Machine, Model, Row, Task};
 
+pub fn xor() -> Dataset {
+    Dataset::from_rows([[0.0, 0.0], [1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [-1, -1, 1, 1]).unwrap()
+}
+
 /// Points in the unit cube, labelled by a wavy boundary with a tenth of the labels drawn again.
 pub fn waves(rows: usize, features: usize, classes: u32, seed: u64) -> Dataset {
     let (points, mut random) = points(rows, features, seed);

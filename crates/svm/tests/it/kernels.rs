@@ -7,11 +7,7 @@ use std::time::Duration;
 use approx::assert_relative_eq;
 use svm::{Dataset, Error, Features, Kernel, KernelFunction, Margin, Outcome, Road, Row, Scaling, StopReason, Svc};
 
-use crate::judge::{assert_certified, kernel_value, values, waves};
-
-fn xor() -> Dataset {
-    Dataset::from_rows([[0.0, 0.0], [1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [-1, -1, 1, 1]).unwrap()
-}
+use crate::judge::{assert_certified, kernel_value, values, waves, xor};
 
 fn precomputed(kernel: &Kernel, rows: &Features, training: &Features) -> Features {
     Features::from_rows(rows.iter().map(|a| Vec::from_iter(training.iter().map(|b| kernel_value(kernel, a, b)))))
@@ -186,6 +182,24 @@ fn separable_classes_are_never_said_to_overlap() {
     }
     let model = Svc::hard_margin().kernel(Kernel::rbf(0.01)).fit(&stamps).unwrap();
     assert_relative_eq!(model.gap().primal(), 1.0 / (1.0 - (-1.0_f64).exp()), max_relative = 1e-9);
+}
+
+#[test]
+fn rounding_beside_an_outlier_proves_no_overlap() {
+    let train = |kernel, data: &Dataset| Svc::hard_margin().kernel(kernel).train(data).unwrap();
+    // A parabola parts the middle row from the others.
+    for far in [1e6, 1e9, 1073741823.0, 1e17, 1e30] {
+        let data = Dataset::from_rows([[-1.0], [0.0], [1.0], [far]], [1, 0, 1, 1]).unwrap();
+        assert!(train(Kernel::polynomial(2, 1.0, 1.0), &data).model().is_some(), "{far}");
+        let data = Dataset::from_rows([[-1.0, 1.0], [0.0, 1.0], [1.0, 1.0], [far, 1.0]], [1, 0, 1, 1]).unwrap();
+        assert!(train(Kernel::polynomial(2, 1.0, 0.0), &data).model().is_some(), "{far}");
+    }
+    let crowded = Dataset::from_rows([-1.0, 0.0, 1.0].map(|x| [2_f64.powi(30) + x, 1.0]), [1, 0, 1]).unwrap();
+    assert!(train(Kernel::polynomial(2, 1.0, 0.0), &crowded).model().is_some());
+
+    // No line does, with or without the outlier.
+    let data = Dataset::from_rows([[1e3], [-1.0], [0.0], [1.0]], [0, 1, 0, 1]).unwrap();
+    assert!(matches!(train(Kernel::polynomial(1, 1.0, 1.0), &data), Outcome::NotSeparable(_)));
 }
 
 #[test]

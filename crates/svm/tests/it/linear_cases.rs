@@ -7,6 +7,8 @@ use approx::{assert_abs_diff_eq, assert_relative_eq};
 use svm::qp_core::{Outcome, Settings};
 use svm::{Answer, Dataset, Error, Features, Form, Label, Margin, StopReason, Svc};
 
+use crate::judge::xor;
+
 const FORMS: [Form; 3] = [Form::Primal, Form::Dual, Form::GramDual];
 
 fn three_points() -> Dataset {
@@ -15,10 +17,6 @@ fn three_points() -> Dataset {
 
 fn four_points() -> Dataset {
     Dataset::from_rows([[0.0], [1.0], [4.0], [6.0]], [-1, -1, 1, 1]).unwrap()
-}
-
-fn xor() -> Dataset {
-    Dataset::from_rows([[0.0, 0.0], [1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [-1, -1, 1, 1]).unwrap()
 }
 
 fn answers(data: &Dataset, margin: Margin) -> [Answer; 3] {
@@ -152,6 +150,18 @@ fn a_margin_too_thin_to_certify_is_not_called_an_overlap() {
         Ok(answer) => assert_relative_eq!(answer.gap().primal(), 2.0, max_relative = 1e-8),
         Err(Error::Stopped(answer)) => assert!(answer.gap().dual() <= 2.0 + answer.gap().rounding()),
         Err(other) => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_far_outlier_does_not_make_the_other_rows_look_close() {
+    for far in [1e15, 1e18, 1e30, 9.99e37] {
+        let line = Dataset::from_rows([[0.0], [-far], [-2.0]], [0, 1, 1]).unwrap();
+        let plane = Dataset::from_rows([[0.0, -2.0], [-3.0, -1.0], [-2.0, 1.0], [-far, -3.0 * far]], [1, 0, 0, 1]);
+        for data in [line, plane.unwrap()] {
+            let outcome = Svc::hard_margin().train(&data).unwrap();
+            assert!(outcome.model().is_some(), "{far}: {outcome}");
+        }
     }
 }
 

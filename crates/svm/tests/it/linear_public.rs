@@ -1,13 +1,9 @@
 //! Known answers on public data, which `ZEROGAP_DATA` points to.
 
-use std::path::PathBuf;
-
 use approx::assert_relative_eq;
 use svm::{Comparison, Dataset, Error, Margin, Svc};
 
-fn folder() -> PathBuf {
-    PathBuf::from(std::env::var_os("ZEROGAP_DATA").expect("ZEROGAP_DATA")).join("svm")
-}
+use crate::public_kernels::folder;
 
 fn compare(file: &str, margin: Margin) -> Result<Comparison, Error> {
     Svc::new(margin).compare(&Dataset::open_libsvm(folder().join(file))?)

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use svm::{Confusion, Dataset, Kernel, Svc, Svr};
 
+pub fn folder() -> PathBuf {
+    PathBuf::from(std::env::var_os("ZEROGAP_DATA").expect("ZEROGAP_DATA names the data's folder")).join("svm")
+}
+
 pub fn open(name: &str) -> Dataset {
-    let folder = PathBuf::from(std::env::var_os("ZEROGAP_DATA").expect("ZEROGAP_DATA names the data's folder"));
-    Dataset::open_libsvm(folder.join("svm").join(format!("{name}.gz"))).unwrap()
+    Dataset::open_libsvm(folder().join(format!("{name}.gz"))).unwrap()
 }
 
 #[test]

@@ -43,6 +43,26 @@ fn a_scaled_model_does_not_depend_on_units_or_storage() {
 }
 
 #[test]
+fn a_scaling_that_would_lose_a_feature_or_a_difference_is_refused() {
+    for (scaling, size) in [(Scaling::Standard, 1e-170), (Scaling::Standard, 1e170), (Scaling::Range, 1e-310)] {
+        let data = Dataset::from_rows([[1.0, size], [1.0, 3.0 * size]], [0, 1]).unwrap();
+        let message = Svc::soft_margin(1.0).scaling(scaling).train(&data).unwrap_err().to_string();
+        assert!(message.contains("as feature 2 is"), "{message}");
+    }
+    let sentinel = Dataset::from_rows([[0.0], [1.0], [1e30]], [0, 1, 1]).unwrap();
+    let overlapping = Dataset::from_rows([[0.0], [1.0], [2.0], [2.0]], [0, 1, 0, 1]).unwrap();
+    for (margin, kernel) in
+        [(Margin::Hard, Kernel::Linear), (Margin::Hard, Kernel::rbf(1.0)), (Margin::Budget(0.5), Kernel::Linear)]
+    {
+        let trainer = Svc::new(margin).kernel(kernel).scaling(Scaling::Range);
+        for error in [trainer.train(&sentinel).unwrap_err(), trainer.compare(&sentinel).unwrap_err()] {
+            assert!(error.to_string().contains("keeps the rows apart"), "{error}");
+        }
+        assert!(trainer.train(&overlapping).unwrap().model().is_none());
+    }
+}
+
+#[test]
 fn folds_are_a_seeded_partition_with_even_classes() {
     let data = Dataset::from_rows([[0.0]; 53], (0..53).map(|i| i < 10)).unwrap();
     let split = |seed| Folds::new(5).seed(seed).split(&data, Margin::Hard).unwrap();
@@ -71,6 +91,19 @@ fn impossible_folds_and_grids_are_errors() {
     }
     let lonely = Dataset::from_rows([[0.0], [1.0], [2.0]], ["a", "b", "a"]).unwrap();
     assert!(matches!(Folds::new(2).split(&lonely, Margin::Hard), Err(Error::Row { row: 1, .. })));
+    let both_ends = Dataset::from_rows([[0.0]; 5], ["b", "b", "a", "b", "c"]).unwrap();
+    assert!(matches!(Folds::new(2).split(&both_ends, Margin::Hard), Err(Error::Row { row: 2, .. })));
+    assert_eq!(Folds::new(3).split(&both_ends, Margin::Hard).unwrap().len(), 3);
+}
+
+#[test]
+fn a_row_that_cannot_be_predicted_is_named_by_its_place_in_the_data() {
+    let data = Dataset::from_rows([[0.0], [1.0], [0.1], [1.1], [0.2], [1e200]], [0, 1, 0, 1, 0, 1]).unwrap();
+    let trainer = Svc::soft_margin(1.0).kernel(Kernel::polynomial(2, 1.0, 1.0));
+    let errors =
+        Vec::from_iter((0..8).map(|seed| trainer.cross_validate(&data, Folds::new(2).seed(seed)).unwrap_err()));
+    assert!(errors.iter().all(|error| matches!(error, Error::Row { row: 5, .. })), "{errors:?}");
+    assert!(errors.iter().any(|error| error.to_string().contains("decision value")));
 }
 
 /// Each fold as a training set and a test set of their own.
