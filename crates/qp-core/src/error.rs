@@ -34,6 +34,7 @@ pub enum Error {
 
     /// P has negative curvature: dᵀPd = `curvature` < 0 for d = `direction`, whose largest entry is at `variable`.
     #[error("the objective is not convex: its curvature is {curvature:.3e} along a direction led by {variable}")]
+    #[non_exhaustive]
     NotConvex { direction: Vec<f64>, curvature: f64, variable: String },
 
     /// The factorisation of P failed, and yet showed no direction of negative curvature.
@@ -77,6 +78,7 @@ pub enum Error {
 
     /// [`Outcome::optimal`](crate::Outcome::optimal) met another outcome.
     #[error("no optimum: {outcome}")]
+    #[non_exhaustive]
     NotOptimal { outcome: String },
 }
 

@@ -35,6 +35,11 @@
 //! | `autodiff` | formulas that are differentiated automatically |
 //! | `files` | the module `mps`, which reads and writes MPS and QPS |
 //! | `threads` | rayon; without it, [`Settings::threads`] has no effect |
+//!
+//! # Other crates
+//!
+//! None needs adding to your manifest. [`faer`] 0.24 is re-exported, since its matrices convert into a [`Matrix`], and
+//! the bounds of [`Scalar`] are its traits and those of num-traits 0.2. Only a breaking release changes those versions.
 
 mod certificate;
 mod convex;

@@ -65,17 +65,15 @@ impl<T: Scalar> Outcome<T> {
 impl<T: Scalar> fmt::Display for Outcome<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Optimal(solution) => {
-                write!(f, "optimal: objective {}\n{}", solution.objective().to_f64(), solution.certificate())
-            }
+            Self::Optimal(solution) => write!(f, "optimal: {solution}"),
             Self::Infeasible(proof) => write!(f, "infeasible: {proof}"),
             Self::Unbounded(proof) => write!(f, "unbounded: {proof}"),
-            Self::Stopped(stop) => write!(f, "stopped: {}\n{}", stop.reason, stop.best.certificate()),
+            Self::Stopped(stop) => write!(f, "stopped: {stop}"),
         }
     }
 }
 
-/// A point with its multipliers and its certificate.
+/// A point with its multipliers and its certificate. It prints as its objective and that certificate.
 ///
 /// With y the rows' multipliers and z the bounds', Px + q + Aᵀy + z = 0. A multiplier is positive where the upper
 /// side acts and negative where the lower side does, so it is the rate at which the optimum falls as its side rises.
@@ -152,6 +150,7 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// y: one multiplier for each row of all blocks.
+    #[doc(alias = "row_duals")]
     pub fn row_multipliers(&self) -> &[T] {
         &self.multipliers[self.variables()..]
     }
@@ -162,6 +161,7 @@ impl<T: Scalar> Solution<T> {
     }
 
     /// z: one multiplier for the bounds of each variable.
+    #[doc(alias = "bound_duals")]
     pub fn bound_multipliers(&self) -> &[T] {
         &self.multipliers[..self.variables()]
     }
@@ -198,6 +198,12 @@ impl<T: Scalar> Solution<T> {
     }
 }
 
+impl<T: Scalar> fmt::Display for Solution<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "objective {}\n{}", self.objective.to_f64(), self.certificate)
+    }
+}
+
 /// A solve that ended without a proof.
 #[derive(Clone, Debug)]
 pub struct Stop<T: Scalar = f64> {
@@ -219,6 +225,12 @@ impl<T: Scalar> Stop<T> {
     /// The best point so far, by value.
     pub fn into_best(self) -> Solution<T> {
         self.best
+    }
+}
+
+impl<T: Scalar> fmt::Display for Stop<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.reason, self.best.certificate)
     }
 }
 

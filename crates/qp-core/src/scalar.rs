@@ -5,27 +5,30 @@ use std::ops::Neg;
 use faer::fx128;
 use faer::traits::RealField;
 use num_traits::Num;
+pub(crate) use sealed::Rounding;
 
 /// A real number type: `f64`, or faer's double-double [`fx128`] for about 32 digits.
-pub trait Scalar: RealField + Num + Copy + Neg<Output = Self> + Send + Sync + 'static {
-    /// A bound on the relative error of one operation.
-    const ROUNDOFF: f64;
-
+///
+/// The proofs rest on how a type rounds, so the trait cannot be implemented outside this crate.
+pub trait Scalar: Rounding + RealField + Num + Copy + Neg<Output = Self> + Send + Sync + 'static {
     /// The number that equals `value`.
     fn of(value: f64) -> Self;
 
     /// The nearest `f64`.
     fn to_f64(self) -> f64;
+}
 
-    /// What rounding took from `self * other`, or zero where the type cannot tell.
-    fn product_error(self, _other: Self) -> Self {
-        Self::zero()
+mod sealed {
+    pub trait Rounding {
+        /// A bound on the relative error of one operation.
+        const ROUNDOFF: f64;
+
+        /// What rounding took from `self * other`, or zero where the type cannot tell.
+        fn product_error(self, other: Self) -> Self;
     }
 }
 
 impl Scalar for f64 {
-    const ROUNDOFF: f64 = f64::EPSILON / 2.0;
-
     #[inline(always)]
     fn of(value: f64) -> Self {
         value
@@ -35,6 +38,10 @@ impl Scalar for f64 {
     fn to_f64(self) -> f64 {
         self
     }
+}
+
+impl Rounding for f64 {
+    const ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
     #[inline(always)]
     fn product_error(self, other: Self) -> Self {
@@ -43,8 +50,6 @@ impl Scalar for f64 {
 }
 
 impl Scalar for fx128 {
-    const ROUNDOFF: f64 = f64::EPSILON * f64::EPSILON;
-
     #[inline(always)]
     fn of(value: f64) -> Self {
         Self::from(value)
@@ -53,6 +58,14 @@ impl Scalar for fx128 {
     #[inline(always)]
     fn to_f64(self) -> f64 {
         self.0
+    }
+}
+
+impl Rounding for fx128 {
+    const ROUNDOFF: f64 = f64::EPSILON * f64::EPSILON;
+
+    fn product_error(self, _other: Self) -> Self {
+        Self::of(0.0)
     }
 }
 

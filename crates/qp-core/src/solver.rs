@@ -18,7 +18,7 @@ impl<T: Scalar> Qp<'_, T> {
         self.solve_with(settings, &mut ())
     }
 
-    /// [`solve`](Self::solve), followed by an [`Observer`].
+    /// [`solve`](Self::solve), watched by an [`Observer`].
     ///
     /// # Errors
     ///
@@ -46,7 +46,7 @@ impl<T: Scalar> Qp<'_, T> {
 /// let mut solver = Solver::new(qp, Settings::default())?;
 /// for (q, x) in [(-1.0, 1.0), (-1.5, 1.5), (-3.0, 2.0)] {
 ///     solver.set_linear(&[q])?;
-///     approx::assert_abs_diff_eq!(solver.solve()?.as_optimal()?.x()[0], x, epsilon = 1e-9);
+///     assert!((solver.solve()?.as_optimal()?.x()[0] - x).abs() < 1e-9);
 /// }
 /// # Ok::<(), qp_core::Error>(())
 /// ```
@@ -104,7 +104,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.solve_with(&mut ())
     }
 
-    /// [`solve`](Self::solve), followed by an [`Observer`].
+    /// [`solve`](Self::solve), watched by an [`Observer`].
     ///
     /// # Errors
     ///
@@ -123,7 +123,7 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.finish_with(&mut ())
     }
 
-    /// [`finish`](Self::finish), followed by an [`Observer`].
+    /// [`finish`](Self::finish), watched by an [`Observer`].
     ///
     /// # Errors
     ///
@@ -207,6 +207,19 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.qp.set_sides(self.qp.variable_count(), self.qp.row_count(), lower, upper)
     }
 
+    /// Changes the sides of one block of rows. Blocks count from 0 in the order given.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such block, or as for [`set_row_sides`](Self::set_row_sides).
+    pub fn set_block_sides(&mut self, block: usize, lower: &[T], upper: &[T]) -> Result<(), Error> {
+        let rows = self.qp.layout.blocks.get(block).cloned().ok_or(Error::Unchangeable {
+            what: "the sides of a constraint block",
+            cause: "there is no block of that number",
+        })?;
+        self.qp.set_sides(self.qp.variable_count() + rows.start, rows.len(), lower, upper)
+    }
+
     /// Changes the values that P was given with, whole or as a triangle: column by column, each from the top down.
     /// A sparse matrix has a value for each stored entry, and a dense one for every entry.
     ///
@@ -218,8 +231,8 @@ impl<'a, T: Scalar> Solver<'a, T> {
         self.set_values(None, values)
     }
 
-    /// Changes the values of one block of rows, in the order of [`set_quadratic_values`](Self::set_quadratic_values).
-    /// Blocks count from 0 in the order given.
+    /// Changes the values of one block of rows: **column by column**, even if it was given by rows, as for
+    /// [`set_quadratic_values`](Self::set_quadratic_values). Blocks count from 0 in the order given.
     ///
     /// # Errors
     ///

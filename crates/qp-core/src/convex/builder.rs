@@ -43,7 +43,8 @@ impl<'a> ConvexProblemBuilder<'a> {
         Self { layout, objective: Convex::default(), pieces: Vec::new(), bounds: None, start: None }
     }
 
-    /// Sets the objective.
+    /// Sets the objective. To maximise a concave function, minimise its negative.
+    #[doc(alias = "minimize")]
     pub fn minimise(self, objective: impl Function + 'static) -> Self {
         Self { objective: objective.into_convex(), ..self }
     }
@@ -79,22 +80,20 @@ impl<'a> ConvexProblemBuilder<'a> {
     }
 
     /// Adds the block of rows Ax = b.
-    pub fn equalities(self, a: impl Into<Matrix<'a>>, b: impl Into<Vec<f64>>) -> Self {
-        let b = b.into();
-        self.ranges(a, b.clone(), b)
+    pub fn equalities(self, a: impl Into<Matrix<'a>>, b: impl AsRef<[f64]>) -> Self {
+        self.ranges(a, &b, &b)
     }
 
     /// Adds the block of rows Gx ≤ h.
-    pub fn inequalities(self, g: impl Into<Matrix<'a>>, h: impl Into<Vec<f64>>) -> Self {
-        let h = h.into();
-        self.ranges(g, vec![f64::NEG_INFINITY; h.len()], h)
+    pub fn inequalities(self, g: impl Into<Matrix<'a>>, h: impl AsRef<[f64]>) -> Self {
+        self.ranges(g, vec![f64::NEG_INFINITY; h.as_ref().len()], h)
     }
 
     /// Adds the block of rows lower ≤ Ax ≤ upper.
-    pub fn ranges(mut self, a: impl Into<Matrix<'a>>, lower: impl Into<Vec<f64>>, upper: impl Into<Vec<f64>>) -> Self {
+    pub fn ranges(mut self, a: impl Into<Matrix<'a>>, lower: impl AsRef<[f64]>, upper: impl AsRef<[f64]>) -> Self {
         let a = a.into();
         let height = a.shape().0;
-        self.pieces.push(Piece::Matrix(a, lower.into(), upper.into()));
+        self.pieces.push(Piece::Matrix(a, lower.as_ref().to_vec(), upper.as_ref().to_vec()));
         self.with_block(height)
     }
 
@@ -117,8 +116,8 @@ impl<'a> ConvexProblemBuilder<'a> {
     }
 
     /// Sets lower ≤ x ≤ upper.
-    pub fn bounds(self, lower: impl Into<Vec<f64>>, upper: impl Into<Vec<f64>>) -> Self {
-        Self { bounds: Some((lower.into(), upper.into())), ..self }
+    pub fn bounds(self, lower: impl AsRef<[f64]>, upper: impl AsRef<[f64]>) -> Self {
+        Self { bounds: Some((lower.as_ref().to_vec(), upper.as_ref().to_vec())), ..self }
     }
 
     /// Names the variables, for reports.
@@ -130,8 +129,8 @@ impl<'a> ConvexProblemBuilder<'a> {
     /// Sets the point from which a solve starts. It need not be feasible, but must be inside every function's domain.
     ///
     /// Ready functions need none. Without one, your own functions are first evaluated near the origin, within the bounds.
-    pub fn start(self, x: impl Into<Vec<f64>>) -> Self {
-        Self { start: Some(x.into()), ..self }
+    pub fn start(self, x: impl AsRef<[f64]>) -> Self {
+        Self { start: Some(x.as_ref().to_vec()), ..self }
     }
 
     /// Checks the pieces and joins them.

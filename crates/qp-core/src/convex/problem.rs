@@ -25,8 +25,8 @@ const SHOWN: usize = 8;
 /// let [x, y] = variables();
 /// let problem = ConvexProblem::builder(2).minimise(neg_ln(x) + 2.0 * neg_ln(y)).at_most(x + y, 3.0).build()?;
 /// let solution = problem.solve(&Settings::default())?.optimal()?;
-/// approx::assert_abs_diff_eq!(solution.x()[y], 2.0, epsilon = 1e-7);
-/// approx::assert_abs_diff_eq!(solution.row_multipliers()[0], 1.0, epsilon = 1e-7);
+/// assert!((solution.x()[y] - 2.0).abs() < 1e-7);
+/// assert!((solution.row_multipliers()[0] - 1.0).abs() < 1e-7);
 /// # Ok::<(), qp_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -53,8 +53,8 @@ impl<T: Scalar> Qp<'_, T> {
     /// let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
     /// let dual = qp.dual()?;
     /// let solution = dual.qp().solve(&Settings::default())?.optimal()?;
-    /// approx::assert_abs_diff_eq!(-solution.objective(), 1.0, epsilon = 1e-8);
-    /// approx::assert_abs_diff_eq!(dual.to_primal(&solution)?.x[0], 1.0, epsilon = 1e-8);
+    /// assert!((solution.objective() + 1.0).abs() < 1e-8);
+    /// assert!((dual.to_primal(&solution)?.x[0] - 1.0).abs() < 1e-8);
     /// # Ok::<(), qp_core::Error>(())
     /// ```
     pub fn dual(&self) -> Result<DualQp<T>, Error> {

@@ -15,7 +15,7 @@
 //! // Minimise ½‖x‖² with 2 − x₁ − x₂ ≤ 0, whose dual function is 2λ − λ².
 //! let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
 //! let bracket = qp.bracket(&[2.0, 0.0], &[0.5], &[0.0, 0.0], &Settings::default())?;
-//! approx::assert_abs_diff_eq!(bracket.lower(), 0.75, epsilon = 1e-12);
+//! assert!((bracket.lower() - 0.75).abs() < 1e-12);
 //! assert_eq!(bracket.upper(), 2.0);
 //! # Ok::<(), qp_core::Error>(())
 //! ```

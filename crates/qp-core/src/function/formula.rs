@@ -3,13 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-pub use num_dual::DualNum;
+use num_dual::HyperDual64;
 
-use super::{Function, Variable};
-
-/// The numbers with which a [`Formula`] computes. [`DualNum`] gives them `exp`, `ln`, `sqrt`, `powi` and the like. A
-/// plain number goes to the right of an operator: `x * 2.0`.
-pub type Number = num_dual::HyperDual64;
+use super::{Function, Number, Variable};
 
 type Body = dyn Fn(&[Number]) -> Number + Send + Sync;
 type Domain = dyn Fn(&[f64]) -> bool + Send + Sync;
@@ -22,7 +18,7 @@ type Domain = dyn Fn(&[f64]) -> bool + Send + Sync;
 /// # Example
 ///
 /// ```
-/// use qp_core::function::{DualNum, Formula, Function, variables};
+/// use qp_core::function::{Formula, Function, variables};
 ///
 /// let [x, y] = variables();
 /// let f = Formula::new([x, y], |[x, y]| x.powi(2) / y).domain(|v| v[1] > 0.0);
@@ -36,7 +32,7 @@ pub struct Formula {
 }
 
 impl Formula {
-    /// The function `body`, which gets the values of `variables` in their order.
+    /// The function `body`, which gets the values of `variables` in their order. A closure that uses data needs `move`.
     pub fn new<const N: usize>(
         variables: [Variable; N],
         body: impl Fn([Number; N]) -> Number + Send + Sync + 'static,
@@ -60,11 +56,11 @@ impl Formula {
     }
 
     /// The value, with its derivative along input `k` and its second derivative along inputs `k` and `l`.
-    fn differentiate(&self, inputs: &mut [Number], k: usize, l: usize) -> Number {
-        (inputs[k].eps1, inputs[l].eps2) = (1.0, 1.0);
+    fn differentiate(&self, inputs: &mut [Number], k: usize, l: usize) -> HyperDual64 {
+        (inputs[k].0.eps1, inputs[l].0.eps2) = (1.0, 1.0);
         let result = (self.body)(inputs);
-        (inputs[k].eps1, inputs[l].eps2) = (0.0, 0.0);
-        result
+        (inputs[k].0.eps1, inputs[l].0.eps2) = (0.0, 0.0);
+        result.0
     }
 }
 
@@ -78,7 +74,7 @@ impl Function for Formula {
     }
 
     fn value(&self, x: &[f64]) -> f64 {
-        (self.body)(&self.inputs(x)).re
+        (self.body)(&self.inputs(x)).value()
     }
 
     fn gradient(&self, x: &[f64], add: &mut dyn FnMut(usize, f64)) {

@@ -28,6 +28,8 @@ mod flaw;
 #[cfg(feature = "autodiff")]
 mod formula;
 mod joint;
+#[cfg(feature = "autodiff")]
+mod number;
 mod operators;
 mod ready;
 mod recession;
@@ -39,7 +41,9 @@ pub(crate) use arguments::Argument;
 pub use check::{DerivativeError, check_derivatives};
 pub use flaw::Flaw;
 #[cfg(feature = "autodiff")]
-pub use formula::{DualNum, Formula, Number};
+pub use formula::Formula;
+#[cfg(feature = "autodiff")]
+pub use number::Number;
 #[cfg(feature = "files")]
 pub(crate) use ready::form;
 pub use ready::{
@@ -115,7 +119,8 @@ pub trait Function: Send + Sync {
         for_each_pair(&distinct(self.variables()), add);
     }
 
-    /// The function as a sum of one term, to which others can be added. There is no need to override this.
+    /// The function as a sum of one term, to which others can be added. Functions of different types go into one list
+    /// this way. There is no need to override it.
     fn into_convex(self) -> Convex
     where
         Self: Sized + 'static,

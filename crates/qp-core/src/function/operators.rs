@@ -157,6 +157,12 @@ impl<F: Function + 'static> AddAssign<F> for Convex {
     }
 }
 
+impl AddAssign<f64> for Convex {
+    fn add_assign(&mut self, constant: f64) {
+        self.affine += constant;
+    }
+}
+
 impl<R: Into<Affine>> SubAssign<R> for Affine {
     fn sub_assign(&mut self, other: R) {
         self.add_scaled(-1.0, &other.into());

@@ -8,7 +8,7 @@ use super::iterate::Sizes;
 use super::newton::{Blocks, Newton};
 use super::{Iterate, Scaling};
 use crate::NewtonSystem;
-use crate::scalar::{Real, Scalar};
+use crate::scalar::{Real, Rounding, Scalar};
 use crate::vector::{peak, update, zeros};
 
 /// ρ and δ in natural units, for `f64`.

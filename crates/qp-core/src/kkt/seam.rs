@@ -27,7 +27,7 @@ pub enum Factored {
 /// H and J are the user's own, unscaled. Both diagonals are positive, so K has an LDLᵀ factorisation in any order.
 /// They span many magnitudes: a huge entry all but removes its variable or its row. Solves need not be exact, since
 /// the loop refines them when their residuals call for it.
-pub trait NewtonSystem<T: Scalar = f64>: Send {
+pub trait NewtonSystem<T: Scalar = f64>: Send + Sync {
     /// Factors K for these diagonals, of n and m entries.
     fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored;
 

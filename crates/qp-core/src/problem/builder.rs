@@ -11,6 +11,7 @@ use crate::vector::zeros;
 
 /// Builds a [`Qp`]. Nothing is checked until [`build`](Self::build).
 ///
+/// A vector is an array, a slice or a `Vec`, and a matrix is whatever converts into a [`Matrix`].
 /// A side or a bound may be infinite, and one of 1e20 or more in size counts as infinite.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -45,8 +46,8 @@ impl<'a, T: Scalar> QpBuilder<'a, T> {
     }
 
     /// Sets q.
-    pub fn linear(self, q: impl Into<Vec<T>>) -> Self {
-        Self { linear: Some(q.into()), ..self }
+    pub fn linear(self, q: impl AsRef<[T]>) -> Self {
+        Self { linear: Some(q.as_ref().to_vec()), ..self }
     }
 
     /// Sets c.
@@ -55,26 +56,24 @@ impl<'a, T: Scalar> QpBuilder<'a, T> {
     }
 
     /// Adds the block of rows Ax = b.
-    pub fn equalities(self, a: impl Into<Matrix<'a, T>>, b: impl Into<Vec<T>>) -> Self {
-        let b = b.into();
-        self.ranges(a, b.clone(), b)
+    pub fn equalities(self, a: impl Into<Matrix<'a, T>>, b: impl AsRef<[T]>) -> Self {
+        self.ranges(a, &b, &b)
     }
 
     /// Adds the block of rows Gx ≤ h.
-    pub fn inequalities(self, g: impl Into<Matrix<'a, T>>, h: impl Into<Vec<T>>) -> Self {
-        let h = h.into();
-        self.ranges(g, vec![T::of(f64::NEG_INFINITY); h.len()], h)
+    pub fn inequalities(self, g: impl Into<Matrix<'a, T>>, h: impl AsRef<[T]>) -> Self {
+        self.ranges(g, vec![T::of(f64::NEG_INFINITY); h.as_ref().len()], h)
     }
 
     /// Adds the block of rows lower ≤ Ax ≤ upper. A row with equal sides is an equality.
-    pub fn ranges(mut self, a: impl Into<Matrix<'a, T>>, lower: impl Into<Vec<T>>, upper: impl Into<Vec<T>>) -> Self {
-        self.blocks.push((a.into(), lower.into(), upper.into()));
+    pub fn ranges(mut self, a: impl Into<Matrix<'a, T>>, lower: impl AsRef<[T]>, upper: impl AsRef<[T]>) -> Self {
+        self.blocks.push((a.into(), lower.as_ref().to_vec(), upper.as_ref().to_vec()));
         self
     }
 
     /// Sets lower ≤ x ≤ upper.
-    pub fn bounds(self, lower: impl Into<Vec<T>>, upper: impl Into<Vec<T>>) -> Self {
-        Self { bounds: Some((lower.into(), upper.into())), ..self }
+    pub fn bounds(self, lower: impl AsRef<[T]>, upper: impl AsRef<[T]>) -> Self {
+        Self { bounds: Some((lower.as_ref().to_vec(), upper.as_ref().to_vec())), ..self }
     }
 
     /// Names the variables, for reports.
@@ -118,6 +117,8 @@ impl<'a, T: Scalar> QpBuilder<'a, T> {
         let mut rows = Rows { columns: n, blocks: Vec::with_capacity(blocks.len()) };
         for (k, (block, block_lower, block_upper)) in blocks.into_iter().enumerate() {
             let (first, height) = (layout.rows(), block.shape().0);
+            // An empty list of rows cannot say how long they would be.
+            let block = if block.shape() == (0, 0) { Matrix::zeros(0, n) } else { block };
             for sides in [&block_upper, &block_lower] {
                 Error::check_size(format_args!("the number of sides of constraint block {k}"), height, sides.len())?;
             }

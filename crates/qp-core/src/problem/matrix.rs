@@ -12,7 +12,10 @@ use super::validate::{self, Part};
 use crate::Error;
 use crate::scalar::Scalar;
 
-/// A matrix of a problem. Nested arrays and faer's dense and sparse matrices convert into it, by value or borrowed.
+/// A matrix of a problem.
+///
+/// Rows convert into it, as nested arrays or vectors, and are copied. If they differ in length, that is an error when
+/// the problem is built. [`faer`]'s dense and sparse matrices convert too, and a reference to one is borrowed.
 ///
 /// # Example
 ///
@@ -33,6 +36,9 @@ pub struct Matrix<'a, T: Scalar = f64> {
     storage: Storage<'a, T>,
     /// A triangle stands for a symmetric matrix. Whatever is stored in the other half is zero.
     pub(super) part: Part,
+    /// The first row whose length is not that of row 0, with its length. A conversion cannot fail, so the mistake
+    /// waits here until the problem is built.
+    ragged: Option<(usize, usize)>,
 }
 
 #[derive(Clone)]
@@ -45,7 +51,7 @@ enum Storage<'a, T: Scalar> {
 
 impl<'a, T: Scalar> Matrix<'a, T> {
     fn new(shape: (usize, usize), storage: Storage<'a, T>) -> Self {
-        Self { shape, storage, part: Part::Whole }
+        Self { shape, storage, part: Part::Whole, ragged: None }
     }
 
     fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
@@ -59,8 +65,8 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     }
 
     /// A square matrix with these numbers on its diagonal.
-    pub fn diagonal(values: impl Into<Vec<T>>) -> Self {
-        let values = values.into();
+    pub fn diagonal(values: impl AsRef<[T]>) -> Self {
+        let values = values.as_ref().to_vec();
         let n = values.len();
         Self::sparse(n, (0..=n).collect(), (0..n).collect(), values)
     }
@@ -71,11 +77,13 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     ///
     /// If the rows differ in length.
     pub fn from_rows(rows: &[impl AsRef<[T]>]) -> Result<Self, Error> {
-        let width = rows.first().map_or(0, |row| row.as_ref().len());
-        for (i, row) in rows.iter().enumerate() {
-            Error::check_size(format_args!("the length of row {i}"), width, row.as_ref().len())?;
-        }
-        Ok(Mat::from_fn(rows.len(), width, |i, j| rows[i].as_ref()[j]).into())
+        let matrix = Self::from(rows);
+        matrix.check_rows("the matrix").map(|()| matrix)
+    }
+
+    pub(super) fn check_rows(&self, name: impl fmt::Display) -> Result<(), Error> {
+        let Some((i, length)) = self.ragged else { return Ok(()) };
+        Error::check_size(format_args!("the length of row {i} of {name}"), self.shape.1, length)
     }
 
     /// A sparse matrix from `(row, column, value)` in any order. Repeats are summed, and zeros keep their place.
@@ -252,7 +260,40 @@ impl<T: Scalar> fmt::Debug for Matrix<'_, T> {
 
 impl<T: Scalar, const ROWS: usize, const COLUMNS: usize> From<[[T; COLUMNS]; ROWS]> for Matrix<'_, T> {
     fn from(rows: [[T; COLUMNS]; ROWS]) -> Self {
+        Self::from(&rows)
+    }
+}
+
+impl<T: Scalar, const ROWS: usize, const COLUMNS: usize> From<&[[T; COLUMNS]; ROWS]> for Matrix<'_, T> {
+    fn from(rows: &[[T; COLUMNS]; ROWS]) -> Self {
         Mat::from_fn(ROWS, COLUMNS, |i, j| rows[i][j]).into()
+    }
+}
+
+impl<T: Scalar, R: AsRef<[T]>> From<&[R]> for Matrix<'_, T> {
+    fn from(rows: &[R]) -> Self {
+        let width = rows.first().map_or(0, |row| row.as_ref().len());
+        let ragged = rows.iter().map(|row| row.as_ref().len()).enumerate().find(|&(_, length)| length != width);
+        let entry = |i: usize, j: usize| if ragged.is_none() { rows[i].as_ref()[j] } else { T::of(f64::NAN) };
+        Self { ragged, ..Mat::from_fn(rows.len(), width, entry).into() }
+    }
+}
+
+impl<T: Scalar, R: AsRef<[T]>> From<&Vec<R>> for Matrix<'_, T> {
+    fn from(rows: &Vec<R>) -> Self {
+        rows.as_slice().into()
+    }
+}
+
+impl<T: Scalar, R: AsRef<[T]>> From<Vec<R>> for Matrix<'_, T> {
+    fn from(rows: Vec<R>) -> Self {
+        rows.as_slice().into()
+    }
+}
+
+impl<T: Scalar, const ROWS: usize> From<[Vec<T>; ROWS]> for Matrix<'_, T> {
+    fn from(rows: [Vec<T>; ROWS]) -> Self {
+        rows.as_slice().into()
     }
 }
 
@@ -306,7 +347,7 @@ impl<'a, T: Scalar> From<&'a Matrix<'_, T>> for Matrix<'a, T> {
             }
             Storage::Structured(operator) => Storage::Structured(operator.clone()),
         };
-        Self { shape: matrix.shape, storage, part: matrix.part }
+        Self { shape: matrix.shape, storage, part: matrix.part, ragged: matrix.ragged }
     }
 }
 

@@ -17,8 +17,8 @@ use crate::scalar::Scalar;
 ///
 /// let qp = Qp::builder(2).quadratic([[1.0, 0.0], [0.0, 1.0]]).inequalities([[-1.0, -1.0]], [-2.0]).build()?;
 /// let solution = qp.solve(&Settings::default())?.optimal()?;
-/// approx::assert_abs_diff_eq!(solution.x(), [1.0, 1.0].as_slice(), epsilon = 1e-9);
-/// approx::assert_abs_diff_eq!(solution.row_multipliers()[0], 1.0, epsilon = 1e-9);
+/// assert!(solution.x().iter().all(|x| (x - 1.0).abs() < 1e-9));
+/// assert!((solution.row_multipliers()[0] - 1.0).abs() < 1e-9);
 /// # Ok::<(), qp_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]

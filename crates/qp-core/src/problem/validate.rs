@@ -52,6 +52,7 @@ pub(crate) fn matrix<T: Scalar>(
     matrix: &Matrix<'_, T>,
     shape: (usize, usize),
 ) -> Result<(), Error> {
+    matrix.check_rows(&name)?;
     Error::check_size(format_args!("the number of rows of {name}"), shape.0, matrix.shape().0)?;
     Error::check_size(format_args!("the number of columns of {name}"), shape.1, matrix.shape().1)?;
     let finite = |values: &[T]| values.iter().fold(true, |all, value| all & value.is_finite());

@@ -6,6 +6,7 @@ mod duality;
 mod families;
 mod functions;
 mod hock_schittkowski;
+mod interface;
 #[cfg(feature = "files")]
 mod mps;
 #[cfg(feature = "files")]

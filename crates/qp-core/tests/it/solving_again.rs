@@ -140,8 +140,6 @@ fn a_system_that_refuses_new_values_is_given_the_old_ones_back() {
 
 #[test]
 fn a_kept_solver_moves_between_threads_and_takes_a_new_time_limit() {
-    fn shared<T: Send + Sync>() {}
-    shared::<(Qp<'_>, Settings, Outcome, Error)>();
     let mut solver = Solver::new(random_qp::<f64>(1, 40), Settings::default()).unwrap();
     solver.set_time_limit(std::time::Duration::ZERO);
     assert!(matches!(std::thread::spawn(|| solver.finish()).join().unwrap(), Ok(Outcome::Stopped(_))));

@@ -1,0 +1,171 @@
+//! The numbers of a formula. They wrap num-dual's, so that no type of that crate is part of this one's interface.
+
+use std::cmp::Ordering;
+use std::iter::{Product, Sum};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+
+use num_dual::{DualNum, HyperDual64};
+
+/// A number inside a [`Formula`](super::Formula), which carries its own derivatives.
+///
+/// It has the arithmetic of `f64`, with a plain number on either side of an operator, and the functions below under
+/// the same names. Comparisons are of the values alone.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Number(pub(super) HyperDual64);
+
+macro_rules! functions {
+    ($($name:ident: $meaning:literal),* $(,)?) => {$(
+        #[doc = $meaning]
+        #[must_use]
+        pub fn $name(self) -> Self {
+            Self(self.0.$name())
+        }
+    )*};
+}
+
+impl Number {
+    /// The value without its derivatives. Whatever is computed from it counts as a constant.
+    pub fn value(self) -> f64 {
+        self.0.re
+    }
+
+    /// xⁿ.
+    #[must_use]
+    pub fn powi(self, n: i32) -> Self {
+        Self(self.0.powi(n))
+    }
+
+    /// xᵖ.
+    #[must_use]
+    pub fn powf(self, p: f64) -> Self {
+        Self(self.0.powf(p))
+    }
+
+    /// |x|. It has no derivative at 0, so the rest of the formula must smooth it there, as |x|³ does.
+    #[must_use]
+    pub fn abs(self) -> Self {
+        if self < 0.0 { -self } else { self }
+    }
+
+    functions! {
+        recip: "1/x.",
+        sqrt: "The square root.",
+        cbrt: "The cube root.",
+        exp: "eˣ.",
+        exp2: "2ˣ.",
+        exp_m1: "eˣ − 1, accurate near 0.",
+        ln: "The natural logarithm.",
+        ln_1p: "ln(1 + x), accurate near 0.",
+        log2: "The logarithm to base 2.",
+        log10: "The logarithm to base 10.",
+        sin: "The sine.",
+        cos: "The cosine.",
+        tan: "The tangent.",
+        asin: "The inverse sine.",
+        acos: "The inverse cosine.",
+        atan: "The inverse tangent.",
+        sinh: "The hyperbolic sine.",
+        cosh: "The hyperbolic cosine.",
+        tanh: "The hyperbolic tangent.",
+        asinh: "The inverse hyperbolic sine.",
+        acosh: "The inverse hyperbolic cosine.",
+        atanh: "The inverse hyperbolic tangent.",
+    }
+}
+
+impl From<f64> for Number {
+    /// A constant.
+    fn from(value: f64) -> Self {
+        Self(value.into())
+    }
+}
+
+impl PartialEq<f64> for Number {
+    fn eq(&self, other: &f64) -> bool {
+        self.value() == *other
+    }
+}
+
+impl PartialOrd<f64> for Number {
+    fn partial_cmp(&self, other: &f64) -> Option<Ordering> {
+        self.value().partial_cmp(other)
+    }
+}
+
+impl Neg for Number {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl Neg for &Number {
+    type Output = Number;
+
+    fn neg(self) -> Number {
+        -*self
+    }
+}
+
+/// An operator between two types, each by value or by reference: iterators over slices yield references.
+macro_rules! between {
+    ($operator:ident::$method:ident, |$a:ident: $left:ty, $b:ident: $right:ty| $result:expr) => {
+        between!(@one $operator::$method, $left, $right, |$a, $b| Number($result));
+        between!(@one $operator::$method, $left, &$right, |a, b| a.$method(*b));
+        between!(@one $operator::$method, &$left, $right, |a, b| (*a).$method(b));
+        between!(@one $operator::$method, &$left, &$right, |a, b| (*a).$method(*b));
+    };
+    (@one $operator:ident::$method:ident, $left:ty, $right:ty, |$a:ident, $b:ident| $result:expr) => {
+        impl $operator<$right> for $left {
+            type Output = Number;
+
+            fn $method(self, $b: $right) -> Number {
+                let $a = self;
+                $result
+            }
+        }
+    };
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident, $assign:ident::$assign_method:ident;)*) => {$(
+        between!($operator::$method, |a: Number, b: Number| a.0.$method(b.0));
+        between!($operator::$method, |a: Number, b: f64| a.0.$method(b));
+        between!($operator::$method, |a: f64, b: Number| HyperDual64::from(a).$method(b.0));
+
+        impl<R> $assign<R> for Number
+        where
+            Self: $operator<R, Output = Self>,
+        {
+            fn $assign_method(&mut self, other: R) {
+                *self = (*self).$method(other);
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add::add, AddAssign::add_assign;
+    Sub::sub, SubAssign::sub_assign;
+    Mul::mul, MulAssign::mul_assign;
+    Div::div, DivAssign::div_assign;
+}
+
+impl<R> Sum<R> for Number
+where
+    Self: Add<R, Output = Self>,
+{
+    fn sum<I: Iterator<Item = R>>(terms: I) -> Self {
+        terms.fold(Self::from(0.0), Add::add)
+    }
+}
+
+impl<R> Product<R> for Number
+where
+    Self: Mul<R, Output = Self>,
+{
+    fn product<I: Iterator<Item = R>>(factors: I) -> Self {
+        factors.fold(Self::from(1.0), Mul::mul)
+    }
+}
