@@ -33,5 +33,9 @@ mod outcomes {}
 mod qp {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/training.md")]
+mod training {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}

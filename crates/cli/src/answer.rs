@@ -1,7 +1,7 @@
 //! The answer to a problem file as JSON, in the sense of the file's own objective.
 
 use qp_core::mps::{Model, Sense};
-use qp_core::{Certificate, Infeasibility, Outcome, Place, Side, Solution, StopReason, Unboundedness};
+use qp_core::{Certificate, Condition, Infeasibility, Outcome, Place, Side, Solution, StopReason, Unboundedness};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -95,7 +95,7 @@ pub fn optimality(certificate: &Certificate, sense: Sense) -> Value {
     let residuals = certificate.residuals().map(|(condition, residual)| {
         let worst_at = residual.place().map(|place| certificate.describe(place));
         let entry = json!({ "absolute": residual.absolute(), "relative": residual.relative(), "worst_at": worst_at });
-        (condition.to_string().replace(' ', "_"), entry)
+        (key(condition), entry)
     });
     json!({
         "holds": certificate.holds(),
@@ -106,6 +106,14 @@ pub fn optimality(certificate: &Certificate, sense: Sense) -> Value {
         "curvature_allowance": certificate.curvature_allowance(),
         "residuals": residuals.collect::<Map<_, _>>(),
     })
+}
+
+fn key(condition: Condition) -> String {
+    match condition {
+        Condition::Complementarity => "complementarity".into(),
+        Condition::Gap => "gap".into(),
+        other => other.to_string().replace(' ', "_"),
+    }
 }
 
 pub fn infeasibility(proof: &Infeasibility) -> Value {

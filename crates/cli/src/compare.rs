@@ -123,7 +123,7 @@ fn as_json(comparison: &Comparison, seconds: f64) -> Object<'_> {
     let mut answer = json!({
         "status": status,
         "objective": comparison.gap().primal(),
-        "dual_objective": comparison.gap().dual(),
+        "dual_value": comparison.gap().dual(),
         "gap": comparison.gap().relative(),
         "distance": comparison.distance(),
         "allowed_distance": comparison.allowed_distance(),

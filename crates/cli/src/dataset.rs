@@ -77,7 +77,7 @@ impl DataFile {
         self.reading(|| {
             let data = if self.is_csv(model.feature_names().is_some()) {
                 let csv = model.csv()?.decimal(self.decimal());
-                let Some(label) = &self.label else { return Ok(csv.read_features(File::open(&self.path)?)?) };
+                let Some(label) = &self.label else { return Ok(csv.open_features(&self.path)?) };
                 csv.label(label).open(&self.path)?
             } else {
                 self.libsvm(*model.kernel() == Kernel::Precomputed)?

@@ -41,7 +41,7 @@ enum RoadName {
 #[command(next_help_heading = "Problem")]
 pub struct ProblemOptions {
     /// The price of slack; `inf` is the hard margin [default: 1]
-    #[arg(short = 'c', value_name = "C", group = "margin", allow_negative_numbers = true)]
+    #[arg(short = 'c', short_alias = 'C', value_name = "C", group = "margin", allow_negative_numbers = true)]
     c: Option<f64>,
 
     /// Limit the total slack instead of pricing it
@@ -85,7 +85,7 @@ pub struct ProblemOptions {
     pub tol: f64,
 
     /// Memory for kernel values and their factor
-    #[arg(long, value_name = "MB", default_value = "1024", help_heading = "Training")]
+    #[arg(long, value_name = "MIB", default_value = "1024", help_heading = "Training")]
     cache_size: usize,
 }
 

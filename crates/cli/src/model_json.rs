@@ -92,11 +92,11 @@ pub fn of_machine<'a>(model: &Model, machine: &'a Machine) -> Object<'a> {
     let mut answer = json!({
         "status": status(machine.stop()),
         "objective": machine.gap().primal(),
-        "dual_objective": machine.gap().dual(),
+        "dual_value": machine.gap().dual(),
         "gap": machine.gap().relative(),
         "c": machine.c(),
         "bias": machine.bias(),
-        "bias_interval": [machine.bias_interval().low(), machine.bias_interval().high()],
+        "bias_interval": [machine.bias_interval().lower(), machine.bias_interval().upper()],
         "support_vectors": machine.support().len(),
         "road": machine.road(),
         "iterations": machine.iterations(),

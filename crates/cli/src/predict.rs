@@ -14,9 +14,6 @@ use crate::model_json::status;
 use crate::train::{check_destination, list};
 use crate::{options, output};
 
-/// With more labels than this, no terminal or reader has room for the confusion table.
-const TABULATED: usize = 40;
-
 /// Predict with a saved model, and score it where the rows have labels
 #[derive(clap::Args, Debug)]
 pub struct Predict {
@@ -85,7 +82,7 @@ impl Predict {
             };
         let shown = if self.decision_values { model.machines().len() } else { 0 };
         let header = ["prediction".to_owned()].into_iter().chain(model.machines()[..shown].iter().map(pair));
-        let rows = predictions.labels().iter().zip(predictions.decisions());
+        let rows = predictions.labels().iter().zip(predictions.decision_values());
         let rows = rows.map(|(label, values)| {
             [cell(&label)].into_iter().chain(values[..shown].iter().map(f64::to_string)).collect()
         });
@@ -116,7 +113,7 @@ impl Predict {
         answer["predictions"] = json!(Vec::from_iter(predictions.labels().iter()));
         (answer["model_status"], answer["model_gap"]) = (status(model.stop()), json!(model.gap().relative()));
         if self.decision_values {
-            answer["decision_values"] = json!(Vec::from_iter(predictions.decisions()));
+            answer["decision_values"] = json!(Vec::from_iter(predictions.decision_values()));
         }
         answer
     }
@@ -148,31 +145,9 @@ impl Score {
     }
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let table = match self {
-            Self::Classes(table) => table,
-            Self::Numbers(errors) => {
-                writeln!(out, "mean squared error   {:.6e}", errors.mean_squared())?;
-                writeln!(out, "mean absolute error  {:.6e}", errors.mean_absolute())?;
-                writeln!(out, "largest error        {:.6e}", errors.largest())?;
-                return writeln!(out, "R²                   {:.6}", errors.r_squared());
-            }
-        };
-        writeln!(out, "accuracy {:.2}% ({} of {})", 100.0 * table.accuracy(), table.correct(), table.total())?;
-        if table.labels().len() > TABULATED {
-            return Ok(());
+        match self {
+            Self::Classes(table) => writeln!(out, "{table}"),
+            Self::Numbers(errors) => writeln!(out, "{errors}"),
         }
-        let names = Vec::from_iter(table.labels().iter().map(|label| label.to_string().escape_debug().to_string()));
-        let corner = "actual \\ predicted";
-        let margin = names.iter().map(|name| name.chars().count()).fold(corner.len(), usize::max);
-        let digits = |predicted| (0..names.len()).map(|actual| table.count(actual, predicted).to_string().len()).max();
-        let widths =
-            Vec::from_iter(names.iter().enumerate().map(|(k, name)| name.chars().count().max(digits(k).unwrap_or(1))));
-        write!(out, "\n{corner:<margin$}")?;
-        names.iter().zip(&widths).try_for_each(|(name, width)| write!(out, "  {name:>width$}"))?;
-        for (actual, name) in names.iter().enumerate() {
-            write!(out, "\n{name:<margin$}")?;
-            widths.iter().enumerate().try_for_each(|(k, width)| write!(out, "  {:>width$}", table.count(actual, k)))?;
-        }
-        writeln!(out)
     }
 }

@@ -129,7 +129,7 @@ pub fn summarise(out: &mut impl Write, outcome: &Outcome, seconds: f64) -> io::R
             line("primal value", format!("{:.10e}", gap.primal()))?;
             line("dual value", format!("{:.10e}", gap.dual()))?;
             line("relative gap", format!("{:.1e}", gap.relative()))?;
-            let [low, high] = [biases.low(), biases.high()].map(|end| format!("{end:.6}"));
+            let [low, high] = [biases.lower(), biases.upper()].map(|end| format!("{end:.6}"));
             let interval = if low == high { String::new() } else { format!(", the middle of [{low}, {high}]") };
             line("bias", format!("{:.6}{interval}", machine.bias()))?;
             if let (None, Some(c)) = (model.task().c(), machine.c()) {

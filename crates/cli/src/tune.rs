@@ -148,7 +148,7 @@ fn cell_json(cell: &Validation) -> Value {
         name: value,
         "folds": Vec::from_iter(cell.fold_losses().into_iter().map(|loss| measure(cell, loss).1)),
         "status": model_json::status(cell.stop()),
-        "gap": cell.widest_gap(),
+        "gap": cell.gap().relative(),
     })
 }
 
@@ -179,7 +179,7 @@ fn tabulate(out: &mut impl Write, search: &Search, seconds: f64) -> io::Result<(
         None => writeln!(
             out,
             "every model is certified; the widest gap is {:.1e}",
-            cells.iter().map(Validation::widest_gap).fold(0.0, f64::max)
+            cells.iter().map(|cell| cell.gap().relative()).fold(0.0, f64::max)
         )?,
     }
     search

@@ -4,13 +4,13 @@
 //! the data alone. It is called optimal only when the two meet, to a relative 1e-8 by default.
 //!
 //! ```
-//! use svm::{Dataset, Features, Kernel, Label, Scaling, Svc};
+//! use svm::{Dataset, Features, Kernel, Scaling, Svc};
 //!
 //! let rows = [[4.5, 120.0], [5.0, 150.0], [8.0, 40.0], [9.5, 60.0]];
 //! let data = Dataset::from_rows(rows, ["pear", "pear", "plum", "plum"])?;
 //! let model = Svc::soft_margin(10.0).kernel(Kernel::rbf(0.5)).scaling(Scaling::Standard).fit(&data)?;
 //! assert!(model.gap().is_within(1e-8));
-//! assert_eq!(model.predict(&Features::from_rows([[9.0, 50.0]])?)?.label(0), Label::from("plum"));
+//! assert_eq!(model.predict(&Features::from_rows([[9.0, 50.0]])?)?.label(0), "plum");
 //! # Ok::<(), svm::Error>(())
 //! ```
 //!
@@ -32,9 +32,11 @@
 //! | feature | gives | default |
 //! |---|---|---|
 //! | `files` | the readers of LIBSVM text and CSV, plain or gzip | yes |
-//! | `serde` | model files | yes |
+//! | `serde` | model files, and the traits of serde 1 for the parts of a model | yes |
 //! | `threads` | more than one thread, through rayon | yes |
 //! | `plot` | `plot`: pictures as SVG | no |
+//!
+//! [`qp_core`] is re-exported without its features `autodiff` and `files`. To use those, depend on it too.
 
 mod compare;
 mod control;

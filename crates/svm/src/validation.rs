@@ -122,9 +122,14 @@ impl Validation {
         self.folds.iter().map(|fold| fold.loss / fold.weight).collect()
     }
 
-    /// The widest relative gap of any model.
-    pub fn widest_gap(&self) -> f64 {
-        self.folds.iter().map(|fold| fold.gap.relative()).fold(0.0, f64::max)
+    /// The share of rows that were given their own class: 1 less the loss. A regression has none.
+    pub fn accuracy(&self) -> Option<f64> {
+        matches!(self.task, Task::Classification(_)).then(|| 1.0 - self.loss())
+    }
+
+    /// The widest gap of any model.
+    pub fn gap(&self) -> Gap {
+        self.folds.iter().map(|fold| fold.gap).fold(self.folds[0].gap, Gap::wider)
     }
 
     /// Why some model is not certified. `None` means that all are.

@@ -138,9 +138,9 @@ impl fmt::Display for Comparison {
             line(&format!("weight {}{more}", j + 1), &|side| number(side.weights()[j]))?;
         }
         line("bias", &|side| number(side.bias()))?;
-        if sides.iter().any(|side| number(side.bias_interval().low()) != number(side.bias_interval().high())) {
-            line("  optimal from", &|side| number(side.bias_interval().low()))?;
-            line("  to", &|side| number(side.bias_interval().high()))?;
+        if sides.iter().any(|side| number(side.bias_interval().lower()) != number(side.bias_interval().upper())) {
+            line("  optimal from", &|side| number(side.bias_interval().lower()))?;
+            line("  to", &|side| number(side.bias_interval().upper()))?;
         }
         if sides[0].width().is_some() {
             line("width of the margin", &|side| side.width().map_or_else(String::new, number))?;

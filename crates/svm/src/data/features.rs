@@ -19,7 +19,7 @@ const DENSE_FROM: f64 = 0.5;
 /// assert_eq!(dense.row(0).dot(&[1.0, 1.0, 1.0]), sparse.row(0).dot(&[1.0, 1.0, 1.0]));
 /// # Ok::<(), svm::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Features {
     rows: usize,
     columns: usize,
@@ -27,6 +27,15 @@ pub struct Features {
     values: Vec<f64>,
     /// `None` when every entry is stored.
     pattern: Option<Pattern>,
+    /// Whether the rows were given whole. Pairs leave out zeros, so the last feature that they name means nothing.
+    given_whole: bool,
+}
+
+impl PartialEq for Features {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rows, self.columns, &self.values, &self.pattern)
+            == (other.rows, other.columns, &other.values, &other.pattern)
+    }
 }
 
 /// Row `i` holds the entries `starts[i]..starts[i + 1]`, by rising column.
@@ -48,7 +57,7 @@ impl Features {
         Error::unless_length("values", rows.saturating_mul(columns), values.len())?;
         match values.iter().position(|value| !value.is_finite()) {
             Some(k) => Err(Error::Row { row: k / columns, cause: not_finite(k % columns, values[k]) }),
-            None => Ok(Self { rows, columns, values, pattern: None }),
+            None => Ok(Self { rows, columns, values, pattern: None, given_whole: true }),
         }
     }
 
@@ -124,6 +133,17 @@ impl Features {
         (0..self.rows).map(|i| self.row(i))
     }
 
+    /// The length of the rows, if there are any and they were given whole.
+    pub(crate) fn stated_width(&self) -> Option<usize> {
+        (self.given_whole && self.rows > 0).then_some(self.columns)
+    }
+
+    /// The same matrix, as read from a table that has a cell for every entry.
+    #[cfg(feature = "files")]
+    pub(super) fn given_whole(self) -> Self {
+        Self { given_whole: true, ..self }
+    }
+
     /// What a copy of so many typical rows takes.
     pub(crate) fn bytes_of(&self, rows: usize) -> usize {
         let entry = size_of::<f64>() + if self.pattern.is_some() { size_of::<u32>() } else { 0 };
@@ -152,7 +172,7 @@ impl Features {
                 pattern.starts.push(values.len());
             }
         }
-        Self { rows: rows.len(), columns: self.columns, values, pattern }
+        Self { rows: rows.len(), values, pattern, ..*self }
     }
 
     /// [`select`](Self::select), with dense rows copied by several threads.
@@ -167,7 +187,7 @@ impl Features {
                 .zip(rows)
                 .for_each(|(copy, &i)| copy.copy_from_slice(self.row(i).values));
         });
-        Self { rows: rows.len(), columns: self.columns, values, pattern: None }
+        Self { rows: rows.len(), values, pattern: None, ..*self }
     }
 
     /// The sum of the given rows, each times its weight.
@@ -234,7 +254,7 @@ impl SparseBuilder {
     /// The matrix, with at least `columns` features.
     pub(crate) fn finish(self, columns: usize) -> Result<Features> {
         let (rows, columns) = (self.pattern.starts.len() - 1, columns.max(self.width));
-        let sparse = Features { rows, columns, values: self.values, pattern: Some(self.pattern) };
+        let sparse = Features { rows, columns, values: self.values, pattern: Some(self.pattern), given_whole: false };
         if sparse.stored() as f64 >= DENSE_FROM * rows as f64 * columns as f64 { sparse.to_dense() } else { Ok(sparse) }
     }
 }

@@ -26,6 +26,14 @@ impl Label {
         }
     }
 
+    /// The label as text, unless it is a number.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Number(_) => None,
+            Self::Text(text) => Some(text),
+        }
+    }
+
     /// For a message, where text must not pass for its words or move the cursor.
     pub(crate) fn quoted(&self) -> String {
         match self {
@@ -60,6 +68,18 @@ impl PartialEq for Label {
 }
 
 impl Eq for Label {}
+
+impl PartialEq<&str> for Label {
+    fn eq(&self, other: &&str) -> bool {
+        self.text() == Some(other)
+    }
+}
+
+impl PartialEq<f64> for Label {
+    fn eq(&self, other: &f64) -> bool {
+        self.number() == Some(*other)
+    }
+}
 
 impl Hash for Label {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -203,9 +223,21 @@ macro_rules! labels_from {
                 Self(Store::$many(labels.into_iter().map($convert).collect()))
             }
         }
+
+        impl<'a, 'b> FromIterator<&'b $source> for Labels {
+            fn from_iter<I: IntoIterator<Item = &'b $source>>(labels: I) -> Self {
+                labels.into_iter().cloned().collect()
+            }
+        }
     )*};
 }
 
 labels_from!(Number, Numbers, f64::from; f64, f32, i8, i16, i32, u8, u16, u32, bool);
 labels_from!(Number, Numbers, |label| label as f64; i64, u64, usize);
-labels_from!(Text, Text, String::from; String, &'a String, &'a str);
+labels_from!(Text, Text, String::from; String, &'a str);
+
+impl From<&String> for Label {
+    fn from(label: &String) -> Self {
+        Self::Text(label.clone())
+    }
+}

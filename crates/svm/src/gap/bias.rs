@@ -19,12 +19,12 @@ impl Interval {
     }
 
     /// The lower end.
-    pub fn low(&self) -> f64 {
+    pub fn lower(&self) -> f64 {
         self.low
     }
 
     /// The upper end.
-    pub fn high(&self) -> f64 {
+    pub fn upper(&self) -> f64 {
         self.high
     }
 

@@ -79,6 +79,11 @@ impl Gap {
         }
     }
 
+    /// Whichever has the larger relative gap.
+    pub(crate) fn wider(self, other: Self) -> Self {
+        if other.relative() > self.relative() { other } else { self }
+    }
+
     /// Whether the relative gap is at most `tolerance`.
     pub fn is_within(&self, tolerance: f64) -> bool {
         self.relative() <= tolerance

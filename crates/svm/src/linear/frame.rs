@@ -43,7 +43,7 @@ pub(crate) fn origin(features: &Features) -> Option<Vec<f64>> {
 
 /// Makes a plane that was found for x − `origin` a plane for x.
 pub(crate) fn move_back(plane: &mut Plane, biases: &mut Interval, origin: &[f64]) {
-    let reach = (biases.high() - biases.low()) / 2.0;
+    let reach = (biases.upper() - biases.lower()) / 2.0;
     plane.origin = origin.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();
     let bias = plane.bias();
     if plane.origin.iter().map(|&(j, o)| (o * plane.weights[j]).abs()).sum::<f64>() <= HARMLESS_CANCELLATION {

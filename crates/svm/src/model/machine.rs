@@ -101,7 +101,7 @@ impl Machine {
     }
 
     pub(crate) fn is_finite(&self) -> bool {
-        let biases = [self.bias(), self.bias_interval.low(), self.bias_interval.high()];
+        let biases = [self.bias(), self.bias_interval.lower(), self.bias_interval.upper()];
         let weights = self.plane.iter().flat_map(Plane::weights);
         biases.iter().chain(&self.coefficients).chain(weights).all(|number| number.is_finite())
     }

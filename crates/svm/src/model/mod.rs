@@ -25,13 +25,13 @@ pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = Option<[usize; 2]>> 
 /// # Example
 ///
 /// ```
-/// use svm::{Dataset, Features, Kernel, Label, Svc};
+/// use svm::{Dataset, Features, Kernel, Svc};
 ///
 /// let data = Dataset::from_rows([[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]], ["a", "a", "b", "b", "c", "c"])?;
 /// let model = Svc::soft_margin(10.0).kernel(Kernel::rbf(0.2)).fit(&data)?;
 /// assert_eq!(model.machines().len(), 3);
 /// assert!(model.gap().is_within(1e-8));
-/// assert_eq!(model.predict(&Features::from_rows([[4.4]])?)?.label(0), Label::from("b"));
+/// assert_eq!(model.predict(&Features::from_rows([[4.4]])?)?.label(0), "b");
 /// # Ok::<(), svm::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -103,8 +103,7 @@ impl Model {
 
     /// The widest gap of any machine.
     pub fn gap(&self) -> Gap {
-        let gaps = self.machines.iter().map(Machine::gap);
-        gaps.fold(self.machines[0].gap, |widest, gap| if gap.relative() > widest.relative() { gap } else { widest })
+        self.machines.iter().map(Machine::gap).fold(self.machines[0].gap, Gap::wider)
     }
 
     /// Why some machine's gap is not within the tolerance. `None` means that the model is certified.

@@ -26,17 +26,21 @@ impl Predictions {
     }
 
     /// For each row, f(x) of each of [`Model::machines`].
-    pub fn decisions(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+    pub fn decision_values(&self) -> impl ExactSizeIterator<Item = &[f64]> {
         self.decisions.chunks_exact(self.machines)
     }
 }
 
 impl Model {
-    /// The class, or the number, of each row. Features that a row lacks are 0. A tied vote goes to the lowest label.
+    /// The class, or the number, of each row. A tied vote goes to the lowest label.
+    ///
+    /// Features are taken by their places, not by their names: read a CSV file through `Model::csv`, which puts them in
+    /// the order of training. Rows that were given as pairs, as in LIBSVM text, may have fewer features or more.
     ///
     /// # Errors
     ///
-    /// A row is so large that its decision value overflows, or a precomputed kernel has the wrong number of columns.
+    /// Rows that were given whole do not have the [`feature_count`](Self::feature_count) of training, a precomputed
+    /// kernel has the wrong number of columns, or a row is so large that its decision value overflows.
     pub fn predict(&self, features: &Features) -> Result<Labels> {
         Ok(self.evaluate(features, 1)?.labels)
     }
@@ -46,7 +50,11 @@ impl Model {
     /// # Errors
     ///
     /// As for [`predict`](Self::predict).
+    #[doc(alias = "decision_function")]
     pub fn evaluate(&self, features: &Features, threads: usize) -> Result<Predictions> {
+        if let Some(found) = features.stated_width().filter(|_| self.kernel != Kernel::Precomputed) {
+            Error::unless_length("features in a row, as in training", self.feature_count(), found)?;
+        }
         let features = match &self.scaler {
             Some(scaler) => Cow::Owned(scaler.apply(features)?),
             None => Cow::Borrowed(features),

@@ -1,10 +1,14 @@
 //! How predictions compare with the truth.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use crate::{Error, Label, Labels, Result};
 
-/// How often each class was taken for each other.
+/// With more labels than this, no terminal or reader has room for the confusion table.
+const TABULATED: usize = 40;
+
+/// How often each class was taken for each other. It prints as the accuracy and, for up to 40 classes, a table.
 ///
 /// # Example
 ///
@@ -26,9 +30,13 @@ impl Confusion {
     ///
     /// # Errors
     ///
-    /// The two differ in length.
+    /// The two differ in length, or one is numbers and the other text.
     pub fn new(actual: &Labels, predicted: &Labels) -> Result<Self> {
         Error::unless_length("predictions", actual.len(), predicted.len())?;
+        let [expected, found] = [actual, predicted].map(|labels| labels.numbers().map_or("text", |_| "numbers"));
+        if expected != found && !actual.is_empty() {
+            return Err(Error::parameter("like the true labels, the predictions", expected, found));
+        }
         let mut labels = [actual.distinct(), predicted.distinct()].concat();
         labels.sort_unstable();
         labels.dedup();
@@ -66,7 +74,29 @@ impl Confusion {
     }
 }
 
-/// The errors of a regression.
+impl fmt::Display for Confusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "accuracy {:.2}% ({} of {})", 100.0 * self.accuracy(), self.correct(), self.total())?;
+        if self.labels.len() > TABULATED {
+            return Ok(());
+        }
+        let names = Vec::from_iter(self.labels.iter().map(|label| label.to_string().escape_debug().to_string()));
+        let corner = "actual \\ predicted";
+        let margin = names.iter().map(|name| name.chars().count()).fold(corner.len(), usize::max);
+        let digits = |predicted| (0..names.len()).map(|actual| self.count(actual, predicted).to_string().len()).max();
+        let widths =
+            Vec::from_iter(names.iter().enumerate().map(|(k, name)| name.chars().count().max(digits(k).unwrap_or(1))));
+        write!(f, "\n\n{corner:<margin$}")?;
+        names.iter().zip(&widths).try_for_each(|(name, width)| write!(f, "  {name:>width$}"))?;
+        for (actual, name) in names.iter().enumerate() {
+            write!(f, "\n{name:<margin$}")?;
+            widths.iter().enumerate().try_for_each(|(k, width)| write!(f, "  {:>width$}", self.count(actual, k)))?;
+        }
+        Ok(())
+    }
+}
+
+/// The errors of a regression. It prints as a line for each.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RegressionErrors {
     mean_squared: f64,
@@ -113,5 +143,14 @@ impl RegressionErrors {
     /// R²: 1 less the mean squared error over the variance of the truth.
     pub fn r_squared(&self) -> f64 {
         1.0 - self.mean_squared / self.variance
+    }
+}
+
+impl fmt::Display for RegressionErrors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "mean squared error   {:.6e}", self.mean_squared)?;
+        writeln!(f, "mean absolute error  {:.6e}", self.mean_absolute)?;
+        writeln!(f, "largest error        {:.6e}", self.largest)?;
+        write!(f, "R²                   {:.6}", self.r_squared())
     }
 }

@@ -69,7 +69,7 @@ impl<'a> Boundary<'a> {
             kernel => (kernel.to_string(), CURVE_CELLS),
         };
         let samples = Samples::new(&points.window, cells, |corners| {
-            Ok(model.evaluate(&Features::from_rows(corners)?, 1)?.decisions().map(|values| values[0]).collect())
+            Ok(model.evaluate(&Features::from_rows(corners)?, 1)?.decision_values().map(|values| values[0]).collect())
         })?;
         Ok(Self { points, alpha, title, samples, level: model.task().level(model.gap().primal()) })
     }

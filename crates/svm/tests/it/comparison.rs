@@ -44,13 +44,6 @@ fn the_forms_are_plain_qps_with_opposite_optima() {
 }
 
 #[test]
-fn what_a_user_holds_can_be_sent_and_shared() {
-    fn assert_shareable<T: Send + Sync>() {}
-    assert_shareable::<(Dataset, Trainer, svm::Model, svm::Outcome, Error, svm::Search, svm::Predictions)>();
-    assert_shareable::<(svm::Problem, svm::Program, svm::Answer, svm::Comparison)>();
-}
-
-#[test]
 fn a_comparison_that_cannot_be_made_is_an_error() {
     let rbf = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
     assert!(matches!(rbf.compare(&waves(30, 2, 3, 7)), Err(Error::ManyClasses { count: 3, .. })));

@@ -119,3 +119,20 @@ fn prediction_finds_its_columns_in_any_order_with_or_without_labels() {
     let message = csv.read_features("weight,kind\n2,7\n".as_bytes()).unwrap_err().to_string();
     assert!(message.contains("no column is named \"length\""), "{message}");
 }
+
+#[test]
+fn a_number_is_a_name_only_in_a_header() {
+    let read = |text: &str| Csv::labelled("3").read(text.as_bytes());
+    for text in ["0,0,1\n1,0,1\n3,7,2\n4,1,2\n", "a;b;kind\n0,5;0,5;1\n3;7;2\n4;1;2\n"] {
+        let message = read(text).unwrap_err().to_string();
+        assert!(message.starts_with("\"3\" is a value in the data and names no column"), "{message}");
+    }
+    assert_eq!(read("Harvest, 2024\n1,2,3\n4,5,pear\n").unwrap().labels().label(0), "pear");
+}
+
+#[test]
+fn a_column_too_many_is_refused_in_prediction() {
+    let model = Svc::soft_margin(1.0).fit(&read(CLEAN)).unwrap();
+    let message = model.predict(read("id,length,weight,kind\n1,0,0,pear\n").features()).unwrap_err().to_string();
+    assert_eq!(message, "expected 2 features in a row, as in training, found 3");
+}

@@ -85,7 +85,7 @@ fn precomputed_and_custom_kernels_give_the_built_in_model() {
     let (data, test, kernel) = (waves(150, 2, 3, 6), waves(20, 2, 3, 7), Kernel::rbf(3.0));
     let decisions = |kernel: Kernel, data: &Dataset, test: &Features| {
         let model = Svc::soft_margin(5.0).kernel(kernel).fit(data).unwrap();
-        Vec::from_iter(model.evaluate(test, 2).unwrap().decisions().flatten().copied())
+        Vec::from_iter(model.evaluate(test, 2).unwrap().decision_values().flatten().copied())
     };
     let expected = decisions(kernel.clone(), &data, test.features());
 
@@ -247,12 +247,17 @@ fn each_pair_of_many_classes_is_certified_and_votes() {
 }
 
 #[test]
-fn test_rows_may_have_fewer_or_more_features() {
+fn only_rows_of_pairs_may_have_fewer_or_more_features() {
     let model = Svc::soft_margin(1.0).kernel(Kernel::rbf(0.5)).fit(&waves(50, 3, 2, 14)).unwrap();
     let bias = model.machines()[0].bias();
     let score = |row: &[f64]| {
-        model.evaluate(&Features::from_rows([row]).unwrap(), 1).unwrap().decisions().next().unwrap()[0] - bias
+        let pairs = Features::from_sparse_rows(row.len(), [row.iter().copied().enumerate()]).unwrap();
+        model.evaluate(&pairs, 1).unwrap().decision_values().next().unwrap()[0] - bias
     };
+    for width in [2, 4] {
+        let error = model.predict(&Features::from_rows([vec![0.5; width]]).unwrap()).unwrap_err();
+        assert_eq!(error.to_string(), format!("expected 3 features in a row, as in training, found {width}"));
+    }
     assert_relative_eq!(score(&[0.2, 0.7]), score(&[0.2, 0.7, 0.0]), max_relative = 1e-12);
     // As in LIBSVM, a feature that training never saw still adds to every distance.
     assert_relative_eq!(score(&[0.2, 0.7, 0.0, 2.0]), (-2.0_f64).exp() * score(&[0.2, 0.7]), max_relative = 1e-12);

@@ -84,8 +84,8 @@ fn four_points_leave_the_bias_an_interval() {
     for answer in answers(&four_points(), Margin::Soft(0.01)) {
         assert_answer(&answer, 0.03595, &[0.09], -0.27, &[0.01; 4]);
         assert_eq!(answer.alpha(), [0.01; 4]);
-        assert_abs_diff_eq!(answer.bias_interval().low(), -1.0, epsilon = 1e-12);
-        assert_abs_diff_eq!(answer.bias_interval().high(), 0.46, epsilon = 1e-12);
+        assert_abs_diff_eq!(answer.bias_interval().lower(), -1.0, epsilon = 1e-12);
+        assert_abs_diff_eq!(answer.bias_interval().upper(), 0.46, epsilon = 1e-12);
     }
 }
 

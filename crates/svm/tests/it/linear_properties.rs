@@ -77,12 +77,12 @@ fn problems() -> Vec<(Cloud, Margin)> {
 fn assert_is(answer: &Answer, objective: f64, w: &[f64], [low, high]: [f64; 2]) {
     assert_relative_eq!(answer.gap().primal(), objective, max_relative = 1e-8);
     assert_abs_diff_eq!(answer.weights(), w, epsilon = 1e-7);
-    assert_relative_eq!(answer.bias_interval().low(), low, epsilon = 1e-7, max_relative = 1e-7);
-    assert_relative_eq!(answer.bias_interval().high(), high, epsilon = 1e-7, max_relative = 1e-7);
+    assert_relative_eq!(answer.bias_interval().lower(), low, epsilon = 1e-7, max_relative = 1e-7);
+    assert_relative_eq!(answer.bias_interval().upper(), high, epsilon = 1e-7, max_relative = 1e-7);
 }
 
 fn ends(answer: &Answer) -> [f64; 2] {
-    [answer.bias_interval().low(), answer.bias_interval().high()]
+    [answer.bias_interval().lower(), answer.bias_interval().upper()]
 }
 
 #[track_caller]

@@ -8,6 +8,7 @@ mod extremes;
 #[cfg(all(feature = "files", feature = "serde"))]
 mod fuzz;
 mod generic_dual;
+mod interface;
 mod judge;
 mod kernels;
 #[cfg(feature = "files")]

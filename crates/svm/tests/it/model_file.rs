@@ -56,10 +56,9 @@ fn every_kind_of_model_comes_back_to_the_bit() {
         stopped.model().unwrap().clone(),
         small(),
     ] {
-        assert_eq!(
-            round_trip(&model).evaluate(numbers.features(), 1).unwrap(),
-            model.evaluate(numbers.features(), 1).unwrap()
-        );
+        let rows = numbers.features().iter().map(|row| row.entries().take(model.feature_count()));
+        let rows = Features::from_sparse_rows(model.feature_count(), rows).unwrap();
+        assert_eq!(round_trip(&model).evaluate(&rows, 1).unwrap(), model.evaluate(&rows, 1).unwrap());
     }
 }
 

@@ -16,7 +16,7 @@ fn targets_inside_one_tube_need_no_support_vectors() {
         let machine = &model.machines()[0];
         assert!(machine.support().is_empty() && machine.plane().is_none_or(|plane| plane.weights() == [0.0]));
         assert_relative_eq!(
-            [machine.bias_interval().low(), machine.bias_interval().high()][..],
+            [machine.bias_interval().lower(), machine.bias_interval().upper()][..],
             [2.05, 2.25][..],
             epsilon = 1e-12
         );

@@ -35,7 +35,7 @@ fn a_scaled_model_does_not_depend_on_units_or_storage() {
         let decisions = |features: &Features| {
             let trainer = Svc::soft_margin(1.0).kernel(kernel.clone()).scaling(Scaling::Standard);
             let model = trainer.fit(&Dataset::new(features.clone(), labels()).unwrap()).unwrap();
-            Vec::from_iter(model.evaluate(features, 1).unwrap().decisions().flatten().copied())
+            Vec::from_iter(model.evaluate(features, 1).unwrap().decision_values().flatten().copied())
         };
         assert_relative_eq!(decisions(&moved)[..], decisions(data.features())[..], epsilon = 1e-6);
         assert_relative_eq!(decisions(&sparse)[..], decisions(data.features())[..], epsilon = 1e-6);
@@ -125,7 +125,7 @@ fn a_search_equals_separate_trainings_that_never_see_their_test_rows() {
             1.0 - Confusion::new(test.labels(), &predicted).unwrap().accuracy()
         });
         assert_relative_eq!(cell.fold_losses()[..], Vec::from_iter(losses)[..], epsilon = 1e-12);
-        assert!(cell.stop().is_none() && cell.widest_gap() <= 1e-8 && cell.loss() >= search.best().unwrap().loss());
+        assert!(cell.stop().is_none() && cell.gap().is_within(1e-8) && cell.loss() >= search.best().unwrap().loss());
     }
 }
 

@@ -28,6 +28,8 @@ pub(super) struct Header {
     pub end: usize,
     /// The columns of each name in lower case.
     columns: HashMap<String, Vec<usize>>,
+    /// Whether the row above has as many cells, and a number among them.
+    follows_data: bool,
 }
 
 pub(super) fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
@@ -52,7 +54,7 @@ impl Header {
         }
         let (mut best, mut record) = (None::<(_, Self)>, StringRecord::new());
         for separator in SEPARATORS {
-            let (mut reader, mut start) = (reader(text, separator), 0);
+            let (mut reader, mut start, mut data_width) = (reader(text, separator), 0, None);
             for _ in 0..PREAMBLE {
                 let is_too_late = matches!(&best, Some(((true, _, Reverse(first), _), _)) if start > *first);
                 if is_too_late || !reader.read_record(&mut record).unwrap_or(false) {
@@ -60,7 +62,8 @@ impl Header {
                 }
                 check_columns(record.len())?;
                 memory::ensure(BYTES_PER_NAME * record.len(), format_args!("a header of {} columns", record.len()))?;
-                let header = Self::new(&record, separator, reader.position().byte() as usize);
+                let header = Self::new(&record, separator, reader.position().byte() as usize, data_width);
+                data_width = header.names.iter().any(|name| is_number(name)).then_some(record.len());
                 let named = header.names.iter().filter(|name| !name.is_empty()).count();
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
                 let is_complete = found == wanted.len() && named >= width;
@@ -77,14 +80,20 @@ impl Header {
         }
         let Some(((is_complete, .., 1..), header)) = best else { return Err(Error::Empty) };
         wanted.iter().try_for_each(|name| header.require(name).map(drop))?;
+        // A column's number, given for its name, is soon found in some cell. The rows above it are no titles.
+        if let Some(name) = wanted.first().filter(|_| header.follows_data && wanted.iter().all(|name| is_number(name)))
+        {
+            let advice = "columns are chosen by their names, in a header above the rows";
+            return Err(Error::Table(format!("{} is a value in the data and names no column; {advice}", quote(name))));
+        }
         if is_complete { Ok(header) } else { Err(Error::Table("the header names no column for a feature".into())) }
     }
 
-    fn new(record: &StringRecord, separator: u8, end: usize) -> Self {
+    fn new(record: &StringRecord, separator: u8, end: usize, data_width: Option<usize>) -> Self {
         let names = Vec::from_iter(record.iter().map(|name| clean(name).to_owned()));
         let mut columns = HashMap::<_, Vec<_>>::new();
         names.iter().enumerate().for_each(|(column, name)| columns.entry(fold(name)).or_default().push(column));
-        Self { separator, names, end, columns }
+        Self { separator, names, end, columns, follows_data: data_width == Some(record.len()) }
     }
 
     /// The column of that name. Letter case counts only where it tells two columns apart.
@@ -113,6 +122,10 @@ impl Header {
 
 fn check_columns(count: usize) -> Result<()> {
     limits::check(count, CSV_COLUMNS, "columns")
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.trim().replace(',', ".").parse::<f64>().is_ok()
 }
 
 fn fold(name: &str) -> String {

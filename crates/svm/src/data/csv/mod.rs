@@ -119,6 +119,15 @@ impl Csv {
         if let Some(weights) = weights { data.with_weights(weights) } else { Ok(data) }
     }
 
+    /// Reads a file of rows to predict, as [`read_features`](Self::read_features) does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn open_features(&self, path: impl AsRef<Path>) -> Result<(Features, Option<Labels>)> {
+        self.read_features(limits::open(path.as_ref(), limits::CSV_BYTES, NAME)?)
+    }
+
     /// Reads rows to predict, and their labels if that column is there and is not empty throughout.
     ///
     /// # Errors
@@ -174,7 +183,7 @@ impl Csv {
         }
         let names = layout.features.iter().map(|&column| header.names[column].clone()).collect();
         Ok(Table {
-            features: features.finish(layout.features.len())?,
+            features: features.finish(layout.features.len())?.given_whole(),
             names,
             labels,
             weights: layout.weight.map(|_| weights),
