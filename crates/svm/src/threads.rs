@@ -53,19 +53,37 @@ pub(crate) fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// One value for each row. Fresh memory is slow to touch, so the threads share that too.
-pub(crate) fn fill<T: Clone + Default + Send>(
+pub(crate) fn fill<T: Send>(threads: usize, rows: usize, value: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+    match threads.min(rows / BLOCK) {
+        #[cfg(feature = "threads")]
+        2.. => {
+            use rayon::prelude::*;
+            (0..rows).into_par_iter().with_min_len(BLOCK).map(value).collect()
+        }
+        _ => (0..rows).map(value).collect(),
+    }
+}
+
+/// Does `work` on each block of `values`, with its rows.
+pub(crate) fn each_block<T: Send>(
     threads: usize,
-    rows: usize,
-    value: impl Fn(usize) -> T + Sync,
+    values: &mut [f64],
+    work: impl Fn(&mut [f64], Range<usize>) -> T + Sync + Send,
 ) -> Vec<T> {
-    let mut values = vec![T::default(); rows];
-    map(threads, values.chunks_mut(BLOCK).zip(blocks(rows)), |(values, rows)| {
-        values.iter_mut().zip(rows).for_each(|(slot, i)| *slot = value(i));
-    });
-    values
+    let rows = blocks(values.len());
+    map(threads, values.chunks_mut(BLOCK).zip(rows), |(values, rows)| work(values, rows))
 }
 
 /// The rows that are `wanted`, in order.
 pub(crate) fn filter(threads: usize, rows: usize, wanted: impl Fn(usize) -> bool + Sync) -> Vec<usize> {
-    map(threads, blocks(rows), |rows| Vec::from_iter(rows.filter(|&i| wanted(i)))).concat()
+    let kept = |rows: Range<usize>| {
+        // Every row is written and the unwanted overwritten, since no branch could be predicted.
+        let (mut kept, mut count) = (vec![0; rows.len()], 0);
+        for i in rows {
+            kept[count] = i;
+            count += usize::from(wanted(i));
+        }
+        kept[..count].to_vec()
+    };
+    map(threads, blocks(rows), kept).concat()
 }

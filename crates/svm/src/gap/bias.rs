@@ -1,5 +1,6 @@
 //! The biases that are best for a given w.
 
+use crate::threads;
 use crate::two_class::TwoClass;
 
 /// Sums of weights that differ by less than this share of the total are equal but for rounding.
@@ -38,15 +39,15 @@ impl Interval {
 ///
 /// Row i's term has its kink at b = yᵢ − scoreᵢ. Left of all kinks the slope is minus the positive class's weight,
 /// and each kink raises it by sᵢ.
-pub(crate) fn best_bias(problem: &TwoClass, scores: &[f64]) -> Interval {
-    let kinks = problem.signs.iter().zip(scores).map(|(y, score)| y - score);
+pub(crate) fn best_bias(problem: &TwoClass, scores: &[f64], threads: usize) -> Interval {
+    let mut kinks = threads::fill(threads, problem.len(), |i| problem.signs[i] - scores[i]);
     let Some(weights) = problem.weights else {
-        let (mut kinks, positives) = (Vec::from_iter(kinks), problem.signs.iter().filter(|&&y| y > 0.0).count());
+        let positives = problem.signs.iter().filter(|&&y| y > 0.0).count();
         let (below, &mut high, _) = kinks.select_nth_unstable_by(positives, f64::total_cmp);
         return Interval::new(below.iter().copied().fold(f64::MIN, f64::max), high);
     };
     let descent = problem.signs.iter().zip(weights).filter(|row| *row.0 > 0.0).map(|row| row.1).sum();
-    flat_bottom(kinks.zip(weights.iter().copied()), descent)
+    flat_bottom(kinks.into_iter().zip(weights.iter().copied()), descent)
 }
 
 /// The minimisers of a convex broken line that starts with the slope `-descent`, given its `(place, rise)` kinks.

@@ -80,8 +80,8 @@ impl Combination {
 
 /// w·xᵢ for each row.
 pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Vec<f64> {
-    let mut scores = vec![0.0; features.rows()];
-    threads::map(threads, scores.chunks_mut(BLOCK).zip(threads::blocks(features.rows())), |(scores, rows)| {
+    let mut scores = threads::fill(threads, features.rows(), |_| 0.0);
+    threads::each_block(threads, &mut scores, |scores, rows| {
         vectorised(
             #[inline(always)]
             || scores.iter_mut().zip(rows).for_each(|(score, i)| *score = features.row(i).dot(weights)),
@@ -106,8 +106,7 @@ pub(crate) fn total_slack(problem: &TwoClass, scores: &[f64], bias: f64, threads
 /// Clips α to its box at the price `c`. Returns what each class must be multiplied by for Σαᵢyᵢ = 0, the negative
 /// class first, and Σα after that.
 pub(crate) fn make_feasible(problem: &TwoClass, alpha: &mut [f64], c: f64, threads: usize) -> ([f64; 2], f64) {
-    let blocks = alpha.chunks_mut(BLOCK).zip(threads::blocks(problem.len()));
-    let sums = threads::map(threads, blocks, |(alpha, rows)| {
+    let sums = threads::each_block(threads, alpha, |alpha, rows| {
         alpha.iter_mut().zip(rows).fold([0.0; 2], |[negative, positive], (alpha, i)| {
             *alpha = alpha.max(0.0).min(problem.cap(i, c));
             let share = *alpha * problem.signs[i].max(0.0);
@@ -129,7 +128,7 @@ pub(crate) fn certify(
     threads: usize,
 ) -> Certified {
     let mut scores = scores(problem.features, &weights, threads);
-    let (biases, least_margin) = place(problem, margin, &mut weights, &mut scores);
+    let (biases, least_margin) = place(problem, margin, &mut weights, &mut scores, threads);
     let (bias, norm_squared) = (biases.middle(), dot(&weights, &weights));
 
     let limit = margin.price();
@@ -185,16 +184,25 @@ pub(crate) fn certify(
 }
 
 /// Gives w the length that the form asks for. Returns its best biases, and the least yᵢf(xᵢ) if there is no slack.
-fn place(problem: &TwoClass, margin: Margin, weights: &mut [f64], scores: &mut [f64]) -> (Interval, f64) {
+fn place(
+    problem: &TwoClass,
+    margin: Margin,
+    weights: &mut [f64],
+    scores: &mut [f64],
+    threads: usize,
+) -> (Interval, f64) {
     if matches!(margin, Margin::Soft(_) | Margin::Budget(_)) {
-        return (best_bias(problem, scores), 0.0);
+        return (best_bias(problem, scores, threads), 0.0);
     }
     let (below, above) = facing_scores(problem, scores);
     let half_width = (above - below) / 2.0;
     let length = if margin == Margin::Hard { half_width } else { dot(weights, weights).sqrt() };
     if length.is_nan() || length <= 0.0 {
         // With w = 0, only b = 0 keeps the largest margin's objective from being negative.
-        return (if margin == Margin::Hard { best_bias(problem, scores) } else { Interval::new(0.0, 0.0) }, 0.0);
+        return (
+            if margin == Margin::Hard { best_bias(problem, scores, threads) } else { Interval::new(0.0, 0.0) },
+            0.0,
+        );
     }
     weights.iter_mut().chain(scores).for_each(|entry| *entry /= length);
     let bias = -below.midpoint(above) / length;

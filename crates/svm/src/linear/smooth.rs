@@ -63,7 +63,7 @@ impl<'a> Smoothed<'a> {
     pub(super) fn new(z: &'a Tall<'a>, pulls: &'a [f64], plane: Vec<f64>, threads: usize) -> Result<Self> {
         let order = plane.len();
         memory::ensure(memory::doubles(2 * order, order), format_args!("a Newton system of order {order}"))?;
-        let zeros = || vec![0.0; pulls.len()];
+        let zeros = || threads::fill(threads, pulls.len(), |_| 0.0);
         let (levels, pending, rates, force) = (zeros(), zeros(), zeros(), vec![0.0; plane.len()]);
         let (gram, cap, stiffness, band, moved, factored) = (Gram::new(z)?, f64::INFINITY, 1.0, 0.0, 0.0, false);
         Ok(Self {
@@ -100,7 +100,9 @@ impl<'a> Smoothed<'a> {
     /// w, and each row's margin, when every row has this one centre.
     pub(super) fn into_margins(mut self, centre: f64) -> (Vec<f64>, Vec<f64>) {
         let softness = self.stiffness.recip();
-        self.levels.iter_mut().for_each(|level| *level = 1.0 - (*level - centre) * softness);
+        threads::each_block(self.threads, &mut self.levels, |levels, _| {
+            levels.iter_mut().for_each(|level| *level = 1.0 - (*level - centre) * softness);
+        });
         self.plane.pop();
         (self.plane, self.levels)
     }
@@ -161,10 +163,12 @@ impl<'a> Smoothed<'a> {
 
     fn factor(&mut self) -> Option<()> {
         if self.moved >= self.band.max(1.0) {
-            let cap = self.cap;
-            for ((pending, &level), pull) in self.pending.iter_mut().zip(&self.levels).zip(self.pulls) {
-                *pending = inside(level, cap) * pull.abs();
-            }
+            let (cap, levels, pulls) = (self.cap, &self.levels, self.pulls);
+            threads::each_block(self.threads, &mut self.pending, |pending, rows| {
+                for ((pending, &level), pull) in pending.iter_mut().zip(&levels[rows.clone()]).zip(&pulls[rows]) {
+                    *pending = inside(level, cap) * pull.abs();
+                }
+            });
             self.gram.clear();
         }
         if self.moved > 0.0 {

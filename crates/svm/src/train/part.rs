@@ -12,7 +12,7 @@ use crate::gap::{Proof, Separator, Verdict};
 use crate::kernel::{Gram, KernelMatrix};
 use crate::linear::{self, frame};
 use crate::two_class::TwoClass;
-use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task, memory, vector};
+use crate::{Features, Form, Kernel, Machine, Plane, Result, Road, StopReason, Task, memory, threads, vector};
 
 /// Up to this order a factorisation takes milliseconds, and no other road is worth its slower convergence.
 const ALWAYS_FACTORED: f64 = 1000.0;
@@ -138,7 +138,7 @@ impl Part<'_> {
         &self,
         Separator { plane, alpha, biases, c, gap, iterations, stop }: Separator,
     ) -> Machine {
-        let (support, coefficients) = self.support(alpha.iter().zip(&self.targets).map(|(alpha, sign)| alpha * sign));
+        let (support, coefficients) = self.support(|k| alpha[k] * self.targets[k]);
         let (classes, c, road) = (self.classes, Some(c).filter(|c| c.is_finite()), Road::InteriorPoint);
         Machine {
             classes,
@@ -167,7 +167,7 @@ impl Part<'_> {
     fn machine(&self, task: Task, verdict: Verdict, w: Option<&[f64]>, beta: &[f64]) -> Machine {
         let Verdict { scale, biases, gap } = verdict;
         let plane = w.map(|w| Plane::new(w.iter().map(|entry| scale * entry).collect(), biases.middle()));
-        let (support, coefficients) = self.support(beta.iter().map(|beta| scale * beta));
+        let (support, coefficients) = self.support(|k| scale * beta[k]);
         let (classes, c, road) = (self.classes, task.c().filter(|c| c.is_finite()), Road::InteriorPoint);
         Machine {
             classes,
@@ -216,8 +216,12 @@ impl Part<'_> {
         }
     }
 
-    fn support(&self, beta: impl Iterator<Item = f64>) -> (Vec<usize>, Vec<f64>) {
-        self.rows.iter().copied().zip(beta).filter(|term| term.1 != 0.0).unzip()
+    /// The data's rows whose `beta` is not 0, and its values there.
+    fn support(&self, beta: impl Fn(usize) -> f64 + Sync) -> (Vec<usize>, Vec<f64>) {
+        let mut support = threads::filter(self.control.threads, self.rows.len(), |k| beta(k) != 0.0);
+        let coefficients = threads::fill(self.control.threads, support.len(), |k| beta(support[k]));
+        support.iter_mut().for_each(|k| *k = self.rows[*k]);
+        (support, coefficients)
     }
 
     /// A proof on this part's rows as one on all the data's.

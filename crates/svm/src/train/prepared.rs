@@ -9,6 +9,7 @@ use crate::gap::proofs::{CANCELLED, Claim, Proof};
 use crate::kernel::Gram;
 use crate::{
     Dataset, Error, Features, Kernel, Label, Machine, Model, Result, Scaler, Scaling, Task, limits, memory, model,
+    threads,
 };
 
 /// Vectors with an entry for each feature that a linear training holds at once, and with one for each row that any does.
@@ -64,8 +65,8 @@ impl<'a> Prepared<'a> {
         bytes: usize,
         control: Control<'p>,
     ) -> Result<Part<'p>> {
-        let (rows, targets) = self.groups.rows(classes, self.data)?;
-        let weights = rows.iter().map(|&i| self.weights[i]).collect();
+        let (rows, targets) = self.groups.rows(classes, self.data, control.threads)?;
+        let weights = threads::fill(control.threads, rows.len(), |k| self.weights[rows[k]]);
         Ok(Part { gram, classes, rows, targets, weights, bytes, control })
     }
 
@@ -167,7 +168,7 @@ impl Groups {
     }
 
     /// One machine's rows, in rising order, and their signs or targets.
-    pub fn rows(&self, classes: Option<[usize; 2]>, data: &Dataset) -> Result<(Vec<usize>, Vec<f64>)> {
+    pub fn rows(&self, classes: Option<[usize; 2]>, data: &Dataset, threads: usize) -> Result<(Vec<usize>, Vec<f64>)> {
         let Some([low, high]) = classes else {
             let targets = data.labels().targets()?;
             return Ok(self.members[0].iter().map(|&i| (i, targets[i])).unzip());
@@ -176,9 +177,11 @@ impl Groups {
         for (class, sign) in [(low, -1), (high, 1)] {
             self.members[class].iter().for_each(|&i| signs[i] = sign);
         }
-        let mut rows = Vec::with_capacity(self.members[low].len() + self.members[high].len());
-        rows.extend((0..signs.len()).filter(|&i| signs[i] != 0));
-        let signs = rows.iter().map(|&i| f64::from(signs[i])).collect();
+        let rows = match self.members[low].len() + self.members[high].len() == data.len() {
+            true => threads::fill(threads, data.len(), |i| i),
+            false => threads::filter(threads, data.len(), |i| signs[i] != 0),
+        };
+        let signs = threads::fill(threads, rows.len(), |k| f64::from(signs[rows[k]]));
         Ok((rows, signs))
     }
 }
