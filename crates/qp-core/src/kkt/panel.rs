@@ -2,6 +2,8 @@
 //!
 //! Narrow panels are worked in chunks, and the large products of wide ones go to faer.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 
@@ -61,6 +63,13 @@ impl<T: Scalar> Pivots<T> {
         let inverse = sign / size;
         (self.values[j], self.inverses[j]) = (sign * size, inverse);
         inverse
+    }
+
+    /// Takes over the pivots that `other` accepted in these `columns`.
+    pub fn adopt(&mut self, other: &mut Self, columns: Range<usize>) {
+        self.values[columns.clone()].copy_from_slice(&other.values[columns.clone()]);
+        self.inverses[columns.clone()].copy_from_slice(&other.inverses[columns]);
+        self.repaired |= std::mem::take(&mut other.repaired);
     }
 
     /// The verdict on the pivots since the last one.

@@ -5,7 +5,7 @@ use faer::Par;
 /// Multiplications in a whole factorisation from which threads repay their start.
 const WORTH_A_POOL: f64 = 2e8;
 /// Multiplications in one product from which sharing it repays the wake-up.
-pub(super) const WORTH_SHARING: usize = 1 << 20;
+const WORTH_SHARING: usize = 1 << 20;
 /// Starting more than this would take longer than any work that they could share.
 const MOST_THREADS: usize = if cfg!(feature = "threads") { 256 } else { 1 };
 
@@ -59,6 +59,11 @@ impl Workers {
     pub fn for_each_piece<T: Send>(&self, items: &mut [T], size: usize, task: impl Fn(usize, &mut [T]) + Sync) {
         self.run_if(items.len() > size, |par| split(items, size.max(1), 0, par.degree(), &task));
     }
+}
+
+/// Gives `task` each item, side by side if this is inside [`Workers::run`] with threads.
+pub(super) fn each<T: Send>(items: &mut [T], task: impl Fn(&mut T) + Sync) {
+    split(items, 1, 0, items.len().max(1), &|_, item| task(&mut item[0]));
 }
 
 fn split<T: Send>(

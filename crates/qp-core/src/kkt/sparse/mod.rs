@@ -4,8 +4,10 @@
 //! parts: *thin* columns, worked through flat lists of addresses, and then *supernodes*, worked as dense panels.
 
 mod compressed;
+mod desk;
 mod numeric;
 mod ordering;
+mod stretches;
 mod supernodes;
 mod symbolic;
 mod tree;
@@ -28,7 +30,6 @@ pub(super) struct Sparse<T> {
     jacobian: Compressed<T>,
     symbolic: Symbolic,
     numeric: Numeric<T>,
-    workers: Workers,
     settings: Settings,
 }
 
@@ -46,9 +47,8 @@ impl<T: Scalar> Sparse<T> {
             diagonal: zeros(n),
             upper,
             jacobian,
-            numeric: Numeric::new(&symbolic, workers.count()),
+            numeric: Numeric::new(&symbolic, workers),
             symbolic,
-            workers,
             settings: settings.clone(),
         };
         system.read_diagonal(qp);
@@ -68,7 +68,7 @@ impl<T: Scalar> NewtonSystem<T> for Sparse<T> {
     fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
         let Self { symbolic, numeric, .. } = self;
         numeric.assemble(symbolic, [&self.upper.values, &self.jacobian.values], &self.diagonal, dx, dz);
-        self.workers.run(|par| numeric.factor(symbolic, par))
+        numeric.factor(symbolic)
     }
 
     fn solve(&mut self, rhs: &mut [T]) {
@@ -97,5 +97,37 @@ impl<T: Scalar> NewtonSystem<T> for Sparse<T> {
             *self = Self::new(qp, &self.settings)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Matrix;
+
+    #[test]
+    fn stretches_give_the_factor_of_one_thread() {
+        // A cube of grid points, whose tree branches above supernodes.
+        let (side, n) = (11, 11 * 11 * 11);
+        let ties = (0..n).flat_map(|i| [1, side, side * side].map(|step| (i, i + step, -1.0)));
+        let p = Vec::from_iter(ties.filter(|tie| tie.1 < n).chain((0..n).map(|i| (i, i, 6.0))));
+        let qp = Qp::builder(n).quadratic_upper(Matrix::from_triplets(n, n, &p).unwrap()).build().unwrap();
+        let solve = |threads: usize| {
+            let mut system = Sparse::new(&qp, &Settings::default()).unwrap();
+            system.numeric = Numeric::new(&system.symbolic, Workers::new(threads));
+            assert_eq!(stretches::Plan::new(&system.symbolic, threads).stretches.len() > 1, threads > 1);
+            for spoilt in (0..n).step_by(400) {
+                let dx = Vec::from_iter((0..n).map(|i| if i == spoilt { -1e-3 } else { 1.0 }));
+                assert_ne!(system.factor(&dx, &[]), Factored::Sound, "{threads} threads, pivot {spoilt}");
+            }
+            assert_eq!(system.factor(&vec![0.1; n], &[]), Factored::Sound);
+            let mut x = Vec::from_iter((0..n).map(|i| (i as f64).sin()));
+            system.solve(&mut x);
+            x
+        };
+        let alone = solve(1);
+        for threads in [2, 3, 7, 40] {
+            assert!(solve(threads).iter().zip(&alone).all(|(a, b)| (a - b).abs() < 1e-12), "{threads} threads");
+        }
     }
 }

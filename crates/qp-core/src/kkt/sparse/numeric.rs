@@ -2,40 +2,39 @@
 
 use faer::Par;
 
+use super::desk::Desk;
+use super::stretches::Plan;
 use super::supernodes::THIN;
-use super::symbolic::{Supernode, Symbolic};
-use super::updates::Updates;
+use super::symbolic::Symbolic;
 use crate::kkt::Factored;
-use crate::kkt::panel::{self, Pivots};
+use crate::kkt::workers::{Workers, each, join};
 use crate::scalar::{Real, Scalar};
-use crate::vector::{update_inline, vectorised, zeros};
+use crate::vector::{update, zeros};
 
 pub(super) struct Numeric<T> {
     values: Vec<T>,
-    pivots: Pivots<T>,
-    updates: Updates<T>,
-    scratch: Vec<T>,
-    /// A right-hand side in the factor's order, and its part in one supernode. While factoring, the pivots' masses.
-    x: Vec<T>,
-    local: Vec<T>,
+    /// Its vectors are the whole system's. On one thread it has every supernode.
+    trunk: Desk<T>,
+    stretches: Vec<Desk<T>>,
+    workers: Workers,
 }
 
 impl<T: Scalar> Numeric<T> {
-    pub fn new(symbolic: &Symbolic, threads: usize) -> Self {
+    pub fn new(symbolic: &Symbolic, workers: Workers) -> Self {
+        let Plan { stretches, trunk } = Plan::new(symbolic, workers.count());
         Self {
             values: zeros(symbolic.values),
-            pivots: Pivots::new(symbolic.ranks.len()),
-            updates: Updates::new(symbolic, threads),
-            scratch: zeros(symbolic.most(|node| panel::scratch_len(node.width))),
-            x: zeros(symbolic.ranks.len()),
-            local: zeros(symbolic.most(|node| node.height)),
+            trunk: Desk::new(symbolic, trunk, workers.count()),
+            stretches: stretches.into_iter().map(|nodes| Desk::new(symbolic, nodes, 1)).collect(),
+            workers,
         }
     }
 
     /// Lays out K: `edges` holds its entries off the diagonal, in the order that was analysed.
     pub fn assemble(&mut self, symbolic: &Symbolic, edges: [&[T]; 2], hessian_diagonal: &[T], dx: &[T], dz: &[T]) {
-        let (values, floors) = (&mut self.values[..], &mut self.pivots.floors[..]);
-        values.fill(T::zero());
+        let (values, floors) = (&mut self.values[..], &mut self.trunk.pivots.floors[..]);
+        let share = values.len().div_ceil(self.workers.count());
+        self.workers.for_each_piece(values, share, |_, values| values.fill(T::zero()));
         let (first, second) = symbolic.edge_addresses.split_at(edges[0].len());
         for (addresses, entries) in [first, second].into_iter().zip(edges) {
             addresses.iter().zip(entries).for_each(|(&address, &entry)| values[address as usize] = entry);
@@ -49,30 +48,33 @@ impl<T: Scalar> Numeric<T> {
         }
     }
 
-    pub fn factor(&mut self, symbolic: &Symbolic, par: Par) -> Factored {
-        self.x.fill(T::zero());
+    pub fn factor(&mut self, symbolic: &Symbolic) -> Factored {
+        self.trunk.x.fill(T::zero());
         self.factor_thin(symbolic);
-        for (s, node) in symbolic.supernodes.iter().enumerate() {
-            let (earlier, panel) = self.values[..node.panel.end].split_at_mut(node.panel.start);
-            self.updates.pull(symbolic, s, earlier, &self.pivots.values, panel);
-            let (masses, below) = (&mut self.local[..node.height], &symbolic.rows[node.below.clone()]);
-            gather(node, below, &self.x, masses);
-            panel::factor(panel, masses, &mut self.pivots, node.first, &mut self.scratch, par);
-            below.iter().zip(&masses[node.width..]).for_each(|(&i, &mass)| self.x[i as usize] = mass);
-        }
-        self.pivots.verdict()
+        let Self { values, trunk, stretches, workers } = self;
+        workers.run(|par| {
+            stretches.iter_mut().for_each(|desk| desk.pivots.floors.copy_from_slice(&trunk.pivots.floors));
+            lend(symbolic, &mut trunk.x, stretches, |stretches| factor_stretches(symbolic, stretches, values, 0));
+            for desk in stretches {
+                let columns = desk.columns(symbolic);
+                trunk.pivots.adopt(&mut desk.pivots, columns);
+            }
+            trunk.factor(symbolic, values, 0, par);
+        });
+        trunk.pivots.verdict()
     }
 
     fn factor_thin(&mut self, symbolic: &Symbolic) {
         let (values, mut targets) = (&mut self.values[..], &symbolic.targets[..]);
+        let (pivots, masses) = (&mut self.trunk.pivots, &mut self.trunk.x[..]);
         let mut start = symbolic.thin_lengths.len();
         for (j, &length) in symbolic.thin_lengths.iter().enumerate() {
-            let inverse = self.pivots.accept(j, values[j], self.x[j]);
+            let inverse = pivots.accept(j, values[j], masses[j]);
             let rows = &symbolic.rows[start - symbolic.thin_lengths.len()..];
             macro_rules! by_length {
                 ($($length:literal)*) => {
                     match length {
-                        $($length => eliminate::<T, $length>(values, start, inverse, &mut targets, rows, &mut self.x),)*
+                        $($length => eliminate::<T, $length>(values, start, inverse, &mut targets, rows, masses),)*
                         _ => debug_assert!(length == 0 && THIN == [$($length),*].len()),
                     }
                 };
@@ -83,31 +85,56 @@ impl<T: Scalar> Numeric<T> {
     }
 
     pub fn solve(&mut self, symbolic: &Symbolic, rhs: &mut [T]) {
-        let (x, values, local) = (&mut self.x[..], &self.values[..], &mut self.local[..]);
-        symbolic.ranks.iter().zip(&*rhs).for_each(|(&rank, &value)| x[rank as usize] = value);
         let thin_count = symbolic.thin_columns.len();
+        let Self { values, trunk, stretches, workers } = self;
         let thin_values = &values[symbolic.thin_lengths.len()..][..thin_count];
         let thin = || symbolic.rows[..thin_count].iter().zip(&symbolic.thin_columns).zip(thin_values);
 
+        let x = &mut trunk.x[..];
+        symbolic.ranks.iter().zip(&*rhs).for_each(|(&rank, &value)| x[rank as usize] = value);
         thin().for_each(|((&i, &j), &l)| x[i as usize] -= l * x[j as usize]);
-        vectorised! {
-            for node in &symbolic.supernodes {
-                let (local, below) = (&mut local[..node.height], &symbolic.rows[node.below.clone()]);
-                gather(node, below, x, local);
-                panel::forward(&values[node.panel.clone()], node.width, local);
-                x[node.first..][..node.width].copy_from_slice(&local[..node.width]);
-                below.iter().zip(&local[node.width..]).for_each(|(&i, &value)| x[i as usize] = value);
-            }
-            update_inline(x, [&self.pivots.inverses], |x, [inverse]| x * inverse);
-            for node in symbolic.supernodes.iter().rev() {
-                let local = &mut local[..node.height];
-                gather(node, &symbolic.rows[node.below.clone()], x, local);
-                panel::backward(&values[node.panel.clone()], node.width, local);
-                x[node.first..][..node.width].copy_from_slice(&local[..node.width]);
-            }
-        }
+        workers.run_if(!stretches.is_empty(), |_| substitute(symbolic, values, trunk, stretches));
+        let x = &mut trunk.x[..];
         thin().rev().for_each(|((&i, &j), &l)| x[j as usize] -= l * x[i as usize]);
         symbolic.ranks.iter().zip(rhs).for_each(|(&rank, value)| *value = x[rank as usize]);
+    }
+}
+
+/// Moves each stretch's own part of `x` to its desk for some `work`, and then adds up what the desks hold.
+fn lend<T: Scalar>(symbolic: &Symbolic, x: &mut [T], stretches: &mut [Desk<T>], work: impl FnOnce(&mut [Desk<T>])) {
+    for desk in &mut *stretches {
+        let columns = desk.columns(symbolic);
+        desk.x.fill(T::zero());
+        desk.x[columns.clone()].swap_with_slice(&mut x[columns]);
+    }
+    work(stretches);
+    stretches.iter().for_each(|desk| update(x, [&desk.x], |x, [more]| x + more));
+}
+
+/// The `values` start at the address `origin`.
+fn factor_stretches<T: Scalar>(symbolic: &Symbolic, stretches: &mut [Desk<T>], values: &mut [T], origin: usize) {
+    if stretches.len() < 2 {
+        return stretches.iter_mut().for_each(|desk| desk.factor(symbolic, values, origin, Par::Seq));
+    }
+    let (first, second) = stretches.split_at_mut(stretches.len() / 2);
+    let cut = second[0].origin(symbolic);
+    let (left, right) = values.split_at_mut(cut - origin);
+    join(|| factor_stretches(symbolic, first, left, origin), || factor_stretches(symbolic, second, right, cut));
+}
+
+/// Takes the trunk's `x` forward through all supernodes, through D, and back.
+fn substitute<T: Scalar>(symbolic: &Symbolic, values: &[T], trunk: &mut Desk<T>, stretches: &mut [Desk<T>]) {
+    lend(symbolic, &mut trunk.x, stretches, |stretches| each(stretches, |desk| desk.forward(symbolic, values)));
+    trunk.forward(symbolic, values);
+    update(&mut trunk.x, [&trunk.pivots.inverses], |x, [inverse]| x * inverse);
+    trunk.backward(symbolic, values);
+    each(stretches, |desk| {
+        desk.x.copy_from_slice(&trunk.x);
+        desk.backward(symbolic, values);
+    });
+    for desk in stretches {
+        let columns = desk.columns(symbolic);
+        trunk.x[columns.clone()].copy_from_slice(&desk.x[columns]);
     }
 }
 
@@ -133,13 +160,4 @@ fn eliminate<T: Scalar, const LENGTH: usize>(
         }
     }
     *targets = later;
-}
-
-#[inline(always)]
-fn gather<T: Scalar>(node: &Supernode, below: &[u32], x: &[T], local: &mut [T]) {
-    if let Some(padding) = local.last_chunk_mut::<3>() {
-        *padding = [T::zero(); 3];
-    }
-    local[..node.width].copy_from_slice(&x[node.first..][..node.width]);
-    local[node.width..].iter_mut().zip(below).for_each(|(local, &i)| *local = x[i as usize]);
 }

@@ -26,6 +26,13 @@ pub(super) struct Supernode {
     pub below: Range<usize>,
 }
 
+impl Supernode {
+    /// Roughly the time that its own panel takes, in dense multiplications.
+    pub fn own_work(&self) -> usize {
+        self.width * (self.height - self.width / 2) * (self.width / 2 + 8 * DENSE_SPEED)
+    }
+}
+
 /// Some rows of an earlier supernode that are columns of a later one. They count among its rows below.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Update {
@@ -131,6 +138,15 @@ impl Symbolic {
     /// The largest `measure` of a supernode.
     pub fn most(&self, measure: impl Fn(&Supernode) -> usize) -> usize {
         self.supernodes.iter().map(measure).max().unwrap_or(0)
+    }
+
+    /// Roughly the time that supernode `s` takes to pull its updates, in dense multiplications.
+    pub fn pull_work(&self, s: usize) -> usize {
+        let work = |update: &Update| {
+            let from = &self.supernodes[update.source as usize];
+            (from.below.len() - update.start as usize) * update.count as usize * (from.width + DENSE_SPEED)
+        };
+        self.updates.get(s).iter().map(work).sum()
     }
 
     /// Walks each row's subtree of nodes. The row is then the last one in every node that it reaches, which gives

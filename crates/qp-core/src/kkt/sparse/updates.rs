@@ -1,12 +1,14 @@
-//! What a supernode pulls from the finished ones below it. Threads share it by taking a range of its columns each.
+//! What a supernode pulls from the finished ones below it. Threads share it by taking ranges of its columns.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::symbolic::{DENSE_SPEED, Supernode, Symbolic, Update};
+use crate::kkt::chunks::CHUNK;
 use crate::kkt::panel::add_lower_product;
-use crate::kkt::workers::{WORTH_SHARING, join};
+use crate::kkt::workers::{each, share};
 use crate::scalar::Scalar;
 use crate::vector::{update_inline, vectorised, zeros};
 
@@ -14,6 +16,8 @@ use crate::vector::{update_inline, vectorised, zeros};
 const BATCH: usize = 64;
 /// How many columns of a large update are computed at once; it bounds the scratch space.
 const STRIP: usize = 256;
+/// Parts of a shared supernode for each thread, so that one that falls behind holds up little.
+const PARTS: usize = 3;
 /// Multiplications from which an update repays a call of faer.
 const WORTH_A_CALL: usize = 300;
 
@@ -95,46 +99,40 @@ impl<T: Scalar> Updates<T> {
         Self { places: vec![0; symbolic.ranks.len()], scratch: (0..threads).map(scratch).collect() }
     }
 
-    /// Subtracts from supernode `s` what the `earlier` ones owe it.
-    pub fn pull(&mut self, symbolic: &Symbolic, s: usize, earlier: &[T], pivots: &[T], panel: &mut [T]) {
+    /// Subtracts from supernode `s` what the ones below it owe it. The `earlier` values end where its `panel` starts.
+    pub fn pull(&mut self, symbolic: &Symbolic, s: usize, earlier: &[T], pivots: &[T], panel: &mut [T], par: Par) {
         let (node, updates) = (&symbolic.supernodes[s], symbolic.updates.get(s));
         if updates.is_empty() {
             return;
         }
         let below = symbolic.rows[node.below.clone()].iter().map(|&row| row as usize);
         (node.first..node.first + node.width).chain(below).zip(0..).for_each(|(row, place)| self.places[row] = place);
-        let work = |update: &Update| {
-            let from = &symbolic.supernodes[update.source as usize];
-            (from.below.len() - update.start as usize) * update.count as usize * (from.width + DENSE_SPEED)
-        };
-        let shared = self.scratch.len() > 1 && updates.iter().map(work).sum::<usize>() >= WORTH_SHARING;
-        let threads = if shared { self.scratch.len() } else { 1 };
-        let part = Part { values: panel, stride: node.height, top: 0, width: node.width };
-        Pull { symbolic, node, updates, places: &self.places, earlier, pivots }
-            .share(part, &mut self.scratch[..threads]);
+        let pull = Pull { symbolic, node, updates, places: &self.places, earlier, pivots };
+        if par.degree() == 1 || share(par, symbolic.pull_work(s)).degree() == 1 {
+            let whole = Part { values: panel, stride: node.height, top: 0, width: node.width };
+            return pull.apply(whole, &mut self.scratch[0]);
+        }
+        // The parts are fixed and independent, so which thread takes which changes no bit.
+        let width = node.width.div_ceil(PARTS * self.scratch.len()).next_multiple_of(CHUNK).min(STRIP);
+        let parts = Mutex::new(panel.chunks_mut(width * node.height).zip((0..).step_by(width)));
+        let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+        each(&mut self.scratch, |scratch| {
+            while let Some((values, top)) = next() {
+                pull.apply(Part { values, stride: node.height, top, width: width.min(node.width - top) }, scratch);
+            }
+        });
     }
 }
 
 impl<T: Scalar> Pull<'_, T> {
-    /// Splits the part's area in proportion to the threads, until each has one piece.
-    fn share(&self, mut part: Part<'_, T>, scratch: &mut [Scratch<T>]) {
-        if scratch.len() == 1 || part.width < 2 {
-            return vectorised!(self.update(&mut part, &mut scratch[0]));
-        }
-        let (height, threads) = (part.height() as f64, scratch.len());
-        let area = (2.0 * height - part.width as f64) * part.width as f64 * (threads / 2) as f64 / threads as f64;
-        let width = ((height - (height * height - area).sqrt()) as usize).clamp(1, part.width - 1);
-        let ((left, right), (first, second)) =
-            (part.values.split_at_mut(width * part.stride), scratch.split_at_mut(threads / 2));
-        let left = Part { values: left, width, ..part };
-        let right = Part { values: right, top: part.top + width, width: part.width - width, ..part };
-        join(|| self.share(left, first), || self.share(right, second));
+    fn apply(&self, mut part: Part<'_, T>, scratch: &mut Scratch<T>) {
+        vectorised!(self.update(&mut part, scratch));
     }
 
     /// Takes each source by the cheapest of three roads.
     #[inline(always)]
     fn update(&self, part: &mut Part<'_, T>, scratch: &mut Scratch<T>) {
-        let mut batched = 0;
+        let (origin, mut batched) = (self.node.panel.start - self.earlier.len(), 0);
         for update in self.updates {
             let from = &self.symbolic.supernodes[update.source as usize];
             let rows = &self.symbolic.rows[from.below.clone()][update.start as usize..];
@@ -156,7 +154,7 @@ impl<T: Scalar> Pull<'_, T> {
                 .zip(rows)
                 .for_each(|(place, &row)| *place = self.places[row as usize] - part.top as u32);
             let source = Source {
-                panel: &self.earlier[from.panel.clone()],
+                panel: &self.earlier[from.panel.start - origin..from.panel.end - origin],
                 stride: from.height,
                 rows: top..top + rows.len(),
                 pivots: &self.pivots[from.first..][..from.width],
