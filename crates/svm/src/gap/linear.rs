@@ -84,7 +84,11 @@ pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Ve
     threads::each_block(threads, &mut scores, |scores, rows| {
         vectorised(
             #[inline(always)]
-            || scores.iter_mut().zip(rows).for_each(|(score, i)| *score = features.row(i).dot(weights)),
+            || {
+                for (score, i) in scores.iter_mut().zip(rows) {
+                    *score = features.row(i).dot(weights);
+                }
+            },
         );
     });
     scores

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Multiplications that are worth waking a thread for.
-const WORK_PER_BLOCK: usize = 1 << 18;
+const WORK_PER_BLOCK: usize = 1 << 17;
 
 /// Each block keeps a partial sum of its own, so their number is bounded.
 const MOST_BLOCKS: usize = 32;
