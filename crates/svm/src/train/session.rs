@@ -7,10 +7,13 @@ use std::time::Instant;
 
 use super::{Options, Outcome, Prepared};
 use crate::control::Control;
-use crate::{Dataset, Progress, Result, Task, threads};
+use crate::{Dataset, Features, Kernel, Progress, Result, Task, threads};
 
-/// Stored entries in all trainings together, under which starting threads takes longer than the work.
-const THREADED_FROM: usize = 5000;
+/// Operations in a training under which threads cost more than they save: some tens of milliseconds' worth.
+const THREADED_FROM: f64 = 2e7;
+
+/// About how often a training passes over its data.
+const PASSES: usize = 32;
 
 /// How many of a call's problems are solved. Each pair of classes, in each fold and grid cell, is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +60,7 @@ impl<'a> Session<'a> {
     ) -> Result<T> {
         let deadline = options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let session = Self { options, deadline, interrupted: false.into(), finished: 0.into(), models };
-        let threads = if data.features().stored().saturating_mul(models) < THREADED_FROM { 1 } else { options.threads };
+        let threads = if is_worth_threads(&options.kernel, data.features(), models) { options.threads } else { 1 };
         threads::with_pool(threads, |threads| work(&session, Share { threads, bytes: options.cache_size }))
     }
 
@@ -92,4 +95,15 @@ impl<'a> Session<'a> {
         }
         ControlFlow::Continue(())
     }
+}
+
+fn is_worth_threads(kernel: &Kernel, features: &Features, models: usize) -> bool {
+    // Each entry meets one of every other row, or of every other feature.
+    let partners = match kernel {
+        Kernel::Custom(_) => return true,
+        Kernel::Linear => features.rows().min(features.columns()),
+        _ => features.rows(),
+    };
+    // Whole models side by side never wait for each other, so they pay far sooner.
+    features.stored() as f64 * (partners + PASSES) as f64 * (models as f64).powi(2) >= THREADED_FROM
 }

@@ -59,7 +59,7 @@ fn every_road_reaches_the_same_optimum() {
 
 #[test]
 fn threads_and_a_tiny_cache_change_nothing() {
-    let data = waves(1500, 4, 2, 4);
+    let data = waves(2400, 4, 2, 4);
     let trainer = Svc::soft_margin(2.0).kernel(Kernel::rbf(8.0));
     let model = trainer.fit(&data).unwrap();
     assert_certified(&model, &data);
