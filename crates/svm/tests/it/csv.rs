@@ -123,7 +123,7 @@ fn prediction_finds_its_columns_in_any_order_with_or_without_labels() {
 #[test]
 fn a_number_is_a_name_only_in_a_header() {
     let read = |text: &str| Csv::labelled("3").read(text.as_bytes());
-    for text in ["0,0,1\n1,0,1\n3,7,2\n4,1,2\n", "a;b;kind\n0,5;0,5;1\n3;7;2\n4;1;2\n"] {
+    for text in ["3,0.5,1\n1,0,1\n4,1,2\n", "0,0,1\n1,0,1\n3,7,2\n4,1,2\n", "a;b;kind\n0,5;0,5;1\n3;7;2\n4;1;2\n"] {
         let message = read(text).unwrap_err().to_string();
         assert!(message.starts_with("\"3\" is a value in the data and names no column"), "{message}");
     }

@@ -81,8 +81,8 @@ impl Header {
         let Some(((is_complete, .., 1..), header)) = best else { return Err(Error::Empty) };
         wanted.iter().try_for_each(|name| header.require(name).map(drop))?;
         // A column's number, given for its name, is soon found in some cell. The rows above it are no titles.
-        if let Some(name) = wanted.first().filter(|_| header.follows_data && wanted.iter().all(|name| is_number(name)))
-        {
+        let is_data = header.follows_data || (wanted.len() == 1 && header.looks_like_data());
+        if let Some(name) = wanted.first().filter(|_| is_data && wanted.iter().all(|name| is_number(name))) {
             let advice = "columns are chosen by their names, in a header above the rows";
             return Err(Error::Table(format!("{} is a value in the data and names no column; {advice}", quote(name))));
         }
@@ -94,6 +94,13 @@ impl Header {
         let mut columns = HashMap::<_, Vec<_>>::new();
         names.iter().enumerate().for_each(|(column, name)| columns.entry(fold(name)).or_default().push(column));
         Self { separator, names, end, columns, follows_data: data_width == Some(record.len()) }
+    }
+
+    /// Whether all names are numbers, and not such as count the columns.
+    fn looks_like_data(&self) -> bool {
+        let names = || self.names.iter().filter(|name| !name.is_empty());
+        let counts = names().map(|name| name.parse::<u32>().ok().map(u64::from));
+        names().all(|name| is_number(name)) && !counts.is_sorted_by(|a, b| a.is_some_and(|a| Some(a + 1) == *b))
     }
 
     /// The column of that name. Letter case counts only where it tells two columns apart.
