@@ -95,12 +95,17 @@ impl Forms {
         let implied = self.implied(&beta);
         let (norm_of_beta, weights) = (self.norm_squared(&implied), weights.unwrap_or(implied));
         let (scores, norm) = (self.scores(&weights), self.norm_squared(&weights));
-        let mass = match self.basis {
-            Basis::Plane { .. } => norm.sqrt(),
-            Basis::Expansion(_) => Evidence::new(&weights, &scores, &self.lengths).mass(),
+        let mass_of = |coefficients: &[f64]| Evidence::new(coefficients, &scores, &self.lengths).mass();
+        let (mass, apart) = match self.basis {
+            Basis::Plane { .. } => (norm.sqrt(), 0.0),
+            Basis::Expansion(_) => (mass_of(&weights), mass_of(&weights) - mass_of(&beta)),
         };
         let evidence = Evidence::new(&beta, &scores, &self.lengths).of(OwnModel { norm, norm_of_beta, mass });
-        Candidate { verdict: evidence.verdict(&self.dual), weights, beta, scores, iterations: 0, stop: None }
+        let mut verdict = evidence.verdict(&self.dual);
+        // Each expansion's norm rounds as the square of its own mass, and the verdict counts only the masses' product.
+        let rounding = verdict.gap.rounding() + 0.5 * f64::EPSILON * (verdict.scale * apart).powi(2);
+        verdict.gap = verdict.gap.with_rounding(rounding);
+        Candidate { verdict, weights, beta, scores, iterations: 0, stop: None }
     }
 
     /// The KKT conditions of a candidate's model with its multipliers.

@@ -44,6 +44,17 @@ fn the_forms_are_plain_qps_with_opposite_optima() {
 }
 
 #[test]
+fn coefficients_that_cancel_count_against_the_gap() {
+    let data = Dataset::from_rows([[0.0], [0.0], [1.0], [3.0]], [false, false, true, false]).unwrap();
+    let problem = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0)).problem(&data).unwrap();
+    let answer = problem.solve(Form::Dual).unwrap();
+    assert_eq!(problem.judge(answer.weights(), answer.alpha()).unwrap().stop(), None);
+    // The same function, whose norm is now a difference of terms near 1e10.
+    let weights = Vec::from_iter(answer.weights().iter().zip([1e5, -1e5, 0.0, 0.0]).map(|(a, more)| a + more));
+    assert!(problem.judge(&weights, answer.alpha()).unwrap().gap().rounding() > 1e10 * f64::EPSILON);
+}
+
+#[test]
 fn a_comparison_that_cannot_be_made_is_an_error() {
     let rbf = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
     assert!(matches!(rbf.compare(&waves(30, 2, 3, 7)), Err(Error::ManyClasses { count: 3, .. })));
