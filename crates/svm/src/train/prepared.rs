@@ -173,15 +173,15 @@ impl Groups {
             let targets = data.labels().targets()?;
             return Ok(self.members[0].iter().map(|&i| (i, targets[i])).unzip());
         };
-        let mut signs = vec![0_i8; data.len()];
-        for (class, sign) in [(low, -1), (high, 1)] {
-            self.members[class].iter().for_each(|&i| signs[i] = sign);
+        let signed = |class: usize, sign: i8| self.members[class].iter().map(move |&i| (i, sign));
+        let members = signed(low, -1).chain(signed(high, 1));
+        if self.members[low].len() + self.members[high].len() < data.len() {
+            let mut members = Vec::from_iter(members);
+            members.sort();
+            return Ok(members.into_iter().map(|(i, sign)| (i, f64::from(sign))).unzip());
         }
-        let rows = match self.members[low].len() + self.members[high].len() == data.len() {
-            true => threads::fill(threads, data.len(), |i| i),
-            false => threads::filter(threads, data.len(), |i| signs[i] != 0),
-        };
-        let signs = threads::fill(threads, rows.len(), |k| f64::from(signs[rows[k]]));
-        Ok((rows, signs))
+        let mut signs = vec![0; data.len()];
+        members.for_each(|(i, sign)| signs[i] = sign);
+        Ok((threads::fill(threads, data.len(), |i| i), threads::fill(threads, data.len(), |i| f64::from(signs[i]))))
     }
 }
