@@ -10,6 +10,9 @@ use crate::kkt::panel::{self, Pivots};
 use crate::scalar::Scalar;
 use crate::vector::{vectorised, zeros};
 
+/// A desk has this many vectors as long as the whole system's.
+pub(super) const VECTORS: usize = 5;
+
 pub(super) struct Desk<T> {
     nodes: Vec<usize>,
     pub pivots: Pivots<T>,

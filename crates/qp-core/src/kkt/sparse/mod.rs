@@ -40,9 +40,10 @@ impl<T: Scalar> Sparse<T> {
         let jacobian = Compressed::new(n, &Entries::Jacobian(qp))?;
         let edges: Vec<_> = upper.edges(0).chain(jacobian.edges(n)).collect();
         let tree = ordering::best(n, qp.row_count(), &edges, upper.values.len());
-        super::check_room::<T>(symbolic::room(&tree), settings)?;
-        let symbolic = Symbolic::new(&tree, &edges);
         let workers = Workers::for_factor(settings.threads, tree.multiplications);
+        let desks = if workers.count() > 1 { workers.count().min(stretches::MOST_STRETCHES) } else { 0 };
+        super::check_room::<T>(symbolic::room(&tree) + (desks * desk::VECTORS * tree.order.len()) as f64, settings)?;
+        let symbolic = Symbolic::new(&tree, &edges);
         let mut system = Self {
             diagonal: zeros(n),
             upper,
@@ -97,37 +98,5 @@ impl<T: Scalar> NewtonSystem<T> for Sparse<T> {
             *self = Self::new(qp, &self.settings)?;
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Matrix;
-
-    #[test]
-    fn stretches_give_the_factor_of_one_thread() {
-        // A cube of grid points, whose tree branches above supernodes.
-        let (side, n) = (11, 11 * 11 * 11);
-        let ties = (0..n).flat_map(|i| [1, side, side * side].map(|step| (i, i + step, -1.0)));
-        let p = Vec::from_iter(ties.filter(|tie| tie.1 < n).chain((0..n).map(|i| (i, i, 6.0))));
-        let qp = Qp::builder(n).quadratic_upper(Matrix::from_triplets(n, n, &p).unwrap()).build().unwrap();
-        let solve = |threads: usize| {
-            let mut system = Sparse::new(&qp, &Settings::default()).unwrap();
-            system.numeric = Numeric::new(&system.symbolic, Workers::new(threads));
-            assert_eq!(stretches::Plan::new(&system.symbolic, threads).stretches.len() > 1, threads > 1);
-            for spoilt in (0..n).step_by(400) {
-                let dx = Vec::from_iter((0..n).map(|i| if i == spoilt { -1e-3 } else { 1.0 }));
-                assert_ne!(system.factor(&dx, &[]), Factored::Sound, "{threads} threads, pivot {spoilt}");
-            }
-            assert_eq!(system.factor(&vec![0.1; n], &[]), Factored::Sound);
-            let mut x = Vec::from_iter((0..n).map(|i| (i as f64).sin()));
-            system.solve(&mut x);
-            x
-        };
-        let alone = solve(1);
-        for threads in [2, 3, 7, 40] {
-            assert!(solve(threads).iter().zip(&alone).all(|(a, b)| (a - b).abs() < 1e-12), "{threads} threads");
-        }
     }
 }

@@ -161,3 +161,39 @@ fn eliminate<T: Scalar, const LENGTH: usize>(
     }
     *targets = later;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kkt::sparse::Sparse;
+    use crate::{Matrix, NewtonSystem, Qp, Settings};
+
+    #[test]
+    fn stretches_give_the_factor_of_one_thread() {
+        // A cube of grid points, whose tree branches above supernodes.
+        let (side, n) = (11, 11 * 11 * 11);
+        let ties = (0..n).flat_map(|i| [1, side, side * side].map(|step| (i, i + step, -1.0)));
+        let p = Vec::from_iter(ties.filter(|tie| tie.1 < n).chain((0..n).map(|i| (i, i, 6.0))));
+        let qp = Qp::builder(n).quadratic_upper(Matrix::from_triplets(n, n, &p).unwrap()).build().unwrap();
+        let solve = |threads: usize| {
+            let mut system = Sparse::new(&qp, &Settings::default()).unwrap();
+            system.numeric = Numeric::new(&system.symbolic, Workers::new(threads));
+            assert_eq!(system.numeric.stretches.len() > 1, threads > 1);
+            for spoilt in (0..n).step_by(400) {
+                let dx = Vec::from_iter((0..n).map(|i| if i == spoilt { -1e-3 } else { 1.0 }));
+                assert_ne!(system.factor(&dx, &[]), Factored::Sound, "{threads} threads, pivot {spoilt}");
+            }
+            assert_eq!(system.factor(&vec![0.1; n], &[]), Factored::Sound);
+            let masses = system.numeric.trunk.x.clone();
+            let mut x = Vec::from_iter((0..n).map(|i| (i as f64).sin()));
+            system.solve(&mut x);
+            [x, masses].concat()
+        };
+        let alone = solve(1);
+        for threads in [2, 3, 7, 40] {
+            let shared = solve(threads);
+            assert_eq!(shared, solve(threads));
+            assert!(shared.iter().zip(&alone).all(|(a, b)| (a - b).abs() < 1e-12), "{threads} threads");
+        }
+    }
+}
