@@ -18,7 +18,9 @@ use crate::expansion::Coordinates;
 use crate::gap::Proof;
 use crate::linear::{self, Plan};
 use crate::train::{Options, Part, Prepared, Session};
-use crate::{Dataset, Error, Form, Kernel, Label, Machine, Margin, Model, Progress, Result, StopReason, Task, Trainer};
+use crate::{
+    Dataset, Error, Form, Kernel, Label, Machine, Margin, Model, Progress, Result, Road, StopReason, Task, Trainer,
+};
 
 /// A kernel's or a regression's solve aims for this share of the tolerance, as the gap between two may be the sum of
 /// theirs. A linear classifier's is finished exactly.
@@ -222,7 +224,8 @@ impl Problem<'_> {
     }
 
     fn with_part<R: Send>(&self, limit: Option<Duration>, work: impl FnOnce(&Part) -> Result<R> + Send) -> Result<R> {
-        let (options, prepared) = (Options { time_limit: limit, ..self.options.clone() }, &self.prepared);
+        let (options, prepared) =
+            (Options { time_limit: limit, road: Some(Road::InteriorPoint), ..self.options.clone() }, &self.prepared);
         Session::run(&options, prepared.data, 1, |session, share| {
             session.with_control(1, share, |&control| {
                 work(&prepared.part(&prepared.gram(), prepared.groups.pairs()[0], share.bytes, control)?)

@@ -98,7 +98,10 @@ impl Forms {
         let mass_of = |coefficients: &[f64]| Evidence::new(coefficients, &scores, &self.lengths).mass();
         let (mass, apart) = match self.basis {
             Basis::Plane { .. } => (norm.sqrt(), 0.0),
-            Basis::Expansion(_) => (mass_of(&weights), mass_of(&weights) - mass_of(&beta)),
+            Basis::Expansion(_) => {
+                let mass = mass_of(&weights);
+                (mass, mass - mass_of(&beta))
+            }
         };
         let evidence = Evidence::new(&beta, &scores, &self.lengths).of(OwnModel { norm, norm_of_beta, mass });
         let mut verdict = evidence.verdict(&self.dual);

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::{Options, Outcome, Prepared};
 use crate::control::Control;
-use crate::{Dataset, Features, Kernel, Progress, Result, Task, threads};
+use crate::{Dataset, Features, Kernel, Progress, Result, Road, Task, threads};
 
 /// Operations in a training under which threads cost more than they save: some tens of milliseconds' worth.
 const THREADED_FROM: f64 = 2e7;
@@ -60,7 +60,7 @@ impl<'a> Session<'a> {
     ) -> Result<T> {
         let deadline = options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let session = Self { options, deadline, interrupted: false.into(), finished: 0.into(), models };
-        let threads = if is_worth_threads(&options.kernel, data.features(), models) { options.threads } else { 1 };
+        let threads = if is_worth_threads(options, data.features(), models) { options.threads } else { 1 };
         threads::with_pool(threads, |threads| work(&session, Share { threads, bytes: options.cache_size }))
     }
 
@@ -97,13 +97,15 @@ impl<'a> Session<'a> {
     }
 }
 
-fn is_worth_threads(kernel: &Kernel, features: &Features, models: usize) -> bool {
+fn is_worth_threads(options: &Options, features: &Features, models: usize) -> bool {
     // Each entry meets one of every other row, or of every other feature.
-    let partners = match kernel {
+    let partners = match options.kernel {
         Kernel::Custom(_) => return true,
         Kernel::Linear => features.rows().min(features.columns()),
+        // A kernel's whole matrix is factored at each step.
+        _ if options.road == Some(Road::InteriorPoint) => features.rows().saturating_pow(2) / features.columns().max(1),
         _ => features.rows(),
     };
     // Whole models side by side never wait for each other, so they pay far sooner.
-    features.stored() as f64 * (partners + PASSES) as f64 * (models as f64).powi(2) >= THREADED_FROM
+    features.stored() as f64 * partners.saturating_add(PASSES) as f64 * (models as f64).powi(2) >= THREADED_FROM
 }

@@ -237,7 +237,7 @@ fn a_stop_keeps_the_model_so_far_with_its_true_gap() {
 
 #[test]
 fn each_pair_of_many_classes_is_certified_and_votes() {
-    let data = waves(300, 2, 4, 13);
+    let data = waves(3200, 2, 4, 13);
     let model = Svc::soft_margin(10.0).kernel(Kernel::rbf(5.0)).threads(2).fit(&data).unwrap();
     let pairs = Vec::from_iter(model.machines().iter().filter_map(|machine| machine.classes()));
     assert_eq!(pairs, [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]]);
