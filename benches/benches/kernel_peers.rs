@@ -97,7 +97,7 @@ impl Problem {
 }
 
 fn main() {
-    // `cargo test --all-targets` runs this too, without `--bench`, and then the smallest set is enough.
+    // `cargo test --benches` runs this too, without `--bench`, and then the smallest set is enough.
     let count = if std::env::args().any(|argument| argument == "--bench") { SETS.len() } else { 1 };
     println!("| rows | features | C | zerogap ms | MB | gap | linfa-svm ms | MB | gap |\n{}|", "|---:".repeat(9));
     for &set in &SETS[..count] {

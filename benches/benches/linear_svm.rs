@@ -48,7 +48,7 @@ fn report(name: &str, data: &Dataset, runs: usize, solve: fn(&Dataset, usize) ->
 }
 
 fn main() {
-    // `cargo test --all-targets` runs this too, without `--bench`, and then small sets are enough.
+    // `cargo test --benches` runs this too, without `--bench`, and then small sets are enough.
     let fewer = if std::env::args().any(|argument| argument == "--bench") { ROWS } else { ROWS / 100 };
     println!("               rows   1 thread  2 threads  speed-up  peak / data      gap");
     report("every row", &generate(fewer), 1, every_row);

@@ -127,6 +127,8 @@ fn a_number_is_a_name_only_in_a_header() {
         let message = read(text).unwrap_err().to_string();
         assert!(message.starts_with("\"3\" is a value in the data and names no column"), "{message}");
     }
+    let message = Csv::default().read_features(&b"3,0.5\n1,0\n"[..]).unwrap_err().to_string();
+    assert!(message.starts_with("the first row is all numbers"), "{message}");
     assert_eq!(read("Harvest, 2024\n1,2,3\n4,5,pear\n").unwrap().labels().label(0), "pear");
 }
 

@@ -84,7 +84,12 @@ impl Header {
         let is_data = header.follows_data || (wanted.len() == 1 && header.looks_like_data());
         if let Some(name) = wanted.first().filter(|_| is_data && wanted.iter().all(|name| is_number(name))) {
             let advice = "columns are chosen by their names, in a header above the rows";
-            return Err(Error::Table(format!("{} is a value in the data and names no column; {advice}", quote(name))));
+            let way_out = if header.follows_data { "" } else { ". If that row is the header, list the features too" };
+            let name = quote(name);
+            return Err(Error::Table(format!("{name} is a value in the data and names no column; {advice}{way_out}")));
+        }
+        if wanted.is_empty() && header.looks_like_data() {
+            return Err(Error::Table("the first row is all numbers; a header above it must name the columns".into()));
         }
         if is_complete { Ok(header) } else { Err(Error::Table("the header names no column for a feature".into())) }
     }
