@@ -1,6 +1,7 @@
 //! The only place where this crate meets threads. Without the `threads` feature everything runs in turn.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use faer::Par;
 
@@ -37,6 +38,12 @@ pub(crate) fn map<I: Send, T: Send>(
         }
         _ => items.into_iter().map(work).collect(),
     }
+}
+
+/// Lets each thread's `work` draw from the same `items`, so that it can keep its scratch from one to the next.
+pub(crate) fn share<I: Send>(threads: usize, items: Vec<I>, work: impl Fn(&mut dyn Iterator<Item = I>) + Sync + Send) {
+    let (workers, queue) = (threads.min(items.len()), Mutex::new(items.into_iter()));
+    map(threads, 0..workers, |_| work(&mut std::iter::from_fn(|| queue.lock().ok()?.next())));
 }
 
 pub(crate) fn for_faer(threads: usize) -> Par {

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use faer::{MatMut, MatRef};
-use pulp::Arch;
 
 use super::Kernel;
-use super::panel::{Batch, Method, Source, WIDEST_PANEL};
+use super::panel::{Batch, Method, Piece, Source, WIDEST_PANEL};
 use crate::threads::{self, MOST_THREADS};
 use crate::{Features, Row, memory};
 
@@ -16,8 +15,8 @@ const WIDE_FROM: usize = 128;
 /// Work, in the units of [`Gram::entry_cost`], under which waking another thread costs more than it saves.
 const WORTH_A_THREAD: f64 = 1e5;
 
-/// Pieces of work for each thread, so that one that falls behind holds up little.
-const PIECES: usize = 4;
+/// Pieces of work for each thread, so that none waits long for the last.
+const PIECES: usize = 64;
 
 /// K(target, source), with both given as indices of rows. A precomputed kernel's sources are its columns.
 pub(crate) struct Gram<'a> {
@@ -133,26 +132,13 @@ impl<'a> Gram<'a> {
             targets.len().div_ceil(if threads > 1 { threads * PIECES } else { 1 }).next_multiple_of(WIDEST_PANEL);
         let (mut pieces, mut rest) = (Vec::new(), out);
         for targets in targets.chunks(size) {
-            let (piece, below) = rest.split_at_row_mut(targets.len());
-            pieces.push((targets, piece));
+            let (out, below) = rest.split_at_row_mut(targets.len());
+            pieces.push(Piece { targets, out });
             rest = below;
         }
-        threads::map(threads, pieces, |(targets, out)| {
-            let (kernel, method, features) = (self.kernel, self.method, self.targets);
-            let (sources, norms) = (&sources, &self.norms[0]);
-            Arch::new().dispatch(Batch {
-                kernel,
-                method,
-                features,
-                norms,
-                targets,
-                sources,
-                columns,
-                gathered,
-                weights,
-                out,
-            });
-        });
+        let (kernel, method, features, norms) = (self.kernel, self.method, self.targets, &self.norms[0]);
+        let batch = Batch { kernel, method, features, norms, sources: &sources, columns, gathered, weights };
+        threads::share(threads, pieces, |pieces| batch.fill(pieces));
     }
 }
 

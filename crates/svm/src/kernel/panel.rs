@@ -11,7 +11,7 @@ use faer::linalg::matmul::matmul;
 use faer::prelude::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 use pulp::bytemuck::{Zeroable, cast_slice, cast_slice_mut};
-use pulp::{Simd, WithSimd};
+use pulp::{Arch, Simd, WithSimd};
 
 use super::Kernel;
 use super::exp::exp2;
@@ -55,62 +55,83 @@ pub(super) struct Source<'a> {
     pub norm: f64,
 }
 
-/// Writes K(targets, sources) to `out`, or its product with `weights` if there are any.
+/// Some targets, and where their results go.
+pub(super) struct Piece<'a> {
+    pub targets: &'a [usize],
+    pub out: MatMut<'a, f64>,
+}
+
+/// K(targets, sources), or its product with `weights` if there are any.
+#[derive(Clone, Copy)]
 pub(super) struct Batch<'a> {
     pub kernel: &'a Kernel,
     pub method: Method,
-    /// The matrix that `targets` points into.
+    /// The matrix that targets point into.
     pub features: &'a Features,
     /// ‖x‖² of each of its rows, where the method needs it.
     pub norms: &'a [f64],
-    pub targets: &'a [usize],
     pub sources: &'a [Source<'a>],
     /// The sources' number of features.
     pub columns: usize,
     /// The sources as columns, for [`Method::MatrixProduct`].
     pub gathered: MatRef<'a, f64>,
     pub weights: Option<&'a [f64]>,
-    pub out: MatMut<'a, f64>,
 }
 
-impl WithSimd for Batch<'_> {
+struct Fill<'a, P>(Batch<'a>, P);
+
+impl<'p, P: Iterator<Item = Piece<'p>>> WithSimd for Fill<'_, P> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let (zero, width) = ([simd.splat_f64s(0.0); VECTORS], VECTORS * S::F64_LANES);
-        let mut panel = Panel::new(simd, self.method, self.columns);
-        let mut tile = vec![zero; if self.method == Method::MatrixProduct { TILE } else { 0 }];
-        for (start, targets) in (0..).step_by(width).zip(self.targets.chunks(width)) {
-            panel.load(targets.iter().map(|&i| (self.features.row(i), self.norms.get(i).copied().unwrap_or(0.0))));
-            let mut sums = zero;
-            for (k, source) in self.sources.iter().enumerate() {
-                let values = match self.method {
-                    Method::Differences => panel.distances(source.row),
-                    Method::DenseProducts => panel.dense_products(source.row),
-                    Method::SparseProducts => panel.sparse_products(source.row),
-                    Method::MatrixProduct => {
-                        if k % TILE == 0 {
-                            panel.multiply(self.gathered.subcols(k, TILE.min(self.sources.len() - k)), &mut tile);
-                        }
-                        tile[k % TILE]
-                    }
-                    Method::Entrywise => self.entries::<S>(targets, source, zero),
-                };
-                let values = self.apply_kernel(&panel, source, values);
-                match self.weights {
-                    Some(weights) => add_scaled(simd, weights[k], &values, &mut sums),
-                    None => self.store::<S>(start..start + targets.len(), k, values),
-                }
-            }
-            if self.weights.is_some() {
-                self.store::<S>(start..start + targets.len(), 0, sums);
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (Self(batch, pieces), width) = (self, VECTORS * S::F64_LANES);
+        let mut panel = Panel::new(simd, batch.method, batch.columns);
+        let mut tile = vec![Zeroable::zeroed(); if batch.method == Method::MatrixProduct { TILE } else { 0 }];
+        for Piece { targets, mut out } in pieces {
+            for (start, targets) in (0..).step_by(width).zip(targets.chunks(width)) {
+                let out = out.rb_mut().subrows_mut(start, targets.len());
+                batch.fill_panel(&mut panel, &mut tile, Piece { targets, out });
             }
         }
     }
 }
 
-impl Batch<'_> {
+impl<'a> Batch<'a> {
+    pub fn fill<'p>(self, pieces: impl Iterator<Item = Piece<'p>>) {
+        Arch::new().dispatch(Fill(self, pieces));
+    }
+
+    #[inline(always)]
+    fn fill_panel<S: Simd>(&self, panel: &mut Panel<'a, S>, tile: &mut [Lanes<S>], mut piece: Piece) {
+        let (simd, targets) = (panel.simd, piece.targets);
+        panel.load(targets.iter().map(|&i| (self.features.row(i), self.norms.get(i).copied().unwrap_or(0.0))));
+        let zero = [simd.splat_f64s(0.0); VECTORS];
+        let mut sums = zero;
+        for (k, source) in self.sources.iter().enumerate() {
+            let values = match self.method {
+                Method::Differences => panel.distances(source.row),
+                Method::DenseProducts => panel.dense_products(source.row),
+                Method::SparseProducts => panel.sparse_products(source.row),
+                Method::MatrixProduct => {
+                    if k % TILE == 0 {
+                        panel.multiply(self.gathered.subcols(k, TILE.min(self.sources.len() - k)), tile);
+                    }
+                    tile[k % TILE]
+                }
+                Method::Entrywise => self.entries::<S>(targets, source, zero),
+            };
+            let values = self.apply_kernel(panel, source, values);
+            match self.weights {
+                Some(weights) => add_scaled(simd, weights[k], &values, &mut sums),
+                None => piece.store::<S>(k, values),
+            }
+        }
+        if self.weights.is_some() {
+            piece.store::<S>(0, sums);
+        }
+    }
+
     #[inline(never)]
     fn entries<S: Simd>(&self, targets: &[usize], source: &Source, mut values: Lanes<S>) -> Lanes<S> {
         for (value, &i) in cast_slice_mut::<_, f64>(&mut values).iter_mut().zip(targets) {
@@ -157,11 +178,13 @@ impl Batch<'_> {
         }
         values
     }
+}
 
+impl Piece<'_> {
     #[inline(always)]
-    fn store<S: Simd>(&mut self, rows: std::ops::Range<usize>, column: usize, values: Lanes<S>) {
+    fn store<S: Simd>(&mut self, column: usize, values: Lanes<S>) {
         let column = self.out.rb_mut().col_mut(column).try_as_col_major_mut().expect("blocks are stored by columns");
-        let (out, values) = (&mut column.as_slice_mut()[rows], cast_slice(&values));
+        let (out, values) = (column.as_slice_mut(), cast_slice(&values));
         if out.len() == values.len() {
             out.copy_from_slice(values); // A length that the compiler knows: plain vector stores.
         } else {
