@@ -104,7 +104,8 @@ impl Dual {
     /// Row i's term of the primal, when its prediction may be wrong by `error` either way.
     #[inline]
     pub(crate) fn loss(&self, i: usize, prediction: f64, error: f64) -> f64 {
-        let priced = |price: f64, excess: f64| if excess > 0.0 { price * excess } else { 0.0 };
+        // No branch on the sign, which could not be predicted. `max` also drops the NaN of a hard margin's ∞ · 0.
+        let priced = |price: f64, excess: f64| (price * excess).max(0.0);
         let residual = self.targets[i] - prediction;
         priced(self.upper[i], residual + error - self.epsilon)
             .max(priced(-self.lower[i], error - residual - self.epsilon))
