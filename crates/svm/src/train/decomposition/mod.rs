@@ -7,7 +7,7 @@ mod factor;
 mod newton;
 mod smo;
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use super::converge::{Engine, Iterate, Noise, Patience, Survey};
 use crate::control::Control;
@@ -17,8 +17,11 @@ use crate::{Progress, StopReason};
 use factor::Factor;
 use smo::{Subproblem, Variable};
 
-/// Rows in a working set: their kernel matrix about fills a second-level cache.
-const WORKING_SET: usize = 384;
+/// Rows in a working set. The kernel matrix of the smallest about fills a second-level cache.
+const WORKING_SET: RangeInclusive<usize> = 384..=768;
+
+/// Within that range a working set takes one in this many of a level's rows, since each step must survey them all.
+const ONE_IN: usize = 20;
 
 /// A working set is solved until its violation is this share of the level's: more would be undone by the next.
 const INNER_SHARE: f64 = 0.1;
@@ -148,7 +151,7 @@ impl<'a> Decomposition<'a> {
     /// without those, two sets would undo each other's work.
     fn select(&mut self, dual: &Dual, survey: &Survey) {
         let active = survey.rows;
-        let size = WORKING_SET;
+        let size = (active.len() / ONE_IN).clamp(*WORKING_SET.start(), *WORKING_SET.end());
         if active.len() <= size {
             return active.clone_into(&mut self.working);
         }
