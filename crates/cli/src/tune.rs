@@ -101,7 +101,7 @@ impl Tune {
         }
 
         let saved = last.as_ref().map_or(Ok(()), |(outcome, _)| train::save(outcome, self.output.as_deref()));
-        let stop = search.cells().iter().find_map(Validation::stop);
+        let stop = search.stop();
         if self.run.json {
             let keys = json!({
                 "status": model_json::status(stop),
@@ -174,13 +174,9 @@ fn tabulate(out: &mut impl Write, search: &Search, seconds: f64) -> io::Result<(
         row.iter().try_for_each(|cell| write!(out, " {:>10}{}", score(cell), mark(cell)))?;
     }
     writeln!(out, "\n")?;
-    match cells.iter().find_map(Validation::stop) {
+    match search.stop() {
         Some(reason) => writeln!(out, "some models are not certified (marked ? or unfinished): {reason}")?,
-        None => writeln!(
-            out,
-            "every model is certified; the widest gap is {:.1e}",
-            cells.iter().map(|cell| cell.gap().relative()).fold(0.0, f64::max)
-        )?,
+        None => writeln!(out, "every model is certified; the widest gap is {:.1e}", search.gap().relative())?,
     }
     search
         .best()

@@ -1,6 +1,6 @@
 //! Cross-validation, and the search for the best C and γ.
 
-use crate::train::{Groups, Prepared, Session};
+use crate::train::{Groups, Load, Prepared, Session};
 use crate::{Dataset, Error, Gap, Kernel, Model, Outcome, Result, StopReason, Task, Trainer};
 
 /// How rows are dealt into folds: every class evenly, or every range of a regression's targets.
@@ -155,6 +155,16 @@ impl Search {
         &self.cells
     }
 
+    /// The widest gap of any model.
+    pub fn gap(&self) -> Gap {
+        self.cells.iter().map(Validation::gap).fold(self.cells[0].gap(), Gap::wider)
+    }
+
+    /// Why some model is not certified. `None` means that all are.
+    pub fn stop(&self) -> Option<StopReason> {
+        self.cells.iter().find_map(Validation::stop)
+    }
+
     /// The finished cell with the least loss, if any finished. A tie goes to the smaller γ, then the smaller C.
     pub fn best(&self) -> Option<&Validation> {
         self.cells.iter().filter(|cell| !cell.is_unfinished()).min_by(|a, b| a.loss().total_cmp(&b.loss()))
@@ -186,6 +196,7 @@ impl<T> Trainer<T> {
     /// let data = Dataset::from_rows((0..60).map(|i| [f64::from(i)]), (0..60).map(|i| i / 15 % 2))?;
     /// let trainer = Svc::soft_margin(1.0).kernel(Kernel::rbf(1.0));
     /// let search = trainer.search(&data, &Grid::default().c([1.0, 100.0]).gamma([1e-6, 0.01]), Folds::new(5))?;
+    /// assert!(search.stop().is_none() && search.gap().is_within(1e-8));
     /// let best = search.best().expect("there is no time limit");
     /// assert_eq!(best.kernel().gamma(), Some(0.01));
     /// let model = trainer.tuned(best).fit(&data)?;
@@ -205,7 +216,8 @@ impl<T> Trainer<T> {
         let folds = folds.split(data, task)?;
 
         let jobs = Vec::from_iter(kernels.iter().flat_map(|kernel| folds.iter().map(move |fold| (kernel, fold))));
-        let scores = Session::run(&self.options, data, jobs.len() * tasks.len(), |session, share| {
+        let load = Load::new(kernel, self.options.road, data, jobs.len() * tasks.len());
+        let scores = Session::run(&self.options, load, |session, share| {
             let scores = share.map(jobs, |(kernel, fold), share| {
                 // A row of weight 0 is as good as absent, and a precomputed kernel keeps its columns.
                 let mut weights = data.all_weights();

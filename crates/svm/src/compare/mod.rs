@@ -17,7 +17,7 @@ use crate::control::Control;
 use crate::expansion::Coordinates;
 use crate::gap::Proof;
 use crate::linear::{self, Plan};
-use crate::train::{Options, Part, Prepared, Session};
+use crate::train::{Load, Options, Part, Prepared, Session};
 use crate::{
     Dataset, Error, Form, Kernel, Label, Machine, Margin, Model, Progress, Result, Road, StopReason, Task, Trainer,
 };
@@ -224,9 +224,9 @@ impl Problem<'_> {
     }
 
     fn with_part<R: Send>(&self, limit: Option<Duration>, work: impl FnOnce(&Part) -> Result<R> + Send) -> Result<R> {
-        let (options, prepared) =
-            (Options { time_limit: limit, road: Some(Road::InteriorPoint), ..self.options.clone() }, &self.prepared);
-        Session::run(&options, prepared.data, 1, |session, share| {
+        let (options, prepared) = (Options { time_limit: limit, ..self.options.clone() }, &self.prepared);
+        let load = Load::new(&options.kernel, Some(Road::InteriorPoint), prepared.data, 1);
+        Session::run(&options, load, |session, share| {
             session.with_control(1, share, |&control| {
                 work(&prepared.part(&prepared.gram(), prepared.groups.pairs()[0], share.bytes, control)?)
             })

@@ -19,8 +19,8 @@ use std::time::Duration;
 pub use outcome::{Outcome, Overlap, Shortfall};
 pub(crate) use part::Part;
 pub(crate) use prepared::{Groups, Prepared};
-pub(crate) use session::Session;
 pub use session::Tally;
+pub(crate) use session::{Load, Session};
 
 use crate::{Dataset, Error, Kernel, Margin, Model, Progress, Result, Road, Scaling, Task, Tube};
 
@@ -172,7 +172,8 @@ impl<T> Trainer<T> {
     /// the road that was asked for needs more memory than there is, or the numbers overflow.
     pub fn train(&self, data: &Dataset) -> Result<Outcome> {
         let (task, prepared) = self.prepare(data)?;
-        Session::run(&self.options, data, 1, |session, share| Ok(session.train(&prepared, &[task], share)?.remove(0)))
+        let load = Load::new(&self.options.kernel, self.options.road, data, 1);
+        Session::run(&self.options, load, |session, share| Ok(session.train(&prepared, &[task], share)?.remove(0)))
     }
 
     pub(crate) fn prepare<'a>(&self, data: &'a Dataset) -> Result<(Task, Prepared<'a>)> {

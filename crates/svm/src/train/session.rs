@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::{Options, Outcome, Prepared};
 use crate::control::Control;
-use crate::{Dataset, Features, Kernel, Progress, Result, Road, Task, threads};
+use crate::{Dataset, Kernel, Progress, Result, Road, Task, threads};
 
 /// Operations in a training under which threads cost more than they save: some tens of milliseconds' worth.
 const THREADED_FROM: f64 = 2e7;
@@ -41,6 +41,35 @@ impl Share {
     }
 }
 
+/// How much a session has to do.
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    /// Roughly, for each model.
+    operations: f64,
+    models: usize,
+}
+
+impl Load {
+    /// That of so many `models` on `data` or parts of it, by this `road` or else the fastest.
+    pub fn new(kernel: &Kernel, road: Option<Road>, data: &Dataset, models: usize) -> Self {
+        let (rows, columns) = (data.features().rows(), data.features().columns());
+        // Each entry meets one of every other row, or of every other feature.
+        let partners = match kernel {
+            Kernel::Custom(_) => return Self { operations: f64::INFINITY, models },
+            Kernel::Linear => rows.min(columns),
+            // A kernel's whole matrix is factored at each step.
+            _ if road == Some(Road::InteriorPoint) => rows.saturating_pow(2) / columns.max(1),
+            _ => rows,
+        };
+        Self { operations: data.features().stored() as f64 * partners.saturating_add(PASSES) as f64, models }
+    }
+
+    /// Whole models side by side never wait for each other, so they pay far sooner.
+    fn is_worth_threads(self) -> bool {
+        self.operations * (self.models as f64).powi(2) >= THREADED_FROM
+    }
+}
+
 pub(crate) struct Session<'a> {
     options: &'a Options,
     deadline: Option<Instant>,
@@ -51,16 +80,15 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Runs `work`, which will train `models` models on `data` or parts of it.
+    /// Runs `work`, with threads if its `load` repays them.
     pub fn run<T: Send>(
         options: &'a Options,
-        data: &Dataset,
-        models: usize,
+        load: Load,
         work: impl FnOnce(&Self, Share) -> Result<T> + Send,
     ) -> Result<T> {
         let deadline = options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let session = Self { options, deadline, interrupted: false.into(), finished: 0.into(), models };
-        let threads = if is_worth_threads(options, data.features(), models) { options.threads } else { 1 };
+        let session = Self { options, deadline, interrupted: false.into(), finished: 0.into(), models: load.models };
+        let threads = if load.is_worth_threads() { options.threads } else { 1 };
         threads::with_pool(threads, |threads| work(&session, Share { threads, bytes: options.cache_size }))
     }
 
@@ -95,17 +123,4 @@ impl<'a> Session<'a> {
         }
         ControlFlow::Continue(())
     }
-}
-
-fn is_worth_threads(options: &Options, features: &Features, models: usize) -> bool {
-    // Each entry meets one of every other row, or of every other feature.
-    let partners = match options.kernel {
-        Kernel::Custom(_) => return true,
-        Kernel::Linear => features.rows().min(features.columns()),
-        // A kernel's whole matrix is factored at each step.
-        _ if options.road == Some(Road::InteriorPoint) => features.rows().saturating_pow(2) / features.columns().max(1),
-        _ => features.rows(),
-    };
-    // Whole models side by side never wait for each other, so they pay far sooner.
-    features.stored() as f64 * partners.saturating_add(PASSES) as f64 * (models as f64).powi(2) >= THREADED_FROM
 }
