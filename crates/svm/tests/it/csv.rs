@@ -128,8 +128,22 @@ fn a_number_is_a_name_only_in_a_header() {
         assert!(message.starts_with("\"3\" is a value in the data and names no column"), "{message}");
     }
     let message = Csv::default().read_features(&b"3,0.5\n1,0\n"[..]).unwrap_err().to_string();
-    assert!(message.starts_with("the first row is all numbers"), "{message}");
+    assert!(message.starts_with("\"3\" is a value in the data"), "{message}");
     assert_eq!(read("Harvest, 2024\n1,2,3\n4,5,pear\n").unwrap().labels().label(0), "pear");
+}
+
+#[test]
+fn a_class_is_not_taken_for_the_name_of_its_column() {
+    for text in [
+        "1,2,kind\n3,4,cruel\n5,6,kind\n",
+        "\u{2212}0,5;?;kind\n3;4;cruel\n5;6;kind\n",
+        "A7,1,cruel\nB2,3,kind\nC4,5,cruel\nD1,7,kind\n",
+    ] {
+        assert_refused(text, "\"kind\" is a value in the data and names no column");
+    }
+    for text in ["450,500.5,kind\n1,2,x\n3,4,y\n", "a,b,kind\n1,2,kind\n3,4,cruel\n"] {
+        assert_eq!(read(text).len(), 2);
+    }
 }
 
 #[test]

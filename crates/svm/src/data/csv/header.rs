@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
 
+use super::number::{is_missing, is_number};
 use crate::data::limits::{self, CSV_COLUMNS};
 use crate::data::text::quote;
 use crate::{Error, Result, memory};
@@ -64,7 +65,7 @@ impl Header {
                 memory::ensure(BYTES_PER_NAME * record.len(), format_args!("a header of {} columns", record.len()))?;
                 let header = Self::new(&record, separator, reader.position().byte() as usize, data_width);
                 data_width = header.names.iter().any(|name| is_number(name)).then_some(record.len());
-                let named = header.names.iter().filter(|name| !name.is_empty()).count();
+                let named = header.named().count();
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
                 let is_complete = found == wanted.len() && named >= width;
                 // Failing that, the likeliest header is the one to name in the message.
@@ -80,16 +81,11 @@ impl Header {
         }
         let Some(((is_complete, .., 1..), header)) = best else { return Err(Error::Empty) };
         wanted.iter().try_for_each(|name| header.require(name).map(drop))?;
-        // A column's number, given for its name, is soon found in some cell. The rows above it are no titles.
-        let is_data = header.follows_data || (wanted.len() == 1 && header.looks_like_data());
-        if let Some(name) = wanted.first().filter(|_| is_data && wanted.iter().all(|name| is_number(name))) {
+        if header.is_data(wanted, &text[header.end..]) {
+            let name = quote(wanted.first().copied().or(header.named().next()).unwrap_or_default());
             let advice = "columns are chosen by their names, in a header above the rows";
             let way_out = if header.follows_data { "" } else { ". If that row is the header, list the features too" };
-            let name = quote(name);
             return Err(Error::Table(format!("{name} is a value in the data and names no column; {advice}{way_out}")));
-        }
-        if wanted.is_empty() && header.looks_like_data() {
-            return Err(Error::Table("the first row is all numbers; a header above it must name the columns".into()));
         }
         if is_complete { Ok(header) } else { Err(Error::Table("the header names no column for a feature".into())) }
     }
@@ -101,11 +97,29 @@ impl Header {
         Self { separator, names, end, columns, follows_data: data_width == Some(record.len()) }
     }
 
-    /// Whether all names are numbers, and not such as count the columns.
-    fn looks_like_data(&self) -> bool {
-        let names = || self.names.iter().filter(|name| !name.is_empty());
-        let counts = names().map(|name| name.parse::<u32>().ok().map(u64::from));
-        names().all(|name| is_number(name)) && !counts.is_sorted_by(|a, b| a.is_some_and(|a| Some(a + 1) == *b))
+    fn named(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// Whether this is a row of data, which was found because a value was given for a column's name.
+    ///
+    /// Below a row of data the `wanted` cells tell. Elsewhere all must, unless the features were listed too, or the
+    /// cells count the columns. They are data if they are numbers, but for one word that recurs in the rows `below`.
+    fn is_data(&self, wanted: &[&str], below: &str) -> bool {
+        let counts = self.named().map(|name| name.parse::<u32>().ok().map(u64::from));
+        let telling = if self.follows_data {
+            Vec::from_iter(wanted.iter().filter_map(|name| self.column(name).ok()?))
+        } else if wanted.len() > 1 || counts.is_sorted_by(|a, b| a.is_some_and(|a| Some(a + 1) == *b)) {
+            return false;
+        } else {
+            Vec::from_iter(0..self.names.len())
+        };
+        let mut words = telling.into_iter().filter(|&k| !is_number(&self.names[k]) && !is_missing(&self.names[k]));
+        let recurs = |column: usize| {
+            let mut rows = reader(below, self.separator).into_records().map_while(|row| row.ok());
+            rows.any(|row| row.get(column).map(clean) == Some(&self.names[column]))
+        };
+        words.next().is_none_or(|word| words.next().is_none() && recurs(word))
     }
 
     /// The column of that name. Letter case counts only where it tells two columns apart.
@@ -134,10 +148,6 @@ impl Header {
 
 fn check_columns(count: usize) -> Result<()> {
     limits::check(count, CSV_COLUMNS, "columns")
-}
-
-fn is_number(cell: &str) -> bool {
-    cell.trim().replace(',', ".").parse::<f64>().is_ok()
 }
 
 fn fold(name: &str) -> String {

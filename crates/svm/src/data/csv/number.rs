@@ -29,6 +29,11 @@ pub(super) fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
+/// Whether the cell is a number with either decimal mark.
+pub(super) fn is_number(cell: &str) -> bool {
+    [Decimal::Point, Decimal::Comma].into_iter().any(|mark| Numbers::new(Some(mark), b',').parse(cell).is_ok())
+}
+
 /// Reads the cells of one file.
 #[derive(Clone)]
 pub(super) struct Numbers {
