@@ -96,18 +96,15 @@ impl Forms {
         let (norm_of_beta, weights) = (self.norm_squared(&implied), weights.unwrap_or(implied));
         let (scores, norm) = (self.scores(&weights), self.norm_squared(&weights));
         let mass_of = |coefficients: &[f64]| Evidence::new(coefficients, &scores, &self.lengths).mass();
-        let (mass, apart) = match self.basis {
+        let (mass, excess_mass) = match self.basis {
             Basis::Plane { .. } => (norm.sqrt(), 0.0),
             Basis::Expansion(_) => {
                 let mass = mass_of(&weights);
                 (mass, mass - mass_of(&beta))
             }
         };
-        let evidence = Evidence::new(&beta, &scores, &self.lengths).of(OwnModel { norm, norm_of_beta, mass });
-        let mut verdict = evidence.verdict(&self.dual);
-        // Each expansion's norm rounds as the square of its own mass, and the verdict counts only the masses' product.
-        let rounding = verdict.gap.rounding() + 0.5 * f64::EPSILON * (verdict.scale * apart).powi(2);
-        verdict.gap = verdict.gap.with_rounding(rounding);
+        let model = OwnModel { norm, norm_of_beta, mass, excess_mass };
+        let verdict = Evidence::new(&beta, &scores, &self.lengths).of(model).verdict(&self.dual);
         Candidate { verdict, weights, beta, scores, iterations: 0, stop: None }
     }
 

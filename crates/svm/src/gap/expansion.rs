@@ -23,6 +23,8 @@ pub(crate) struct OwnModel {
     pub(crate) norm_of_beta: f64,
     /// Times √Kᵢᵢ, it bounds the terms of the model's score i, as [`Evidence::mass`] does for β.
     pub(crate) mass: f64,
+    /// The mass of its own coefficients less that of β. It is 0 for a plane.
+    pub(crate) excess_mass: f64,
 }
 
 /// The best model that β gives, and its gap.
@@ -51,9 +53,9 @@ impl<'a> Evidence<'a> {
 
     /// Judges β, which is within its bounds.
     pub(crate) fn verdict(&self, dual: &Dual) -> Verdict {
-        let OwnModel { norm, norm_of_beta, mass } = self.own.unwrap_or_else(|| {
+        let OwnModel { norm, norm_of_beta, mass, excess_mass } = self.own.unwrap_or_else(|| {
             let norm = vector::dot(self.beta, self.scores);
-            OwnModel { norm, norm_of_beta: norm, mass: self.mass() }
+            OwnModel { norm, norm_of_beta: norm, mass: self.mass(), excess_mass: 0.0 }
         });
         let hard = dual.is_hard();
         let error = |i: usize| f64::EPSILON * (self.lengths[i] * mass + dual.targets[i].abs());
@@ -82,6 +84,8 @@ impl<'a> Evidence<'a> {
         if primal < f64::MIN_POSITIVE && (0..dual.len()).any(counts) {
             rounding += f64::MIN_POSITIVE;
         }
+        // Each expansion's norm rounds as the square of its own mass, and the rows have counted only the masses' product.
+        rounding += 0.5 * f64::EPSILON * (scale * excess_mass).powi(2);
         Verdict { scale, biases, gap: Gap::new(primal, reward - half * norm_of_beta).with_rounding(rounding) }
     }
 
