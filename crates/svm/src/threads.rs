@@ -71,6 +71,10 @@ pub(crate) fn fill<T: Send>(threads: usize, rows: usize, value: impl Fn(usize) -
     }
 }
 
+pub(crate) fn zeros(threads: usize, rows: usize) -> Vec<f64> {
+    fill(threads, rows, |_| 0.0)
+}
+
 /// Does `work` on each block of `values`, with its rows.
 pub(crate) fn each_block<T: Send>(
     threads: usize,

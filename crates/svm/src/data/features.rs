@@ -180,7 +180,7 @@ impl Features {
         if self.pattern.is_some() || self.columns == 0 {
             return self.select(rows);
         }
-        let mut values = threads::fill(threads, rows.len() * self.columns, |_| 0.0);
+        let mut values = threads::zeros(threads, rows.len() * self.columns);
         threads::map(threads, values.chunks_mut(BLOCK * self.columns).zip(rows.chunks(BLOCK)), |(values, rows)| {
             values
                 .chunks_exact_mut(self.columns)

@@ -80,7 +80,7 @@ impl Combination {
 
 /// w·xᵢ for each row.
 pub(crate) fn scores(features: &Features, weights: &[f64], threads: usize) -> Vec<f64> {
-    let mut scores = threads::fill(threads, features.rows(), |_| 0.0);
+    let mut scores = threads::zeros(threads, features.rows());
     threads::each_block(threads, &mut scores, |scores, rows| {
         vectorised(
             #[inline(always)]

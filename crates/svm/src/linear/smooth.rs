@@ -63,7 +63,7 @@ impl<'a> Smoothed<'a> {
     pub(super) fn new(z: &'a Tall<'a>, pulls: &'a [f64], plane: Vec<f64>, threads: usize) -> Result<Self> {
         let order = plane.len();
         memory::ensure(memory::doubles(2 * order, order), format_args!("a Newton system of order {order}"))?;
-        let zeros = || threads::fill(threads, pulls.len(), |_| 0.0);
+        let zeros = || threads::zeros(threads, pulls.len());
         let (levels, pending, rates, force) = (zeros(), zeros(), zeros(), vec![0.0; plane.len()]);
         let (gram, cap, stiffness, band, moved, factored) = (Gram::new(z)?, f64::INFINITY, 1.0, 0.0, 0.0, false);
         Ok(Self {
