@@ -12,4 +12,4 @@ pub use farkas::{ConflictingSide, Infeasibility, Side};
 pub(crate) use optimality::Audit;
 pub use ray::Unboundedness;
 pub use report::{Certificate, Condition, Residual, Tolerance};
-pub(crate) use rules::{Measures, acting_side, signed};
+pub(crate) use rules::{Measures, acting_side, allowance, signed, unit_of};

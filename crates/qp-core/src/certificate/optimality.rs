@@ -1,7 +1,7 @@
 //! Measuring a QP at a point.
 
 use super::compensated::{self, add_product};
-use super::{Certificate, Measures, Residual, Tolerance, signed};
+use super::{Certificate, Measures, Residual, Tolerance, signed, unit_of};
 use crate::Error;
 use crate::problem::{Operator, Qp};
 use crate::scalar::{Real, Scalar};
@@ -72,8 +72,7 @@ impl<T: Scalar> Audit<T> {
 
     /// The largest entry of P and q, capped at 1; 1 if all are zero.
     pub fn unit(&self, qp: &Qp<'_, T>) -> f64 {
-        let entry = largest(&self.quadratic_sizes).max(largest(&qp.linear));
-        if entry > 0.0 { entry.min(1.0) } else { 1.0 }
+        unit_of(largest(&self.quadratic_sizes).max(largest(&qp.linear)))
     }
 
     /// Certifies x with the bounds' and then the rows' multipliers. Rounding never decides: a verdict that working

@@ -119,6 +119,8 @@ pub struct Certificate {
     pub(crate) tolerance: Tolerance,
     pub(crate) primal_value: f64,
     pub(crate) dual_value: f64,
+    /// The size of the objective's data, capped at 1.
+    pub(crate) unit: f64,
     pub(crate) curvature_allowance: Option<f64>,
     pub(crate) layout: Arc<Layout>,
 }
@@ -127,7 +129,8 @@ impl Certificate {
     /// The certificate of no point at all, which does not hold.
     pub(crate) fn void(layout: Arc<Layout>, tolerance: Tolerance) -> Self {
         let residuals = [Residual { absolute: f64::INFINITY, relative: f64::INFINITY, place: None }; 5];
-        Self { residuals, tolerance, primal_value: f64::NAN, dual_value: f64::NAN, curvature_allowance: None, layout }
+        let (primal_value, dual_value) = (f64::NAN, f64::NAN);
+        Self { residuals, tolerance, primal_value, dual_value, unit: 1.0, curvature_allowance: None, layout }
     }
 
     pub(crate) fn clear(&mut self, tolerance: Tolerance) {

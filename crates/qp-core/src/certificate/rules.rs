@@ -12,6 +12,19 @@ const GUARD: f64 = 1e-3;
 /// Real files hold rows such as 0 ≤ −7e-18.
 const ROUNDING: f64 = 1e-14;
 
+/// The largest error that passes beside terms of size `own` and data of size `data`.
+pub(crate) fn allowance(tolerance: Tolerance, own: f64, data: f64) -> f64 {
+    match tolerance {
+        Tolerance::Relative(share) => share * own.min(data / GUARD),
+        Tolerance::Absolute(size) => size,
+    }
+}
+
+/// The unit of an objective whose data has this largest entry.
+pub(crate) fn unit_of(entry: f64) -> f64 {
+    if entry > 0.0 { entry.min(1.0) } else { 1.0 }
+}
+
 /// A multiplier without the part that would act on a missing side.
 #[inline(always)]
 pub(crate) fn signed<T: Scalar>(multiplier: T, lower: T, upper: T) -> T {
@@ -152,6 +165,7 @@ impl<T: Scalar> Measures<T> {
             residuals: worst.map(|worst| worst.0),
             primal_value: primal_value.to_f64(),
             dual_value: (primal_value - difference).to_f64(),
+            unit: self.unit,
             ..Certificate::void(layout.clone(), tolerance)
         }
     }

@@ -1,7 +1,7 @@
 //! The KKT certificate of a curved problem: the rules of a QP, applied to the functions' values and gradients.
 
 use super::{ConvexProblem, Tangent};
-use crate::certificate::{Measures, signed};
+use crate::certificate::{Measures, signed, unit_of};
 use crate::problem::validate;
 use crate::vector::largest;
 use crate::{Certificate, Condition, Error, Operator, Tolerance};
@@ -125,7 +125,6 @@ impl CurvedAudit {
 
         at.constant = tangent.curves.objective.affine.constant;
         at.objective = tangent.values.objective - at.constant;
-        let entry = largest(&at.gradient_sizes).max(tangent.objective_curvature).max(self.vanishing_slope);
-        at.unit = if entry > 0.0 { entry.min(1.0) } else { 1.0 };
+        at.unit = unit_of(largest(&at.gradient_sizes).max(tangent.objective_curvature).max(self.vanishing_slope));
     }
 }

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::{DualValue, lagrangian};
+use crate::certificate::{allowance, unit_of};
 use crate::function::Flaw;
-use crate::{Condition, ConvexProblem, Error, Tolerance};
+use crate::{Certificate, Condition, ConvexProblem, Error, Tolerance};
 
 /// g(y, z) ≤ p* ≤ f₀(x), from [`Duality::bracket`](super::Duality::bracket).
 #[derive(Clone, Debug)]
@@ -22,18 +23,14 @@ impl Bracket {
         dual: DualValue,
         tolerance: Tolerance,
     ) -> Result<Self, Error> {
-        let upper = match lagrangian::evaluate(problem, x)? {
-            Some((objective, values)) if is_feasible(problem, x, &values, tolerance)? => objective,
-            _ => f64::INFINITY,
-        };
+        let open = Self { dual, upper: f64::INFINITY, allowance: 0.0 };
+        let Some((upper, values)) = lagrangian::evaluate(problem, x)? else { return Ok(open) };
+        let Some(Certificate { unit, .. }) = feasibility(problem, x, &values, tolerance)? else { return Ok(open) };
         let constant =
             problem.curves.as_ref().map_or(problem.linear.constant, |curves| curves.objective.affine.constant);
-        let scale = match tolerance {
-            Tolerance::Relative(_) => (upper - constant).abs().max(1.0),
-            Tolerance::Absolute(_) => 1.0,
-        };
-        // Each end is known to the tolerance.
-        Ok(Self { dual, upper, allowance: 2.0 * tolerance.value() * scale })
+        let size = (upper - constant).abs();
+        // Each end is known as well as a certificate knows its gap.
+        Ok(Self { upper, allowance: 2.0 * allowance(tolerance, size.max(1.0), unit + size), ..open })
     }
 
     /// g(y, z), or −∞ if the multipliers prove no bound.
@@ -51,7 +48,7 @@ impl Bracket {
         self.upper - self.lower()
     }
 
-    /// Whether the ends agree to twice the tolerance, which proves both x and the multipliers optimal.
+    /// Whether the ends agree to twice a certificate's gap, which proves both x and the multipliers optimal.
     pub fn is_closed(&self) -> bool {
         self.gap().is_finite() && self.gap().abs() <= self.allowance
     }
@@ -62,7 +59,13 @@ impl Bracket {
     }
 }
 
-fn is_feasible(problem: &ConvexProblem<'_>, x: &[f64], values: &[f64], tolerance: Tolerance) -> Result<bool, Error> {
+/// The certificate of x with no multipliers, if it finds x feasible.
+fn feasibility(
+    problem: &ConvexProblem<'_>,
+    x: &[f64],
+    values: &[f64],
+    tolerance: Tolerance,
+) -> Result<Option<Certificate>, Error> {
     let qp = &problem.linear;
     let (y, z) = (vec![0.0; qp.row_count()], vec![0.0; x.len()]);
     let certificate = match problem.certify(x, &y, &z, tolerance) {
@@ -70,13 +73,14 @@ fn is_feasible(problem: &ConvexProblem<'_>, x: &[f64], values: &[f64], tolerance
         Err(Error::Function { flaw: Flaw::OutsideDomain, .. }) => {
             let mut curved = problem.curved_rows().iter().map(|curved| x.len() + curved.row);
             if !curved.all(|k| (qp.lower[k]..=qp.upper[k]).contains(&values[k])) {
-                return Ok(false);
+                return Ok(None);
             }
-            problem.linear_constraints().certify(x, &y, &z, tolerance)?
+            let unit = problem.curves.as_ref().map_or(1.0, |curves| unit_of(curves.objective.largest_coefficient()));
+            Certificate { unit, ..problem.linear_constraints().certify(x, &y, &z, tolerance)? }
         }
         other => other?,
     };
-    Ok(certificate.judged(Condition::PrimalFeasibility) <= tolerance.value())
+    Ok((certificate.judged(Condition::PrimalFeasibility) <= tolerance.value()).then_some(certificate))
 }
 
 impl fmt::Display for Bracket {

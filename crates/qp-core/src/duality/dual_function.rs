@@ -3,18 +3,18 @@
 use std::fmt;
 
 use super::{flat, lagrangian};
-use crate::certificate::{Audit, signed};
+use crate::certificate::{Audit, allowance, signed, unit_of};
 use crate::convex::Curves;
 use crate::function::{Affine, Convex, Function};
-use crate::vector::{add_scaled, dot, largest};
+use crate::vector::{add_scaled, dot, largest, sum};
 use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings, Solution, StopReason, Tolerance};
 
-/// As in the certificate: beside the data alone, a slope may be this many times the tolerance.
-const GUARD: f64 = 1e3;
 /// L is minimised this much more finely than the tolerance, so that g's own error leaves room for a gap.
 const FINER: f64 = 0.1;
 /// The curvature along a ray, beside its terms, that rounding alone explains.
 const FLAT: f64 = 1e-13;
+
+const UNKNOWN: DualValue = DualValue::Undecided { at_most: f64::INFINITY, reason: None };
 
 /// The value of the dual function, with its evidence.
 #[derive(Clone, Debug)]
@@ -149,11 +149,8 @@ impl Gradient {
 
     /// The slope that counts as zero, for each variable.
     fn allowance(&self, tolerance: Tolerance) -> impl Fn(usize) -> f64 {
-        let cap = GUARD * (self.unit + largest(&self.sizes));
-        move |j| match tolerance {
-            Tolerance::Relative(share) => share * cap.min(1.0 + self.sizes[j]),
-            Tolerance::Absolute(slope) => slope,
-        }
+        let data = self.unit + largest(&self.sizes);
+        move |j| allowance(tolerance, 1.0 + self.sizes[j], data)
     }
 }
 
@@ -173,6 +170,9 @@ impl Search<'_> {
         let n = x.len();
         hessian.apply(&x, &mut gradient.entries);
         hessian.apply_abs(&x, &mut gradient.sizes);
+        if !x.iter().chain(&gradient.sizes).all(|entry| entry.is_finite()) {
+            return Ok(UNKNOWN);
+        }
         if gradient.excuses(&gradient.entries, self.settings.tolerance) {
             return self.finite(x, gradient.entries);
         }
@@ -184,16 +184,19 @@ impl Search<'_> {
         let straight = |j: usize| {
             bends[j].abs() <= (FLAT * sizes[j]).max(self.settings.tolerance.for_proofs() * sizes[j].min(descent))
         };
-        if descent > 0.0 && (0..n).any(|j| flat_slope[j].abs() > 0.5 * allowed(j)) && (0..n).all(straight) {
+        // An error in the ray adds to its curvature only as a square, so this sees a far slighter bend.
+        let level = dot(&bends, &downhill) <= FLAT * sum([&sizes, &downhill], |[size, d]| size * d.abs());
+        let sloped = descent > 0.0 && (0..n).any(|j| flat_slope[j].abs() > 0.5 * allowed(j));
+        if sloped && level && (0..n).all(straight) {
             return Ok(DualValue::MinusInfinity { point: x, ray: downhill });
         }
-        Ok(DualValue::Undecided { at_most: lagrangian::value(self.problem, &x, self.multipliers)?, reason: None })
+        self.undecided(&x, None)
     }
 
     fn of_curves(&self, curves: &Curves, start: Option<&[f64]>) -> Result<DualValue, Error> {
         let n = self.problem.variable_count();
         let l = lagrangian::function(&self.problem.linear, curves, self.multipliers);
-        let unit = Some(curves.objective.largest_coefficient()).filter(|&entry| entry > 0.0).unwrap_or(1.0).min(1.0);
+        let unit = unit_of(curves.objective.largest_coefficient());
         let origin = vec![0.0; n];
         if l.is_quadratic() {
             return self.of_quadratic(&hessian(&l, &origin)?, Gradient::of(&l, &origin, unit));
@@ -222,13 +225,10 @@ impl Search<'_> {
             Tolerance::Absolute(size) => Tolerance::Absolute(FINER * size),
         };
         let free = ConvexProblem::builder(start.len()).minimise(l.clone() - tilt).start(start).build()?;
-        let undecided = |x: &[f64], reason| {
-            Ok(DualValue::Undecided { at_most: lagrangian::value(self.problem, x, self.multipliers)?, reason })
-        };
         let finite = |least: &Solution| {
             let gradient = Gradient::of(l, least.x(), unit);
             if !gradient.excuses(flat, tolerance) {
-                return undecided(least.x(), None);
+                return self.undecided(least.x(), None);
             }
             // The only constraints are the domains, at whose ends the multipliers take up the slope.
             let mut slope = gradient.entries;
@@ -240,16 +240,25 @@ impl Search<'_> {
         match outcome.map_err(|error| self.name_the_culprit(error))? {
             Outcome::Optimal(solution) => finite(&solution),
             Outcome::Stopped(stop) if stop.best().certificate().error() <= tolerance.value() => finite(stop.best()),
-            Outcome::Stopped(stop) => undecided(stop.best().x(), Some(stop.reason())),
+            Outcome::Stopped(stop) => self.undecided(stop.best().x(), Some(stop.reason())),
             Outcome::Unbounded(proof) => {
                 Ok(DualValue::MinusInfinity { point: proof.point().to_vec(), ray: proof.ray().to_vec() })
             }
-            Outcome::Infeasible(_) => Ok(DualValue::Undecided { at_most: f64::INFINITY, reason: None }),
+            Outcome::Infeasible(_) => Ok(UNKNOWN),
         }
     }
 
     fn finite(&self, x: Vec<f64>, slope: Vec<f64>) -> Result<DualValue, Error> {
-        Ok(DualValue::Finite(Minimum { value: lagrangian::value(self.problem, &x, self.multipliers)?, x, slope }))
+        Ok(self.value(&x)?.map_or(UNKNOWN, |value| DualValue::Finite(Minimum { value, x, slope })))
+    }
+
+    fn undecided(&self, x: &[f64], reason: Option<StopReason>) -> Result<DualValue, Error> {
+        Ok(DualValue::Undecided { at_most: self.value(x)?.unwrap_or(f64::INFINITY), reason })
+    }
+
+    /// L, unless it overflows.
+    fn value(&self, x: &[f64]) -> Result<Option<f64>, Error> {
+        Ok(Some(lagrangian::value(self.problem, x, self.multipliers)?).filter(|value| value.is_finite()))
     }
 
     /// To its own solve all of L is "the objective". The problem knows which function failed.

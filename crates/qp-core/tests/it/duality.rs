@@ -119,6 +119,36 @@ fn a_bracket_needs_a_feasible_point_and_a_check_needs_the_right_solution() {
 }
 
 #[test]
+fn a_tiny_objective_closes_no_bracket() {
+    let ([x], tiny, settings) = (variables(), 1e-10, Settings::default());
+    for objective in [square(x), exp(x) + exp(-x)] {
+        let problem = ConvexProblem::builder(1).minimise(tiny * objective).at_least(x, 1.0).build().unwrap();
+        assert!(!problem.bracket(&[3.0], &[0.0], &[0.0], &settings).unwrap().is_closed());
+        problem.check_strong_duality(&problem.solve(&settings).unwrap().optimal().unwrap(), &settings).unwrap();
+    }
+}
+
+#[test]
+fn an_overflow_is_no_value_of_the_dual_function() {
+    let qp = Qp::builder(1).quadratic([[1.0]]).inequalities([[1e10]], [-1e10]).build().unwrap();
+    for y in [1e150, 1e300] {
+        let value = g(&qp, &[y], 1);
+        assert!(matches!(value, DualValue::Undecided { at_most: INF, .. }), "{value:?}");
+    }
+}
+
+#[test]
+fn a_slight_ridge_is_not_a_way_down() {
+    for bend in [1e-8, 1e-10, 1e-11, 1e-12] {
+        let qp = Qp::builder(2).quadratic([[1.0, -1.0], [-1.0, 1.0 + bend]]).linear([0.0, -1.0]).build().unwrap();
+        match g(&qp, &[], 2) {
+            DualValue::Finite(minimum) => assert_relative_eq!(minimum.value(), -0.5 / bend, max_relative = 1e-3),
+            value => assert!(matches!(value, DualValue::Undecided { .. }), "{bend}: {value:?}"),
+        }
+    }
+}
+
+#[test]
 fn slater_finds_room_or_says_that_it_found_none() {
     let ([x, y], settings) = (variables(), Settings::default());
     let disc = |left| ConvexProblem::builder(2).at_most(squared_norm([x, y]), 4.0).at_least(x, left);
