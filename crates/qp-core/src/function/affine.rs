@@ -56,11 +56,12 @@ pub struct Affine {
     pub(crate) unpaired: Option<(usize, usize)>,
 }
 
-/// Σ aⱼxⱼ. Lists of different lengths are an error when the problem is built.
+/// Σ aⱼxⱼ. Lists of different lengths give NaN, and an error when the problem is built.
 pub fn dot(coefficients: &[f64], variables: &[Variable]) -> Affine {
     let lengths = (coefficients.len(), variables.len());
     let terms = variables.iter().copied().zip(coefficients.iter().copied());
-    Affine { unpaired: (lengths.0 != lengths.1).then_some(lengths), ..Affine::new(terms, 0.0) }
+    let unpaired = (lengths.0 != lengths.1).then_some(lengths);
+    Affine { unpaired, ..Affine::new(terms, if unpaired.is_some() { f64::NAN } else { 0.0 }) }
 }
 
 impl Affine {

@@ -38,7 +38,23 @@ impl Number {
     /// xᵖ.
     #[must_use]
     pub fn powf(self, p: f64) -> Self {
-        Self(self.0.powf(p))
+        // num-dual multiplies up from xᵖ⁻³, which at 0 gives NaN for every p below 3.
+        let term = |factor: f64, p| if factor == 0.0 { 0.0 } else { factor * self.value().powf(p) };
+        self.through(term(1.0, p), term(p, p - 1.0), term(p * (p - 1.0), p - 2.0))
+    }
+
+    /// The hyperbolic tangent.
+    #[must_use]
+    pub fn tanh(self) -> Self {
+        // num-dual divides sinh by cosh, and both overflow.
+        let (value, slope) = (self.value().tanh(), self.value().cosh().powi(-2));
+        self.through(value, slope, -2.0 * value * slope)
+    }
+
+    /// The chain rule, for a function with this value and these derivatives here.
+    fn through(self, value: f64, slope: f64, bend: f64) -> Self {
+        let HyperDual64 { eps1, eps2, eps1eps2, .. } = self.0;
+        Self(HyperDual64::new(value, slope * eps1, slope * eps2, slope * eps1eps2 + bend * eps1 * eps2))
     }
 
     /// |x|. It has no derivative at 0, so the rest of the formula must smooth it there, as |x|³ does.
@@ -66,7 +82,6 @@ impl Number {
         atan: "The inverse tangent.",
         sinh: "The hyperbolic sine.",
         cosh: "The hyperbolic cosine.",
-        tanh: "The hyperbolic tangent.",
         asinh: "The inverse hyperbolic sine.",
         acosh: "The inverse hyperbolic cosine.",
         atanh: "The inverse hyperbolic tangent.",

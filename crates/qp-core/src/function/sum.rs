@@ -41,9 +41,9 @@ impl Convex {
         Self { customs: vec![(1.0, Custom::new(function))], ..Self::default() }
     }
 
-    /// A function that no problem will take.
+    /// A function that no problem will take, and whose value is NaN.
     pub(crate) fn flawed(flaw: Flaw) -> Self {
-        Self { flaw: Some(flaw), ..Self::default() }
+        Self { flaw: Some(flaw), affine: f64::NAN.into(), ..Self::default() }
     }
 
     pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {

@@ -59,6 +59,35 @@ fn a_formula_has_exact_derivatives() {
     assert_relative_eq!(slope, 2.0 * 1f64.exp() + 4.0, max_relative = 1e-15);
 }
 
+#[test]
+#[cfg(feature = "autodiff")]
+fn a_power_at_zero_and_a_far_tanh_are_numbers() {
+    let [x] = variables();
+    let derivatives = |formula: &Formula, at: f64| {
+        let mut found = [formula.value(&[at]), 0.0, 0.0];
+        formula.gradient(&[at], &mut |_, slope| found[1] += slope);
+        formula.hessian(&[at], &mut |_, _, curvature| found[2] += curvature);
+        found
+    };
+    let power = |p| Formula::new([x], move |[x]| x.abs().powf(p));
+    for (p, at_zero) in [(0.0, [1.0, 0.0, 0.0]), (1.0, [0.0, 1.0, 0.0]), (2.0, [0.0, 0.0, 2.0]), (2.5, [0.0; 3])] {
+        assert_eq!(derivatives(&power(p), 0.0), at_zero, "exponent {p}");
+    }
+    assert_eq!(derivatives(&power(2.5), -4.0), [32.0, -20.0, 7.5]);
+    let tanh = Formula::new([x], |[x]| (x * x).tanh());
+    assert_eq!(derivatives(&tanh, 30.0), [1.0, 0.0, 0.0]);
+    check_derivatives(&tanh, &[0.7]).unwrap();
+}
+
+#[test]
+fn a_function_that_was_stated_wrongly_has_no_value() {
+    let [x, y] = variables();
+    let saddle = quadratic_form([[1.0, 2.0], [2.0, 1.0]], [x, y]).unwrap();
+    for function in [power(x, 0.5) + y, 2.0 * neg_power(x, 2.0), saddle, square(dot(&[1.0], &[x, y]))] {
+        assert!(function.value(&[4.0, 1.0]).is_nan(), "{function:?}");
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Slip {
     None,
