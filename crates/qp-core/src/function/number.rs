@@ -1,6 +1,7 @@
 //! The numbers of a formula. They wrap num-dual's, so that no type of that crate is part of this one's interface.
 
 use std::cmp::Ordering;
+use std::f64::consts::{LOG2_E, LOG10_E};
 use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
@@ -32,13 +33,13 @@ impl Number {
     /// xⁿ.
     #[must_use]
     pub fn powi(self, n: i32) -> Self {
-        Self(self.0.powi(n))
+        if n == 2 { self * self } else { self.powf(n.into()) }
     }
 
     /// xᵖ.
     #[must_use]
     pub fn powf(self, p: f64) -> Self {
-        // num-dual multiplies up from xᵖ⁻³, which at 0 gives NaN for every p below 3.
+        // num-dual multiplies up from xᵖ⁻³, which at 0 gives NaN for every p below 3, and overflows early.
         let term = |factor: f64, p| if factor == 0.0 { 0.0 } else { factor * self.value().powf(p) };
         self.through(term(1.0, p), term(p, p - 1.0), term(p * (p - 1.0), p - 2.0))
     }
@@ -51,10 +52,42 @@ impl Number {
         self.through(value, slope, -2.0 * value * slope)
     }
 
+    /// The natural logarithm.
+    #[must_use]
+    pub fn ln(self) -> Self {
+        self.logarithm(self.value().ln(), 1.0)
+    }
+
+    /// ln(1 + x), accurate near 0.
+    #[must_use]
+    pub fn ln_1p(self) -> Self {
+        (self + 1.0).logarithm(self.value().ln_1p(), 1.0)
+    }
+
+    /// The logarithm to base 2.
+    #[must_use]
+    pub fn log2(self) -> Self {
+        self.logarithm(self.value().log2(), LOG2_E)
+    }
+
+    /// The logarithm to base 10.
+    #[must_use]
+    pub fn log10(self) -> Self {
+        self.logarithm(self.value().log10(), LOG10_E)
+    }
+
     /// The chain rule, for a function with this value and these derivatives here.
     fn through(self, value: f64, slope: f64, bend: f64) -> Self {
         let HyperDual64 { eps1, eps2, eps1eps2, .. } = self.0;
-        Self(HyperDual64::new(value, slope * eps1, slope * eps2, slope * eps1eps2 + bend * eps1 * eps2))
+        // An argument that is at rest feels no bend, not even the infinite one in (x² + y²)^1.5 at the origin.
+        let bent = if eps1 == 0.0 || eps2 == 0.0 { 0.0 } else { bend * eps1 * eps2 };
+        Self(HyperDual64::new(value, slope * eps1, slope * eps2, slope * eps1eps2 + bent))
+    }
+
+    /// `factor` · ln x, which has this value. Dividing by x first spares ln(1 + eᵗ) the square of eᵗ.
+    fn logarithm(self, value: f64, factor: f64) -> Self {
+        let HyperDual64 { re, eps1, eps2, eps1eps2, .. } = self.0;
+        Self(HyperDual64::new(1.0, eps1 / re, eps2 / re, eps1eps2 / re)).through(value, factor, -factor)
     }
 
     /// |x|. It has no derivative at 0, so the rest of the formula must smooth it there, as |x|³ does.
@@ -63,17 +96,18 @@ impl Number {
         if self < 0.0 { -self } else { self }
     }
 
+    /// 1/x.
+    #[must_use]
+    pub fn recip(self) -> Self {
+        1.0 / self
+    }
+
     functions! {
-        recip: "1/x.",
         sqrt: "The square root.",
         cbrt: "The cube root.",
         exp: "eˣ.",
         exp2: "2ˣ.",
         exp_m1: "eˣ − 1, accurate near 0.",
-        ln: "The natural logarithm.",
-        ln_1p: "ln(1 + x), accurate near 0.",
-        log2: "The logarithm to base 2.",
-        log10: "The logarithm to base 10.",
         sin: "The sine.",
         cos: "The cosine.",
         tan: "The tangent.",
@@ -144,10 +178,10 @@ macro_rules! between {
 }
 
 macro_rules! operators {
-    ($($operator:ident::$method:ident, $assign:ident::$assign_method:ident;)*) => {$(
-        between!($operator::$method, |a: Number, b: Number| a.0.$method(b.0));
+    ($($operator:ident::$method:ident, $assign:ident::$assign_method:ident, $rule:path;)*) => {$(
+        between!($operator::$method, |a: Number, b: Number| $rule(a.0, b.0));
         between!($operator::$method, |a: Number, b: f64| a.0.$method(b));
-        between!($operator::$method, |a: f64, b: Number| HyperDual64::from(a).$method(b.0));
+        between!($operator::$method, |a: f64, b: Number| $rule(HyperDual64::from(a), b.0));
 
         impl<R> $assign<R> for Number
         where
@@ -161,10 +195,17 @@ macro_rules! operators {
 }
 
 operators! {
-    Add::add, AddAssign::add_assign;
-    Sub::sub, SubAssign::sub_assign;
-    Mul::mul, MulAssign::mul_assign;
-    Div::div, DivAssign::div_assign;
+    Add::add, AddAssign::add_assign, Add::add;
+    Sub::sub, SubAssign::sub_assign, Sub::sub;
+    Mul::mul, MulAssign::mul_assign, Mul::mul;
+    Div::div, DivAssign::div_assign, quotient;
+}
+
+/// a/b, from a = (a/b) · b. num-dual squares b, which overflows in 1/(1 + eᵗ), and its 49/49 is not 1.
+fn quotient(a: HyperDual64, b: HyperDual64) -> HyperDual64 {
+    let re = a.re / b.re;
+    let (eps1, eps2) = ((a.eps1 - re * b.eps1) / b.re, (a.eps2 - re * b.eps2) / b.re);
+    HyperDual64::new(re, eps1, eps2, (a.eps1eps2 - eps1 * b.eps2 - eps2 * b.eps1 - re * b.eps1eps2) / b.re)
 }
 
 impl<R> Sum<R> for Number

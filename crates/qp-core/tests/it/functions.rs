@@ -59,16 +59,38 @@ fn a_formula_has_exact_derivatives() {
     assert_relative_eq!(slope, 2.0 * 1f64.exp() + 4.0, max_relative = 1e-15);
 }
 
+/// The value, the slope and the curvature of a formula in one variable.
+#[cfg(feature = "autodiff")]
+fn derivatives(formula: &Formula, at: f64) -> [f64; 3] {
+    let mut found = [formula.value(&[at]), 0.0, 0.0];
+    formula.gradient(&[at], &mut |_, slope| found[1] += slope);
+    formula.hessian(&[at], &mut |_, _, curvature| found[2] += curvature);
+    found
+}
+
+#[test]
+#[cfg(feature = "autodiff")]
+fn a_formula_overflows_no_sooner_than_its_values() {
+    let [x, y] = variables();
+    let of = |body: fn(Number) -> Number, at| derivatives(&Formula::new([x], move |[x]| body(x)), at);
+    assert_eq!(of(|x| (1.0 + x.exp()).ln(), 400.0), [400.0, 1.0, 0.0]);
+    assert_eq!(of(|x| x.exp().ln_1p(), 400.0), [400.0, 1.0, 0.0]);
+    assert_eq!(of(|x| x.exp() / (1.0 + x.exp()), 400.0), [1.0, 0.0, 0.0]);
+    let tail = of(|x| x.exp().recip(), 400.0).map(|entry| entry * 400f64.exp());
+    assert_relative_eq!(tail[..], [1.0, -1.0, 1.0][..], max_relative = 1e-14);
+    assert_eq!(of(|x| 49.0 / x, 49.0)[0], 1.0);
+    assert_eq!(of(|x| x.powi(-1), 0.0)[0], f64::INFINITY);
+    assert_eq!(of(|x| x.powi(-1), 2f64.powi(300)), [2f64.powi(-300), -2f64.powi(-600), 2f64.powi(-899)]);
+    assert_eq!(of(|x| x.powi(50_000), -1.0), [1.0, -5e4, 5e4 * 49_999.0]);
+    assert_eq!(of(|x| (x * x).powf(1.5), 0.0), [0.0; 3]);
+    let all = |[x, y]: [Number; 2]| (x * y).ln() + (x / y).ln_1p() + (x + y).log2() * y.log10() / (x * x + y).powi(-3);
+    check_derivatives(&Formula::new([x, y], all), &[0.7, 1.9]).unwrap();
+}
+
 #[test]
 #[cfg(feature = "autodiff")]
 fn a_power_at_zero_and_a_far_tanh_are_numbers() {
     let [x] = variables();
-    let derivatives = |formula: &Formula, at: f64| {
-        let mut found = [formula.value(&[at]), 0.0, 0.0];
-        formula.gradient(&[at], &mut |_, slope| found[1] += slope);
-        formula.hessian(&[at], &mut |_, _, curvature| found[2] += curvature);
-        found
-    };
     let power = |p| Formula::new([x], move |[x]| x.abs().powf(p));
     for (p, at_zero) in [(0.0, [1.0, 0.0, 0.0]), (1.0, [0.0, 1.0, 0.0]), (2.0, [0.0, 0.0, 2.0]), (2.5, [0.0; 3])] {
         assert_eq!(derivatives(&power(p), 0.0), at_zero, "exponent {p}");
