@@ -190,6 +190,13 @@ impl Search<'_> {
         if sloped && level && (0..n).all(straight) {
             return Ok(DualValue::MinusInfinity { point: x, ray: downhill });
         }
+        // Slight ridges nearby blur the ray, but not the slope of a variable that has no curvature at all.
+        let (mut row_sums, mut ray) = (vec![0.0; n], vec![0.0; n]);
+        hessian.apply_abs(&vec![1.0; n], &mut row_sums);
+        if let Some(j) = (0..n).find(|&j| row_sums[j] == 0.0 && gradient.entries[j].abs() > allowed(j)) {
+            ray[j] = -gradient.entries[j].signum();
+            return Ok(DualValue::MinusInfinity { point: x, ray });
+        }
         self.undecided(&x, None)
     }
 

@@ -149,6 +149,15 @@ fn a_slight_ridge_is_not_a_way_down() {
 }
 
 #[test]
+fn a_slight_ridge_hides_no_way_down() {
+    for bend in [1e-7, 1e-8, 1e-9, 1e-10, 1e-12] {
+        let p = [[1.0, -1.0, 0.0], [-1.0, 1.0 + bend, 0.0], [0.0; 3]];
+        let value = g(&Qp::builder(3).quadratic(p).linear([0.0, -1.0, 2.0]).build().unwrap(), &[], 3);
+        assert!(matches!(&value, DualValue::MinusInfinity { ray, .. } if ray[2] == -1.0), "{bend}: {value:?}");
+    }
+}
+
+#[test]
 fn slater_finds_room_or_says_that_it_found_none() {
     let ([x, y], settings) = (variables(), Settings::default());
     let disc = |left| ConvexProblem::builder(2).at_most(squared_norm([x, y]), 4.0).at_least(x, left);
