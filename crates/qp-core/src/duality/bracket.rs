@@ -12,6 +12,7 @@ use crate::{Certificate, Condition, ConvexProblem, Error, Tolerance};
 pub struct Bracket {
     dual: DualValue,
     upper: f64,
+    gap: f64,
     /// The gap that the tolerance allows.
     allowance: f64,
 }
@@ -23,14 +24,13 @@ impl Bracket {
         dual: DualValue,
         tolerance: Tolerance,
     ) -> Result<Self, Error> {
-        let open = Self { dual, upper: f64::INFINITY, allowance: 0.0 };
-        let Some((upper, values)) = lagrangian::evaluate(problem, x)? else { return Ok(open) };
+        let open = Self { dual, upper: f64::INFINITY, gap: f64::INFINITY, allowance: 0.0 };
+        let Some((net, values)) = lagrangian::evaluate(problem, x)? else { return Ok(open) };
         let Some(Certificate { unit, .. }) = feasibility(problem, x, &values, tolerance)? else { return Ok(open) };
-        let constant =
-            problem.curves.as_ref().map_or(problem.linear.constant, |curves| curves.objective.affine.constant);
-        let size = (upper - constant).abs();
+        let gap = open.dual.minimum().map_or(f64::INFINITY, |minimum| net - minimum.net);
         // Each end is known as well as a certificate knows its gap.
-        Ok(Self { upper, allowance: 2.0 * allowance(tolerance, size.max(1.0), unit + size), ..open })
+        let allowance = 2.0 * allowance(tolerance, net.abs().max(1.0), unit + net.abs());
+        Ok(Self { upper: net + lagrangian::constant(problem), gap, allowance, ..open })
     }
 
     /// g(y, z), or −∞ if the multipliers prove no bound.
@@ -44,8 +44,10 @@ impl Bracket {
     }
 
     /// The upper end less the lower: x is within this of the optimum. Rounding can make it slightly negative.
+    ///
+    /// It is taken before the objective's constant is added to the ends, so a large constant costs it no digits.
     pub fn gap(&self) -> f64 {
-        self.upper - self.lower()
+        self.gap
     }
 
     /// Whether the ends agree to twice a certificate's gap, which proves both x and the multipliers optimal.

@@ -46,6 +46,8 @@ pub enum DualValue {
 #[derive(Clone, Debug)]
 pub struct Minimum {
     value: f64,
+    /// The value without the objective's constant.
+    pub(super) net: f64,
     x: Vec<f64>,
     slope: Vec<f64>,
 }
@@ -256,16 +258,18 @@ impl Search<'_> {
     }
 
     fn finite(&self, x: Vec<f64>, slope: Vec<f64>) -> Result<DualValue, Error> {
-        Ok(self.value(&x)?.map_or(UNKNOWN, |value| DualValue::Finite(Minimum { value, x, slope })))
+        Ok(self.value(&x)?.map_or(UNKNOWN, |(value, net)| DualValue::Finite(Minimum { value, net, x, slope })))
     }
 
     fn undecided(&self, x: &[f64], reason: Option<StopReason>) -> Result<DualValue, Error> {
-        Ok(DualValue::Undecided { at_most: self.value(x)?.unwrap_or(f64::INFINITY), reason })
+        Ok(DualValue::Undecided { at_most: self.value(x)?.map_or(f64::INFINITY, |(value, _)| value), reason })
     }
 
-    /// L, unless it overflows.
-    fn value(&self, x: &[f64]) -> Result<Option<f64>, Error> {
-        Ok(Some(lagrangian::value(self.problem, x, self.multipliers)?).filter(|value| value.is_finite()))
+    /// L with and without the objective's constant, unless it overflows.
+    fn value(&self, x: &[f64]) -> Result<Option<(f64, f64)>, Error> {
+        let net = lagrangian::net_value(self.problem, x, self.multipliers)?;
+        let value = net + lagrangian::constant(self.problem);
+        Ok(value.is_finite().then_some((value, net)))
     }
 
     /// To its own solve all of L is "the objective". The problem knows which function failed.

@@ -20,7 +20,13 @@ fn side(qp: &Qp<'_>, k: usize, multiplier: f64) -> Option<f64> {
     sides.into_iter().find(|side| side.is_finite())
 }
 
-/// The objective at x, and the values of the variables and then of the rows. `None` outside the functions' domain.
+/// The objective's constant. It is added last, since a large one would round away the gap between two values.
+pub(super) fn constant(problem: &ConvexProblem<'_>) -> f64 {
+    problem.curves.as_ref().map_or(problem.linear.constant, |curves| curves.objective.affine.constant)
+}
+
+/// The objective at x without its [`constant`], and the values of the variables and then of the rows. `None` outside
+/// the functions' domain.
 pub(super) fn evaluate(problem: &ConvexProblem<'_>, x: &[f64]) -> Result<Option<(f64, Vec<f64>)>, Error> {
     let (qp, n) = (&problem.linear, problem.variable_count());
     validate::vector("x", x, n)?;
@@ -28,7 +34,7 @@ pub(super) fn evaluate(problem: &ConvexProblem<'_>, x: &[f64]) -> Result<Option<
     qp.rows.apply(x, &mut values[n..]);
     qp.quadratic.apply(x, &mut px);
     let Some(curves) = &problem.curves else {
-        return Ok(Some((0.5 * dot(&px, x) + dot(&qp.linear, x) + qp.constant, values)));
+        return Ok(Some((0.5 * dot(&px, x) + dot(&qp.linear, x), values)));
     };
     if !curves.functions().all(|(_, function)| function.in_domain(x)) {
         return Ok(None);
@@ -39,10 +45,13 @@ pub(super) fn evaluate(problem: &ConvexProblem<'_>, x: &[f64]) -> Result<Option<
     for curved in &curves.rows {
         values[n + curved.row] = curved.sign * value(Some(curved.row), &curved.function)?;
     }
-    Ok(Some((value(None, &curves.objective)?, values)))
+    let mut objective = curves.objective.clone();
+    objective.affine.constant = 0.0;
+    Ok(Some((value(None, &objective)?, values)))
 }
 
-pub(super) fn value(problem: &ConvexProblem<'_>, x: &[f64], multipliers: &[f64]) -> Result<f64, Error> {
+/// L without the objective's [`constant`].
+pub(super) fn net_value(problem: &ConvexProblem<'_>, x: &[f64], multipliers: &[f64]) -> Result<f64, Error> {
     let Some((objective, values)) = evaluate(problem, x)? else { return Ok(f64::INFINITY) };
     let acting = multipliers.iter().enumerate().filter(|(_, y)| **y != 0.0);
     Ok(objective + acting.filter_map(|(k, &y)| Some(y * (values[k] - side(&problem.linear, k, y)?))).sum::<f64>())

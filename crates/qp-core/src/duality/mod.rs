@@ -47,7 +47,8 @@ pub trait Duality: sealed::Problem {
     /// If a vector has the wrong length or is not finite, or a function returns NaN.
     fn lagrangian(&self, x: &[f64], y: &[f64], z: &[f64]) -> Result<f64, Error> {
         let problem = self.as_convex();
-        lagrangian::value(&problem, x, &lagrangian::multipliers(&problem, y, z)?)
+        Ok(lagrangian::net_value(&problem, x, &lagrangian::multipliers(&problem, y, z)?)?
+            + lagrangian::constant(&problem))
     }
 
     /// g(y, z), with the point that attains it or the ray that shows it to be −∞.

@@ -129,6 +129,23 @@ fn a_tiny_objective_closes_no_bracket() {
 }
 
 #[test]
+fn a_large_constant_neither_closes_a_bracket_nor_opens_one() {
+    let ([x], settings) = (variables(), Settings::default());
+    for objective in [square(x), exp(x) + exp(-x)] {
+        let problem = ConvexProblem::builder(1).minimise(objective + 1e15).build().unwrap();
+        let bracket = problem.bracket(&[0.01], &[], &[0.0], &settings).unwrap();
+        assert_relative_eq!(bracket.gap(), 1e-4, max_relative = 1e-3);
+        assert!(!bracket.is_closed() && bracket.lower() >= 1e15 && bracket.upper() >= 1e15);
+    }
+    let mut rng = Rng::with_seed(3);
+    for _ in 0..100 {
+        let qp = Qp::builder(1).quadratic([[rng.f64()]]).linear([rng.f64()]).constant(1e9);
+        let qp = qp.inequalities([[-1.0]], [-rng.f64()]).build().unwrap();
+        qp.check_strong_duality(&qp.solve(&settings).unwrap().optimal().unwrap(), &settings).unwrap();
+    }
+}
+
+#[test]
 fn an_overflow_is_no_value_of_the_dual_function() {
     let qp = Qp::builder(1).quadratic([[1.0]]).inequalities([[1e10]], [-1e10]).build().unwrap();
     for y in [1e150, 1e300] {
