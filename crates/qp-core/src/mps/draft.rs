@@ -87,6 +87,9 @@ impl Draft {
 
         let mut triangles = BTreeMap::<Row, Vec<Triplet>>::new();
         for section in self.quadratics {
+            if let Some(first) = section.products.first().filter(|_| triangles.contains_key(&section.row)) {
+                warnings.note(first.line, "a row has several quadratic sections; they are added");
+            }
             triangles.entry(section.row).or_default().extend(section.upper_triangle(&variable_names, &mut warnings)?);
         }
         let sign = self.sense.sign();

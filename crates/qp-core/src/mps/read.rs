@@ -84,7 +84,9 @@ impl Reader {
         }
         let line = str::from_utf8(bytes).map_err(|_| Fault::NotText)?;
         self.check_room(line)?;
-        match header(line, !self.rows_seen)? {
+        // Among the data, a line that starts with NAME is about something of that name.
+        let is_among_data = self.rows_seen && self.section != Some(Section::End);
+        match header(line, !self.rows_seen)?.filter(|&(section, _)| !(is_among_data && section == Section::Name)) {
             Some((section, rest)) => self.open(section, rest),
             None => self.data(line).map_err(|fault| match line.trim_ascii() {
                 word if matches!(fault, Fault::Fields(_)) && self.rows_seen && !word.contains([' ', '\t']) => {
@@ -104,6 +106,10 @@ impl Reader {
     }
 
     fn comment(&mut self, bytes: &[u8]) {
+        // PuLP's only sign of a maximum.
+        if bytes.eq_ignore_ascii_case(b"*SENSE:Maximize") {
+            self.warnings.note(self.line, "a sense in a comment is skipped; only OBJSENSE MAX asks for a maximum");
+        }
         if let Some(Ok(text)) = bytes.strip_prefix(EXACT_SIDE.as_bytes()).map(str::from_utf8)
             && let Some((name, value)) = text.split_once(' ')
             && let (Ok(Row::Constraint(row)), Ok(value)) = (self.draft.names.row(name), number(value))
@@ -113,7 +119,9 @@ impl Reader {
     }
 
     fn open(&mut self, section: Section, rest: &str) -> Result<(), Fault> {
-        self.section = Some(section);
+        if self.section.replace(section) == Some(Section::End) && section != Section::End {
+            self.warnings.note(self.line, "sections after ENDATA are read as part of the problem");
+        }
         self.set.clear();
         let mut open_quadratic = |row, whole, weight| {
             self.draft.quadratics.push(QuadraticSection { row, whole, weight, products: Vec::new() });
@@ -233,6 +241,10 @@ impl Reader {
         let bound = self.layout.parse(line, |fields| self.draft.names.bound(fields))?;
         self.enter_set(bound.set);
         let column = &mut self.draft.columns[bound.column];
+        let clash = |(old, new): (f64, f64)| old.is_finite() && new.is_finite() && old != new;
+        if column.lower.zip(bound.lower).is_some_and(clash) || Some(column.upper).zip(bound.upper).is_some_and(clash) {
+            self.warnings.note(self.line, "a bound is given a second value; the last one counts");
+        }
         column.lower = bound.lower.or(column.lower);
         if let Some(upper) = bound.upper {
             (column.upper, column.upper_line) = (upper, self.line);

@@ -166,6 +166,27 @@ fn conventions_come_with_a_warning() {
 }
 
 #[test]
+fn what_may_not_mean_what_it_seems_to_is_remarked_on() {
+    for (text, expected) in [
+        (format!("*SENSE:Maximize\n{SAMPLE}"), "line 1: a sense in a comment is skipped"),
+        (SAMPLE.replace("LO bound b", "UP bound a 5\n LO bound b"), "line 26: a bound is given a second value"),
+        (SAMPLE.replace("FX bound c", "LO bound b"), "line 27: a bound is given a second value"),
+        (SAMPLE.replace("ENDATA", "QMATRIX\n a a 2\nENDATA"), "line 36: a row has several quadratic sections"),
+        (SAMPLE.replace("QUADOBJ", "ENDATA\nNAME sample\nQUADOBJ"), "line 32: sections after ENDATA are read"),
+    ] {
+        let warnings = Vec::from_iter(read(text).warnings().iter().map(ToString::to_string));
+        assert!(matches!(&warnings[..], [only] if only.starts_with(expected)), "{warnings:?}");
+    }
+    assert_eq!(numbers_of(SAMPLE.replace("QUADOBJ", "ENDATA\nNAME sample\nQUADOBJ")), numbers_of(SAMPLE));
+    assert_eq!(read(SAMPLE.replace("FR bound d", "FR bound d\n UP bound d 1\n LO bound d 0")).warnings(), []);
+}
+
+#[test]
+fn a_line_of_data_may_start_with_the_word_name() {
+    assert_eq!(numbers_of(SAMPLE.replace(" rhs cost", "name cost")), numbers_of(SAMPLE));
+}
+
+#[test]
 fn a_broken_line_is_named_with_its_cause() {
     let text = |field: &str| field.to_owned();
     let cases = [
