@@ -141,7 +141,11 @@ fn a_class_is_not_taken_for_the_name_of_its_column() {
     ] {
         assert_refused(text, "\"kind\" is a value in the data and names no column");
     }
-    for text in ["450,500.5,kind\n1,2,x\n3,4,y\n", "a,b,kind\n1,2,kind\n3,4,cruel\n"] {
+    for text in [
+        "450,500.5,kind\n1,2,x\n3,4,y\n",
+        "a,b,kind\n1,2,kind\n3,4,cruel\n",
+        "Survey,2024,\na,b,kind\n1,2,kind\n3,4,cruel\n",
+    ] {
         assert_eq!(read(text).len(), 2);
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct Header {
     pub end: usize,
     /// The columns of each name in lower case.
     columns: HashMap<String, Vec<usize>>,
-    /// Whether the row above has as many cells, and a number among them.
+    /// Whether this row and the one above have as many cells, and each a number among them.
     follows_data: bool,
 }
 
@@ -63,8 +63,10 @@ impl Header {
                 }
                 check_columns(record.len())?;
                 memory::ensure(BYTES_PER_NAME * record.len(), format_args!("a header of {} columns", record.len()))?;
-                let header = Self::new(&record, separator, reader.position().byte() as usize, data_width);
-                data_width = header.names.iter().any(|name| is_number(name)).then_some(record.len());
+                let above = data_width;
+                data_width = record.iter().map(clean).any(is_number).then_some(record.len());
+                let follows_data = above.is_some() && above == data_width;
+                let header = Self::new(&record, separator, reader.position().byte() as usize, follows_data);
                 let named = header.named().count();
                 let found = wanted.iter().filter(|name| header.columns.contains_key(&fold(name))).count();
                 let is_complete = found == wanted.len() && named >= width;
@@ -90,11 +92,11 @@ impl Header {
         if is_complete { Ok(header) } else { Err(Error::Table("the header names no column for a feature".into())) }
     }
 
-    fn new(record: &StringRecord, separator: u8, end: usize, data_width: Option<usize>) -> Self {
+    fn new(record: &StringRecord, separator: u8, end: usize, follows_data: bool) -> Self {
         let names = Vec::from_iter(record.iter().map(|name| clean(name).to_owned()));
         let mut columns = HashMap::<_, Vec<_>>::new();
         names.iter().enumerate().for_each(|(column, name)| columns.entry(fold(name)).or_default().push(column));
-        Self { separator, names, end, columns, follows_data: data_width == Some(record.len()) }
+        Self { separator, names, end, columns, follows_data }
     }
 
     fn named(&self) -> impl Iterator<Item = &str> {
