@@ -11,7 +11,7 @@ use crate::{ConvexProblem, Error, Matrix, Operator, Outcome, Place, Qp, Settings
 
 /// L is minimised this much more finely than the tolerance, so that g's own error leaves room for a gap.
 const FINER: f64 = 0.1;
-/// The curvature along a ray, beside its terms, that rounding alone explains.
+/// The part of a product with the Hessian, beside its terms, that rounding alone explains.
 const FLAT: f64 = 1e-13;
 
 const UNKNOWN: DualValue = DualValue::Undecided { at_most: f64::INFINITY, reason: None };
@@ -170,15 +170,18 @@ impl Search<'_> {
     fn of_quadratic(&self, hessian: &Matrix<'_>, mut gradient: Gradient) -> Result<DualValue, Error> {
         let flat::Split { x, flat_slope, downhill } = flat::split(hessian, &gradient.entries, self.settings)?;
         let n = x.len();
+        let at_origin = Vec::from_iter((0..n).map(gradient.allowance(self.settings.tolerance)));
         hessian.apply(&x, &mut gradient.entries);
         hessian.apply_abs(&x, &mut gradient.sizes);
         if !x.iter().chain(&gradient.sizes).all(|entry| entry.is_finite()) {
             return Ok(UNKNOWN);
         }
-        if gradient.excuses(&gradient.entries, self.settings.tolerance) {
-            return self.finite(x, gradient.entries);
+        // A flat slope is the same everywhere, so a distant x excuses no more of it than its own rounding.
+        let at_x = gradient.allowance(self.settings.tolerance);
+        let allowed = |j: usize| at_x(j).min(at_origin[j] + FLAT * gradient.sizes[j]);
+        if (0..n).all(|j| gradient.entries[j].abs() <= allowed(j)) {
+            return self.finite(x, gradient.entries.clone());
         }
-        let allowed = gradient.allowance(self.settings.tolerance);
         let (mut bends, mut sizes) = (vec![0.0; n], vec![0.0; n]);
         hessian.apply(&downhill, &mut bends);
         hessian.apply_abs(&downhill, &mut sizes);

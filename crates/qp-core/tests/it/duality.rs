@@ -175,6 +175,20 @@ fn a_slight_ridge_hides_no_way_down() {
 }
 
 #[test]
+fn a_distant_minimiser_excuses_no_slope() {
+    // P = aaᵀ + bbᵀ/2²⁰ for a = (1, 1, 1) and b = (1, −1, 0), so (1, 1, −2) is flat.
+    let (more, less) = (1.0 + 0.5f64.powi(20), 1.0 - 0.5f64.powi(20));
+    let p = [[more, less, 1.0], [less, more, 1.0], [1.0; 3]];
+    let tilted = |slope: f64| Qp::builder(3).quadratic(p).linear([1.0 + slope, slope - 1.0, -2.0 * slope]).build();
+    assert_relative_eq!(g(&tilted(0.0).unwrap(), &[], 3).lower_bound(), -2f64.powi(19), max_relative = 1e-9);
+    for slope in [5e-3, 1e-5] {
+        let value = g(&tilted(slope).unwrap(), &[], 3);
+        let DualValue::MinusInfinity { ray, .. } = value else { panic!("{slope}: {value:?}") };
+        assert_abs_diff_eq!(ray[..], [-0.5, -0.5, 1.0][..], epsilon = 1e-6);
+    }
+}
+
+#[test]
 fn slater_finds_room_or_says_that_it_found_none() {
     let ([x, y], settings) = (variables(), Settings::default());
     let disc = |left| ConvexProblem::builder(2).at_most(squared_norm([x, y]), 4.0).at_least(x, left);
