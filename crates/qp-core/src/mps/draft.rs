@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::error::{Fault, ReadError, Warnings, excerpt};
 use super::model::{Model, QuadraticRow, Sense, Triplet};
 use super::record::{Names, Relation, Row};
@@ -25,6 +27,8 @@ pub(super) struct Draft {
     pub columns: Vec<Column>,
     pub quadratics: Vec<QuadraticSection>,
     coefficients: Vec<Triplet>,
+    /// For each constraint, one more than the last column with a coefficient in it. Kept apart, it stays in the cache.
+    reached: Vec<usize>,
 }
 
 pub(super) struct Constraint {
@@ -32,7 +36,6 @@ pub(super) struct Constraint {
     pub rhs: Option<f64>,
     pub range: Option<f64>,
     pub exact_side: Option<f64>,
-    last_column: Option<usize>,
 }
 
 pub(super) struct Column {
@@ -58,8 +61,14 @@ pub(super) struct Product {
 }
 
 impl Draft {
+    pub fn add_constraint(&mut self, relation: Relation) -> Row {
+        self.constraints.push(Constraint { relation, rhs: None, range: None, exact_side: None });
+        self.reached.push(0);
+        Row::Constraint(self.constraints.len() - 1)
+    }
+
     pub fn add_column(&mut self, name: &str) -> usize {
-        self.names.columns.insert(name.to_owned(), self.columns.len());
+        self.names.columns.insert(name.into(), self.columns.len());
         self.columns.push(Column { cost: None, lower: None, upper: f64::INFINITY, upper_line: 0 });
         self.columns.len() - 1
     }
@@ -73,7 +82,7 @@ impl Draft {
             }
             Row::Constraint(row) => {
                 self.coefficients.push((row, column, value));
-                self.constraints[row].last_column.replace(column) == Some(column)
+                std::mem::replace(&mut self.reached[row], column + 1) == column + 1
             }
             Row::Ignored => false,
         }
@@ -119,19 +128,15 @@ impl Draft {
     }
 }
 
-fn in_order(count: usize, numbered: impl IntoIterator<Item = (String, usize)>) -> Vec<String> {
+fn in_order(count: usize, numbered: impl IntoIterator<Item = (SmolStr, usize)>) -> Vec<String> {
     let mut names = vec![String::new(); count];
     for (name, index) in numbered {
-        names[index] = name;
+        names[index] = name.into();
     }
     names
 }
 
 impl Constraint {
-    pub fn new(relation: Relation) -> Self {
-        Self { relation, rhs: None, range: None, exact_side: None, last_column: None }
-    }
-
     fn sides(&self) -> (f64, f64) {
         let rhs = self.rhs.unwrap_or(0.0);
         let step = match (self.relation, self.range) {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::draft::{Constraint, Draft, Product, QuadraticSection};
+use super::draft::{Draft, Product, QuadraticSection};
 use super::error::{Fault, ReadError, Warnings, excerpt};
 use super::fields::{Layout, number};
 use super::limits::{MAX_IDLE_BYTES, MAX_TITLE_LINES};
@@ -186,15 +186,14 @@ impl Reader {
     fn row(&mut self, line: &str) -> Result<(), Fault> {
         let (relation, name) = self.layout.parse(line, record::row)?;
         let row = if let Some(relation) = relation {
-            self.draft.constraints.push(Constraint::new(relation));
-            Row::Constraint(self.draft.constraints.len() - 1)
+            self.draft.add_constraint(relation)
         } else if !self.objective_seen && self.wanted_objective.as_ref().is_none_or(|wanted| wanted == name) {
             (self.objective_seen, self.wanted_objective) = (true, None);
             Row::Objective
         } else {
             Row::Ignored
         };
-        match self.draft.names.rows.insert(name.to_owned(), row) {
+        match self.draft.names.rows.insert(name.into(), row) {
             Some(_) => Err(Fault::RepeatedRow(excerpt(name))),
             None => Ok(()),
         }

@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use smol_str::SmolStr;
+
 use super::error::{Fault, excerpt};
 use super::fields::{finite_number, number};
 use crate::problem::validate::side;
@@ -23,10 +25,11 @@ pub(super) enum Relation {
     Equal,
 }
 
+/// A short name lies in the table itself, since a large file's time goes to the cache misses of looking names up.
 #[derive(Default)]
 pub(super) struct Names {
-    pub rows: HashMap<String, Row>,
-    pub columns: HashMap<String, usize>,
+    pub rows: HashMap<SmolStr, Row>,
+    pub columns: HashMap<SmolStr, usize>,
 }
 
 /// The one or two (name, value) pairs that end a line.
