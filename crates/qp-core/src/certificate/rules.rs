@@ -58,6 +58,8 @@ pub(crate) struct Measures<T> {
     pub gradient_sizes: Vec<T>,
     /// |Aᵀ||y| + |z|.
     pub multiplier_sizes: Vec<T>,
+    /// The part of xᵀ(stationarity) that is left out of the gap, since no x in doubles would be free of it.
+    pub grid_drift: T,
     /// The objective without its constant, which must buy no tolerance either.
     pub objective: T,
     pub constant: T,
@@ -95,6 +97,7 @@ impl<T: Scalar> Measures<T> {
             stationarity: short(),
             gradient_sizes: short(),
             multiplier_sizes: short(),
+            grid_drift: T::zero(),
             objective: T::zero(),
             constant: T::zero(),
             unit: 1.0,
@@ -112,7 +115,7 @@ impl<T: Scalar> Measures<T> {
     pub fn gap(&self, lower: &[T], upper: &[T]) -> T {
         let drift = self.stationarity.iter().zip(&self.values).fold(T::zero(), |sum, (&r, &x)| sum + r * x);
         let product = |k: usize, y: T| y * self.excess(k, acting_side(y, lower[k], upper[k]));
-        self.multipliers.iter().enumerate().fold(drift, |sum, (k, &y)| sum - product(k, y))
+        self.multipliers.iter().enumerate().fold(drift - self.grid_drift, |sum, (k, &y)| sum - product(k, y))
     }
 
     /// Applies the rules. `given` holds the multipliers before [`signed`]. Every sum is taken to be off by `doubt`
@@ -154,7 +157,8 @@ impl<T: Scalar> Measures<T> {
             let size = (self.gradient_sizes[j] + self.multiplier_sizes[j]).to_f64();
             let error = residual.size() + doubt * size;
             stationarity.note(Some(Place::Variable(j)), error, 1.0 + size, error / gradient_scale);
-            gap_doubt += doubt * size * self.values[j].size();
+            // However exact the residuals, their products with a huge x can cancel by luck.
+            gap_doubt += (doubt * size + T::ROUNDOFF * residual.size()) * self.values[j].size();
         }
         let difference = self.gap(lower, upper);
         let error = if self.objective.is_finite() { difference.size() + gap_doubt } else { f64::NAN };

@@ -4,7 +4,7 @@ use super::{ConvexProblem, Tangent};
 use crate::certificate::{Measures, signed, unit_of};
 use crate::problem::validate;
 use crate::vector::largest;
-use crate::{Certificate, Condition, Error, Operator, Tolerance};
+use crate::{Certificate, Condition, Error, Matrix, Operator, Tolerance};
 
 /// Rounding x moves a gradient by about this many roundoffs of |H||x|, wherever the optimum lies.
 const GRID_ROUNDOFFS: f64 = 2.0 * f64::EPSILON;
@@ -52,7 +52,7 @@ pub(crate) struct CurvedAudit {
     vanishing_slope: f64,
     curvature_allowance: Option<f64>,
     ones: Vec<f64>,
-    scratch: Vec<f64>,
+    scratch: [Vec<f64>; 2],
 }
 
 impl CurvedAudit {
@@ -65,7 +65,7 @@ impl CurvedAudit {
             vanishing_slope: tangent.curves.objective.vanishing_slope(),
             curvature_allowance: tangent.curves.functions().filter_map(|(_, f)| f.curvature_allowance).reduce(f64::max),
             ones: vec![1.0; n.max(m)],
-            scratch: vec![0.0; n],
+            scratch: [vec![0.0; n], vec![0.0; n]],
         }
     }
 
@@ -82,20 +82,32 @@ impl CurvedAudit {
         let judge = |at: &Measures<f64>| at.judge(&qp.layout, (&qp.lower, &qp.upper), multipliers, tolerance, 0.0);
         let mut certificate = Certificate { curvature_allowance: self.curvature_allowance, ..judge(&self.measures) };
 
-        // The gap holds the term xᵀ(stationarity). Far from the origin no x in doubles makes that small, and the part
-        // of stationarity that rounding x explains says nothing about the gap.
+        // The gap holds the term xᵀ(stationarity), which far from the origin no x in doubles makes small.
         let fails = |condition| certificate.judged(condition) > tolerance.value();
         if matches!(tolerance, Tolerance::Relative(_)) && fails(Condition::Gap) && !fails(Condition::Stationarity) {
-            self.scratch.fill(0.0);
-            qp.quadratic.apply_abs(x, &mut self.scratch);
-            for (residual, size) in self.measures.stationarity.iter_mut().zip(&self.scratch) {
-                *residual -= residual.clamp(-GRID_ROUNDOFFS * size, GRID_ROUNDOFFS * size);
-            }
+            self.measures.grid_drift = self.grid_drift(&qp.quadratic, x);
             let forgiven = judge(&self.measures);
             certificate.residuals[Condition::Gap as usize] = forgiven.residual(Condition::Gap);
             certificate.dual_value = forgiven.dual_value;
         }
         certificate
+    }
+
+    /// The part of xᵀ(stationarity) that rounding x explains. A move δ changes stationarity by Hδ, but that product by
+    /// only (Hx)ᵀδ. So it gains x nothing to run off along a flat direction, where Hx is no more than its own rounding.
+    fn grid_drift(&mut self, hessian: &Matrix<'_>, x: &[f64]) -> f64 {
+        let [bends, sizes] = &mut self.scratch;
+        bends.fill(0.0);
+        sizes.fill(0.0);
+        hessian.apply(x, bends);
+        hessian.apply_abs(x, sizes);
+        let (mut drift, mut room) = (0.0, 0.0);
+        for (j, residual) in self.measures.stationarity.iter().enumerate() {
+            let blur = GRID_ROUNDOFFS * sizes[j];
+            drift += x[j] * residual.min(blur).max(-blur);
+            room += GRID_ROUNDOFFS * x[j].abs() * (bends[j].abs() - 4.0 * blur).max(0.0);
+        }
+        drift.min(room).max(-room)
     }
 
     pub fn measure(&mut self, tangent: &Tangent<'_>, x: &[f64], multipliers: &[f64]) {
@@ -116,13 +128,14 @@ impl CurvedAudit {
         at.value_sizes[n..].fill(0.0);
         at.row_sizes[n..].fill(0.0);
         qp.rows.apply_abs(x, &mut at.value_sizes[n..]);
-        qp.rows.raise_to_largest(&self.ones[..y.len()], &self.ones[..n], &mut at.row_sizes[n..], &mut self.scratch);
+        qp.rows.raise_to_largest(&self.ones[..y.len()], &self.ones[..n], &mut at.row_sizes[n..], &mut self.scratch[0]);
         for (curved, (coefficient, constant)) in tangent.curves.rows.iter().zip(&self.data) {
             let k = n + curved.row;
             // Near the end of a domain a gradient is huge, and that must buy no tolerance.
             at.row_sizes[k] = at.row_sizes[k].min(*coefficient) + constant;
         }
 
+        at.grid_drift = 0.0;
         at.constant = tangent.curves.objective.affine.constant;
         at.objective = tangent.values.objective - at.constant;
         at.unit = unit_of(largest(&at.gradient_sizes).max(tangent.objective_curvature).max(self.vanishing_slope));

@@ -16,3 +16,4 @@ mod random_convex;
 mod refusals;
 mod solving;
 mod solving_again;
+mod valleys;

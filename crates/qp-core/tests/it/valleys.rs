@@ -1,0 +1,76 @@
+//! Ill-conditioned valleys with a flat floor, along which the iterates can run off until rounding hides the slope.
+
+use approx::assert_relative_eq;
+use fastrand::Rng;
+use qp_core::duality::Duality;
+use qp_core::faer::Mat;
+use qp_core::function::*;
+use qp_core::{ConvexProblem, Outcome, Settings, Tolerance};
+
+/// Σ ½wₖtₖ² + cₖtₖ with every tₖ constant along one direction, stated by squares and by a matrix, and its minimum.
+/// All data is exact in doubles, so only `slope` tilts the floor.
+fn valley(seed: u64, slope: f64) -> ([ConvexProblem<'static>; 2], f64) {
+    let mut rng = Rng::with_seed(seed);
+    let walls = rng.usize(2..7);
+    let floor = Vec::from_iter((0..walls).map(|_| f64::from(rng.i32(-2..3))).chain([1.0]));
+    let rows = Vec::from_iter((0..walls).map(|k| {
+        let mut row = Vec::from_iter((0..walls).map(|j| f64::from(if j == k { 13 } else { rng.i32(-2..3) })));
+        row.push(-row.iter().zip(&floor).map(|(a, d)| a * d).sum::<f64>());
+        row
+    }));
+    let w = Vec::from_iter((0..walls).map(|_| 0.5f64.powi(rng.i32(0..24))));
+    let c = Vec::from_iter((0..walls).map(|_| f64::from(rng.i32(-8..9)) / 8.0));
+
+    let (x, aside) = (Variable::list(0..walls + 1), Variable::new(walls + 1));
+    let linear = (0..walls).map(|k| c[k] * dot(&rows[k], &x)).sum::<Affine>() + slope * dot(&floor, &x);
+    let squares: Convex = (0..walls).map(|k| w[k] * square(dot(&rows[k], &x))).sum();
+    let p = Mat::from_fn(x.len(), x.len(), |i, j| (0..walls).map(|k| w[k] * rows[k][i] * rows[k][j]).sum::<f64>());
+    let problems = [squares, quadratic_form(p.as_ref(), &x).unwrap()].map(|bowl| {
+        // The exponential keeps the problem from being a QP.
+        let objective = 0.5 * bowl + linear.clone() + exp(aside) - aside - 1.0;
+        ConvexProblem::builder(walls + 2).minimise(objective).build().unwrap()
+    });
+    (problems, (0..walls).map(|k| -0.5 * c[k] * c[k] / w[k]).sum())
+}
+
+#[test]
+fn a_level_floor_has_its_minimum() {
+    let settings = Settings::default();
+    for (problems, minimum) in (0..100).map(|seed| valley(seed, 0.0)) {
+        for problem in problems {
+            let solution = problem.solve(&settings).unwrap().optimal().unwrap();
+            assert_relative_eq!(solution.objective(), minimum, epsilon = 1e-8, max_relative = 3e-8);
+            problem.check_strong_duality(&solution, &settings).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_tilted_floor_has_a_ray() {
+    let settings = Settings::default();
+    for seed in 0..100 {
+        for problem in [1e-2, 1e-4].into_iter().flat_map(|slope| valley(seed, slope).0) {
+            let outcome = problem.solve(&settings).unwrap();
+            assert!(matches!(outcome, Outcome::Unbounded(_)), "{seed}: {outcome}");
+            let g = problem.dual_function(&[], &vec![0.0; problem.variable_count()], &settings).unwrap();
+            assert_eq!(g.is_dual_feasible(), Some(false), "{seed}: {g}");
+        }
+    }
+}
+
+#[test]
+fn no_distance_along_a_tilted_floor_makes_a_point_optimal() {
+    let [x, y, z, aside] = variables();
+    let (more, less) = (1.0 + 0.5f64.powi(20), 1.0 - 0.5f64.powi(20));
+    let bowl = quadratic_form([[more, less, 1.0], [less, more, 1.0], [1.0; 3]], [x, y, z]).unwrap();
+    let objective = bowl + 0.1 * (x + y - 2.0 * z) + exp(aside) - aside;
+    let problem = ConvexProblem::builder(4).minimise(objective).build().unwrap();
+    let mut rng = Rng::with_seed(0);
+    for _ in 0..5000 {
+        // On the floor, to a few places on the grid of doubles.
+        let far = 10f64.powf(40.0 * rng.f64());
+        let point = [far, far, -2.0 * far, 0.0].map(|entry| entry * (1.0 + f64::from(rng.i32(-2..3)) * f64::EPSILON));
+        let certificate = problem.certify(&point, &[], &[0.0; 4], Tolerance::default()).unwrap();
+        assert!(!certificate.holds(), "{point:?}");
+    }
+}
