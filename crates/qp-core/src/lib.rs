@@ -42,6 +42,7 @@
 //! the bounds of [`Scalar`] are its traits and those of num-traits 0.2. Only a breaking release changes those versions.
 
 mod certificate;
+mod compensated;
 mod convex;
 pub mod duality;
 mod error;

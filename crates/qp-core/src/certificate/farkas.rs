@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::direction::{ROUNDOFFS, drop_faint, worst};
-use super::{Tolerance, acting_side, compensated, signed};
+use super::{Tolerance, acting_side, signed};
 use crate::Error;
+use crate::compensated;
 use crate::problem::{Layout, Operator, Place, Qp};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{largest, update, zeros};

@@ -1,6 +1,5 @@
 //! The proofs. Each is a short function of the user's own problem and a few vectors, and shares nothing with the solver.
 
-mod compensated;
 mod direction;
 mod farkas;
 mod optimality;

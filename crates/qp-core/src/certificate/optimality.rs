@@ -1,8 +1,8 @@
 //! Measuring a QP at a point.
 
-use super::compensated::{self, add_product};
 use super::{Certificate, Measures, Residual, Tolerance, signed, unit_of};
 use crate::Error;
+use crate::compensated::{self, add_product};
 use crate::problem::{Operator, Qp};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{largest, sum, update, vectorised, zeros};

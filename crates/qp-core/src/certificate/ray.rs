@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::direction::{ROUNDOFFS, drop_faint, worst};
-use super::{Audit, Certificate, Condition, Residual, Tolerance, compensated, signed};
-use crate::Error;
+use super::{Audit, Certificate, Condition, Residual, Tolerance, signed};
 use crate::problem::{Layout, Operator, Place, Qp};
 use crate::scalar::{Real, Scalar};
 use crate::vector::{largest, sum, update, zeros};
+use crate::{Error, compensated};
 
 /// A feasible point and a ray from it that stays feasible, has no curvature, and leads downhill.
 #[derive(Clone, Debug)]

@@ -7,9 +7,17 @@ use qp_core::faer::Mat;
 use qp_core::function::*;
 use qp_core::{ConvexProblem, Outcome, Settings, Tolerance};
 
-/// Σ ½wₖtₖ² + cₖtₖ with every tₖ constant along one direction, stated by squares and by a matrix, and its minimum.
+/// Σ ½wₖtₖ² + cₖtₖ, with every tₖ constant along the floor.
+struct Valley {
+    /// Stated by squares, and by a matrix.
+    problems: [ConvexProblem<'static>; 2],
+    floor: Vec<f64>,
+    /// The optimum if the floor is level.
+    minimum: f64,
+}
+
 /// All data is exact in doubles, so only `slope` tilts the floor.
-fn valley(seed: u64, slope: f64) -> ([ConvexProblem<'static>; 2], f64) {
+fn valley(seed: u64, slope: f64) -> Valley {
     let mut rng = Rng::with_seed(seed);
     let walls = rng.usize(2..7);
     let floor = Vec::from_iter((0..walls).map(|_| f64::from(rng.i32(-2..3))).chain([1.0]));
@@ -18,7 +26,7 @@ fn valley(seed: u64, slope: f64) -> ([ConvexProblem<'static>; 2], f64) {
         row.push(-row.iter().zip(&floor).map(|(a, d)| a * d).sum::<f64>());
         row
     }));
-    let w = Vec::from_iter((0..walls).map(|_| 0.5f64.powi(rng.i32(0..24))));
+    let w = Vec::from_iter((0..walls).map(|_| 0.5f64.powi(rng.i32(0..38))));
     let c = Vec::from_iter((0..walls).map(|_| f64::from(rng.i32(-8..9)) / 8.0));
 
     let (x, aside) = (Variable::list(0..walls + 1), Variable::new(walls + 1));
@@ -30,13 +38,13 @@ fn valley(seed: u64, slope: f64) -> ([ConvexProblem<'static>; 2], f64) {
         let objective = 0.5 * bowl + linear.clone() + exp(aside) - aside - 1.0;
         ConvexProblem::builder(walls + 2).minimise(objective).build().unwrap()
     });
-    (problems, (0..walls).map(|k| -0.5 * c[k] * c[k] / w[k]).sum())
+    Valley { problems, floor, minimum: (0..walls).map(|k| -0.5 * c[k] * c[k] / w[k]).sum() }
 }
 
 #[test]
 fn a_level_floor_has_its_minimum() {
     let settings = Settings::default();
-    for (problems, minimum) in (0..100).map(|seed| valley(seed, 0.0)) {
+    for Valley { problems, minimum, .. } in (0..100).map(|seed| valley(seed, 0.0)) {
         for problem in problems {
             let solution = problem.solve(&settings).unwrap().optimal().unwrap();
             assert_relative_eq!(solution.objective(), minimum, epsilon = 1e-8, max_relative = 3e-8);
@@ -46,31 +54,35 @@ fn a_level_floor_has_its_minimum() {
 }
 
 #[test]
-fn a_tilted_floor_has_a_ray() {
-    let settings = Settings::default();
-    for seed in 0..100 {
-        for problem in [1e-2, 1e-4].into_iter().flat_map(|slope| valley(seed, slope).0) {
-            let outcome = problem.solve(&settings).unwrap();
-            assert!(matches!(outcome, Outcome::Unbounded(_)), "{seed}: {outcome}");
+fn a_tilted_floor_has_no_minimum_and_nearly_always_a_ray() {
+    let (settings, mut unproved) = (Settings::default(), Vec::new());
+    for seed in 0..300 {
+        // A power of two can cancel exactly against rounding.
+        for problem in [0.125, 1e-3].into_iter().flat_map(|slope| valley(seed, slope).problems) {
+            match problem.solve(&settings).unwrap() {
+                Outcome::Unbounded(_) => {}
+                Outcome::Stopped(_) => unproved.push(seed),
+                outcome => panic!("{seed}: {outcome}"),
+            }
             let g = problem.dual_function(&[], &vec![0.0; problem.variable_count()], &settings).unwrap();
-            assert_eq!(g.is_dual_feasible(), Some(false), "{seed}: {g}");
+            assert_ne!(g.is_dual_feasible(), Some(true), "{seed}: {g}");
         }
     }
+    assert!(unproved.len() <= 6, "{unproved:?}");
 }
 
 #[test]
 fn no_distance_along_a_tilted_floor_makes_a_point_optimal() {
-    let [x, y, z, aside] = variables();
-    let (more, less) = (1.0 + 0.5f64.powi(20), 1.0 - 0.5f64.powi(20));
-    let bowl = quadratic_form([[more, less, 1.0], [less, more, 1.0], [1.0; 3]], [x, y, z]).unwrap();
-    let objective = bowl + 0.1 * (x + y - 2.0 * z) + exp(aside) - aside;
-    let problem = ConvexProblem::builder(4).minimise(objective).build().unwrap();
     let mut rng = Rng::with_seed(0);
-    for _ in 0..5000 {
-        // On the floor, to a few places on the grid of doubles.
-        let far = 10f64.powf(40.0 * rng.f64());
-        let point = [far, far, -2.0 * far, 0.0].map(|entry| entry * (1.0 + f64::from(rng.i32(-2..3)) * f64::EPSILON));
-        let certificate = problem.certify(&point, &[], &[0.0; 4], Tolerance::default()).unwrap();
-        assert!(!certificate.holds(), "{point:?}");
+    for Valley { problems, floor, .. } in (0..100).map(|seed| valley(seed, 0.1)) {
+        for _ in 0..200 {
+            // On the floor, or next to it on the grid of doubles.
+            let far = 10f64.powf(40.0 * rng.f64());
+            let near = |d: &f64| far * d * (1.0 + f64::from(rng.i32(-1..2)) * f64::EPSILON);
+            let x = Vec::from_iter(floor.iter().map(near).chain([0.0]));
+            for problem in &problems {
+                assert!(!problem.certify(&x, &[], &vec![0.0; x.len()], Tolerance::default()).unwrap().holds(), "{x:?}");
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use crate::scalar::Scalar;
 
 /// Adds `a · b` to `sum`, and what rounding takes from that to `error`.
 #[inline(always)]
-pub(super) fn add_product<T: Scalar>(sum: &mut T, error: &mut T, a: T, b: T) {
+pub(crate) fn add_product<T: Scalar>(sum: &mut T, error: &mut T, a: T, b: T) {
     let product = a * b;
     let total = *sum + product;
     let taken = total - *sum;
@@ -13,7 +13,8 @@ pub(super) fn add_product<T: Scalar>(sum: &mut T, error: &mut T, a: T, b: T) {
 }
 
 /// Σ a · b, rounded once.
-pub(super) fn dot<T: Scalar>(pairs: impl Iterator<Item = (T, T)>) -> T {
+#[inline(always)]
+pub(crate) fn dot<T: Scalar>(pairs: impl Iterator<Item = (T, T)>) -> T {
     let (mut sum, mut error) = (T::zero(), T::zero());
     pairs.for_each(|(a, b)| add_product(&mut sum, &mut error, a, b));
     sum + error
