@@ -2,6 +2,9 @@
 
 use crate::scalar::Scalar;
 
+/// A plain sum under this share of its terms has too few digits left for a certificate.
+pub(crate) const CANCELLED: f64 = 1e-5;
+
 /// Adds `a · b` to `sum`, and what rounding takes from that to `error`.
 #[inline(always)]
 pub(crate) fn add_product<T: Scalar>(sum: &mut T, error: &mut T, a: T, b: T) {

@@ -2,12 +2,15 @@
 
 use super::{ConvexProblem, Tangent};
 use crate::certificate::{Measures, signed, unit_of};
+use crate::compensated::CANCELLED;
 use crate::problem::validate;
 use crate::vector::largest;
 use crate::{Certificate, Condition, Error, Matrix, Operator, Tolerance};
 
 /// Rounding x moves a gradient by about this many roundoffs of |H||x|, wherever the optimum lies.
 const GRID_ROUNDOFFS: f64 = 2.0 * f64::EPSILON;
+/// An entry of Hx within this many roundoffs of |H||x| may be rounding alone: that of x, and that of its own sum.
+const FLAT_ROUNDOFFS: f64 = 8.0 * f64::EPSILON;
 
 impl ConvexProblem<'_> {
     /// The KKT certificate of a point from anywhere, without solving. It proves the point optimal only if every function
@@ -94,7 +97,7 @@ impl CurvedAudit {
     }
 
     /// The part of xᵀ(stationarity) that rounding x explains. A move δ changes stationarity by Hδ, but that product by
-    /// only (Hx)ᵀδ. So it gains x nothing to run off along a flat direction, where Hx is no more than its own rounding.
+    /// only (Hx)ᵀδ, and Hx does not grow as x runs off along a flat direction.
     fn grid_drift(&mut self, hessian: &Matrix<'_>, x: &[f64]) -> f64 {
         let [bends, sizes] = &mut self.scratch;
         bends.fill(0.0);
@@ -105,7 +108,7 @@ impl CurvedAudit {
         for (j, residual) in self.measures.stationarity.iter().enumerate() {
             let blur = GRID_ROUNDOFFS * sizes[j];
             drift += x[j] * residual.min(blur).max(-blur);
-            room += GRID_ROUNDOFFS * x[j].abs() * (bends[j].abs() - 4.0 * blur).max(0.0);
+            room += GRID_ROUNDOFFS * x[j].abs() * (bends[j].abs() - FLAT_ROUNDOFFS * sizes[j]).max(0.0);
         }
         drift.min(room).max(-room)
     }
@@ -124,7 +127,6 @@ impl CurvedAudit {
         qp.rows.apply_abs_transpose(y, &mut at.multiplier_sizes);
         at.gradient_sizes.copy_from_slice(&tangent.gradient_sizes);
 
-        tangent.row_values(x, &mut at.values[n..]);
         at.value_sizes[n..].fill(0.0);
         at.row_sizes[n..].fill(0.0);
         qp.rows.apply_abs(x, &mut at.value_sizes[n..]);
@@ -133,6 +135,12 @@ impl CurvedAudit {
             let k = n + curved.row;
             // Near the end of a domain a gradient is huge, and that must buy no tolerance.
             at.row_sizes[k] = at.row_sizes[k].min(*coefficient) + constant;
+        }
+
+        tangent.row_values(x, &mut at.values[n..]);
+        // At a very distant x, the rounding of plain sums could hide a violation.
+        if (n..at.values.len()).any(|k| at.row_sizes[k] + at.values[k].abs() < CANCELLED * at.value_sizes[k]) {
+            tangent.row_values_closely(x, &mut at.values[n..]);
         }
 
         at.grid_drift = 0.0;

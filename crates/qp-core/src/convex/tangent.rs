@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::entries::{ConstantHessian, Entries, hessian_pattern};
 use super::{Culprit, Curves};
+use crate::compensated::add_product;
 use crate::function::{Convex, Flaw, Function};
+use crate::vector::add_scaled;
 use crate::{Error, Matrix, Operator, Qp};
 
 /// The values of the objective and of the curved rows, in their order.
@@ -176,6 +178,19 @@ impl<'p> Tangent<'p> {
     pub fn row_values(&self, x: &[f64], out: &mut [f64]) {
         out.fill(0.0);
         self.qp.rows.apply(x, out);
+        self.set_curved_values(out);
+    }
+
+    /// [`row_values`](Self::row_values), with the linear rows summed in twice the precision.
+    pub fn row_values_closely(&self, x: &[f64], out: &mut [f64]) {
+        let mut errors = vec![0.0; out.len()];
+        out.fill(0.0);
+        self.qp.rows.visit(|i, j, a| add_product(&mut out[i], &mut errors[i], a, x[j]));
+        add_scaled(out, 1.0, &errors);
+        self.set_curved_values(out);
+    }
+
+    fn set_curved_values(&self, out: &mut [f64]) {
         self.curves.rows.iter().zip(&self.values.rows).for_each(|(curved, &value)| out[curved.row] = value);
     }
 

@@ -221,10 +221,11 @@ impl Search<'_> {
         let gradient = Gradient::of(&outline, &origin, unit);
         let flat = flat::split(&hessian(&outline, &origin)?, &gradient.entries, self.settings)?.flat_slope;
         let levelled = self.minimise(&l, &flat, &start, unit)?;
-        if levelled.minimum().is_some() || gradient.excuses(&flat, self.settings.tolerance) {
-            Ok(levelled)
-        } else {
-            self.minimise(&l, &origin, &start, unit)
+        match levelled {
+            DualValue::Finite(_) => Ok(levelled),
+            DualValue::Undecided { .. } if gradient.excuses(&flat, self.settings.tolerance) => Ok(levelled),
+            // A ray of the levelled function proves nothing of L: the rounding in `flat` may be all that it descends.
+            _ => self.minimise(&l, &origin, &start, unit),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use super::arguments::Argument;
 use super::{Convex, Function, distinct};
 
 /// One entry of x. It also indexes slices and vectors: `solution.x()[variable]`.
@@ -129,7 +130,7 @@ impl Function for Affine {
     }
 
     fn value(&self, x: &[f64]) -> f64 {
-        self.terms.iter().map(|&(j, a)| a * x[j]).sum::<f64>() + self.constant
+        Argument { terms: &self.terms, constant: self.constant }.at(x)
     }
 
     fn gradient(&self, _: &[f64], add: &mut dyn FnMut(usize, f64)) {

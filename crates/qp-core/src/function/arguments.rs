@@ -1,11 +1,8 @@
 //! The affine arguments of ready functions, stored row after row.
 
 use super::{Affine, distinct};
-use crate::compensated;
+use crate::compensated::{self, CANCELLED};
 use crate::vector::vectorised;
-
-/// A sum under this share of its terms has too few digits left for a certificate.
-const CANCELLED: f64 = 1e-5;
 
 /// The rows of Ax + b, each with its variables in order.
 #[derive(Clone, Debug, Default)]
@@ -25,19 +22,15 @@ pub(crate) struct Argument<'a> {
 
 impl Argument<'_> {
     pub fn at(self, x: &[f64]) -> f64 {
-        self.terms.iter().map(|&(j, a)| a * x[j]).sum::<f64>() + self.constant
+        self.with_size_at(x).0
     }
 
-    /// The value, summed again in twice the precision if its terms cancel, and [their size](Self::size_at).
-    pub fn closely_at(self, x: &[f64]) -> (f64, f64) {
+    /// The value, and the size |a|ᵀ|x| + |b| of its terms. Where they cancel, they are summed again in twice the precision.
+    pub fn with_size_at(self, x: &[f64]) -> (f64, f64) {
         let terms = || self.terms.iter().map(|&(j, a)| (a, x[j])).chain([(self.constant, 1.0)]);
         let (value, size) = terms().fold((0.0, 0.0), |(value, size), (a, x)| (value + a * x, size + (a * x).abs()));
-        (if value.abs() < CANCELLED * size { vectorised!(compensated::dot(terms())) } else { value }, size)
-    }
-
-    /// |a|ᵀ|x| + |b|, to which the rounding of the value is proportional.
-    pub fn size_at(self, x: &[f64]) -> f64 {
-        self.terms.iter().map(|&(j, a)| (a * x[j]).abs()).sum::<f64>() + self.constant.abs()
+        let is_blurred = value.abs() < CANCELLED * size && size.is_finite();
+        (if is_blurred { vectorised!(compensated::dot(terms())) } else { value }, size)
     }
 
     pub fn largest(self) -> f64 {

@@ -35,7 +35,7 @@ impl Joint {
                 let (top, total) = shifted_sum(u, x);
                 top + total.ln()
             }
-            Self::Quadratic { u, v } => u.iter().zip(v.iter()).map(|(u, v)| u.at(x) * v.closely_at(x).0).sum(),
+            Self::Quadratic { u, v } => u.iter().zip(v.iter()).map(|(u, v)| u.at(x) * v.at(x)).sum(),
         }
     }
 
@@ -47,8 +47,7 @@ impl Joint {
         match self {
             Self::LogSumExp(u) => shares(u, x).for_each(|(share, row)| add_row(row, share, share)),
             Self::Quadratic { u, v } => {
-                // Unlike a square's, this rounding would have a part along P's flat directions, and hide a slope there.
-                for (u, (slope, size)) in u.iter().zip(v.iter().map(|v| v.closely_at(x))) {
+                for (u, (slope, size)) in u.iter().zip(v.iter().map(|v| v.with_size_at(x))) {
                     add_row(u, 2.0 * slope, 2.0 * size);
                 }
             }

@@ -69,8 +69,9 @@ impl Separable {
     /// Reports each term of the gradient with the size of what was summed to get it.
     pub fn gradient(&self, x: &[f64], add: &mut impl FnMut(usize, f64, f64)) {
         for (weight, atom, argument) in self.weighted() {
-            let slope = weight * atom.slope(argument.at(x));
-            let size = if atom == Atom::Square { 2.0 * weight * argument.size_at(x) } else { slope.abs() };
+            let (t, terms) = argument.with_size_at(x);
+            let slope = weight * atom.slope(t);
+            let size = if atom == Atom::Square { 2.0 * weight * terms } else { slope.abs() };
             argument.terms.iter().for_each(|&(j, a)| add(j, slope * a, size * a.abs()));
         }
     }

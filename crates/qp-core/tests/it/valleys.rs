@@ -9,8 +9,8 @@ use qp_core::{ConvexProblem, Outcome, Settings, Tolerance};
 
 /// Σ ½wₖtₖ² + cₖtₖ, with every tₖ constant along the floor.
 struct Valley {
-    /// Stated by squares, and by a matrix.
-    problems: [ConvexProblem<'static>; 2],
+    /// Stated by squares, by a matrix over x, and by a diagonal one over t.
+    problems: [ConvexProblem<'static>; 3],
     floor: Vec<f64>,
     /// The optimum if the floor is level.
     minimum: f64,
@@ -33,7 +33,9 @@ fn valley(seed: u64, slope: f64) -> Valley {
     let linear = (0..walls).map(|k| c[k] * dot(&rows[k], &x)).sum::<Affine>() + slope * dot(&floor, &x);
     let squares: Convex = (0..walls).map(|k| w[k] * square(dot(&rows[k], &x))).sum();
     let p = Mat::from_fn(x.len(), x.len(), |i, j| (0..walls).map(|k| w[k] * rows[k][i] * rows[k][j]).sum::<f64>());
-    let problems = [squares, quadratic_form(p.as_ref(), &x).unwrap()].map(|bowl| {
+    let diagonal = Mat::from_fn(walls, walls, |i, j| if i == j { w[i] } else { 0.0 });
+    let over_t = quadratic_form(diagonal.as_ref(), rows.iter().map(|row| dot(row, &x))).unwrap();
+    let problems = [squares, quadratic_form(p.as_ref(), &x).unwrap(), over_t].map(|bowl| {
         // The exponential keeps the problem from being a QP.
         let objective = 0.5 * bowl + linear.clone() + exp(aside) - aside - 1.0;
         ConvexProblem::builder(walls + 2).minimise(objective).build().unwrap()
@@ -85,4 +87,26 @@ fn no_distance_along_a_tilted_floor_makes_a_point_optimal() {
             }
         }
     }
+}
+
+#[test]
+fn a_distant_start_in_a_slab_blurs_no_objective() {
+    let [x, y, aside] = variables();
+    for (p, q) in (1..8).flat_map(|p| (1..8).map(move |q| (f64::from(p), f64::from(q)))) {
+        for far in [1e9, 1e12] {
+            let problem = ConvexProblem::builder(3).minimise(0.375 * (p * x - q * y) + exp(aside) - aside);
+            let problem = problem.between(p * x - q * y, -1.0, 1.0).start([q * far, p * far, 0.0]).build().unwrap();
+            let solution = problem.solve(&Settings::default()).unwrap().optimal().unwrap();
+            assert_relative_eq!(solution.objective(), 0.625, epsilon = 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_distant_point_hides_no_violation() {
+    let [short, x, y, aside] = variables();
+    let problem = ConvexProblem::builder(4).minimise(exp(aside) - aside).at_least(short + x - y, 0.0).build().unwrap();
+    let holds =
+        |short| problem.certify(&[short, 1e14, 1e14, 0.0], &[0.0], &[0.0; 4], Tolerance::default()).unwrap().holds();
+    assert!(holds(1e-3) && !holds(-1e-3));
 }
