@@ -42,7 +42,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<Exit> {
-        train::check_destination(self.plot.as_deref(), &[&self.data.file.path])?;
+        self.data.file.check_destination(self.plot.as_deref())?;
         let data = self.data.load(&self.problem)?;
         let is_linear = self.problem.kernel()? == Kernel::Linear;
         ensure!(

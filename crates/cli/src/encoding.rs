@@ -30,19 +30,31 @@ pub fn summary(model: &Model) -> Vec<String> {
     cut(rules(model).iter().filter_map(describe).collect())
 }
 
-/// Warns of the cells whose values the model has to make up.
-pub fn warn(model: &Model, rows: &Features) {
-    let describe = |(rule, Unknowns { gaps, unseen, example, .. }): (&Rule, Unknowns)| {
-        let filled = (gaps > 0).then(|| format!("{} filled as in training", count(gaps, "gap")));
-        let unseen = example.map(|example| {
-            format!("{} with a category that training never saw, such as {example:?}", count(unseen, "row"))
-        });
-        let parts = Vec::from_iter(filled.into_iter().chain(unseen));
-        (!parts.is_empty()).then(|| format!("column {:?}: {}", rule.column, parts.join("; ")))
-    };
-    let unknowns = model.encoder().map(|encoder| encoder.unknowns(rows)).unwrap_or_default();
-    for line in cut(rules(model).iter().zip(unknowns).filter_map(describe).collect()) {
-        output::log(format_args!("warning: {line}"));
+/// For each column, the cells whose values the model has to make up.
+#[derive(Default)]
+pub struct Warnings(Vec<Unknowns>);
+
+impl Warnings {
+    pub fn add(&mut self, model: &Model, rows: &Features) {
+        self.0.resize(rules(model).len(), Unknowns::default());
+        for (total, more) in self.0.iter_mut().zip(model.encoder().iter().flat_map(|encoder| encoder.unknowns(rows))) {
+            (total.gaps, total.unseen) = (total.gaps + more.gaps, total.unseen + more.unseen);
+            total.example = total.example.take().or(more.example);
+        }
+    }
+
+    pub fn log(self, model: &Model) {
+        let describe = |(rule, Unknowns { gaps, unseen, example, .. }): (&Rule, Unknowns)| {
+            let filled = (gaps > 0).then(|| format!("{} filled as in training", count(gaps, "gap")));
+            let unseen = example.map(|example| {
+                format!("{} with a category that training never saw, such as {example:?}", count(unseen, "row"))
+            });
+            let parts = Vec::from_iter(filled.into_iter().chain(unseen));
+            (!parts.is_empty()).then(|| format!("column {:?}: {}", rule.column, parts.join("; ")))
+        };
+        for line in cut(rules(model).iter().zip(self.0).filter_map(describe).collect()) {
+            output::log(format_args!("warning: {line}"));
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! The flags that say what to learn, and by which road.
 
 use anyhow::{Result, bail, ensure};
-use svm::{Dataset, Folds, Kernel, Labels, Margin, Multiclass, Road, Scaling, Task, Trainer, Tube};
+use svm::{Dataset, Folds, Kernel, Labels, Margin, Multiclass, Passes, Road, Scaling, Task, Trainer, Tube};
 
 use crate::options::{RunOptions, positive};
+use crate::watch::Watch;
 
 /// As in LIBSVM.
 const CALIBRATION_FOLDS: usize = 5;
@@ -51,7 +52,7 @@ enum MulticlassName {
 }
 
 /// The problem: its loss, its kernel, and how exactly to solve it.
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Problem")]
 pub struct ProblemOptions {
     /// The price of slack; `inf` is the hard margin [default: 1; for a regression that is not --squared, the targets' standard deviation]
@@ -144,17 +145,12 @@ pub struct LearnerOptions {
 }
 
 impl ProblemOptions {
-    fn task(&self, data: &Dataset) -> Result<Task> {
+    /// `typical` gives the tube that suits the data.
+    fn task(&self, typical: impl FnOnce() -> svm::Result<Tube>) -> Result<Task> {
         if self.one_class {
             return Ok(Task::OneClass { nu: self.nu.unwrap_or(ONE_CLASS_NU) });
         } else if self.regression {
-            let typical = Tube::from_data(data)?;
-            let (c, epsilon) = (self.c.unwrap_or(typical.c()), self.epsilon.unwrap_or(typical.epsilon()));
-            return Ok(Task::Regression(match self.nu {
-                Some(nu) => Tube::with_nu(c, nu),
-                None if self.squared => Tube::squared(self.c.unwrap_or(1.0), epsilon),
-                None => Tube::new(c, epsilon),
-            }));
+            return Ok(self.tube(typical()?).into());
         }
         ensure!(self.nu.is_none() || self.c.is_none(), "a classifier takes -c or --nu, not both");
         let c = self.c.unwrap_or(1.0);
@@ -167,6 +163,15 @@ impl ProblemOptions {
             _ if self.squared => Margin::Squared(c),
             _ => Margin::Soft(c),
         }))
+    }
+
+    fn tube(&self, typical: Tube) -> Tube {
+        let (c, epsilon) = (self.c.unwrap_or(typical.c()), self.epsilon.unwrap_or(typical.epsilon()));
+        match self.nu {
+            Some(nu) => Tube::with_nu(c, nu),
+            None if self.squared => Tube::squared(self.c.unwrap_or(1.0), epsilon),
+            None => Tube::new(c, epsilon),
+        }
     }
 
     pub fn is_one_class(&self) -> bool {
@@ -244,14 +249,18 @@ impl ProblemOptions {
     }
 
     pub fn trainer(&self, data: &Dataset, run: &RunOptions) -> Result<Trainer> {
+        let trainer = self.trainer_of(self.task(|| Tube::from_data(data))?, run)?;
+        Ok(if self.fixes_gamma() { trainer } else { trainer.gamma_from_data(data)? })
+    }
+
+    fn trainer_of(&self, task: Task, run: &RunOptions) -> Result<Trainer> {
         let scaling = match self.scale {
             ScalingName::None => Scaling::None,
             ScalingName::Standard => Scaling::Standard,
             ScalingName::Range => Scaling::Range,
             ScalingName::MaxAbs => Scaling::MaxAbs,
         };
-        let trainer = Trainer::new(self.task(data)?).kernel(self.kernel()?).scaling(scaling).tolerance(self.tol);
-        let trainer = if self.fixes_gamma() { trainer } else { trainer.gamma_from_data(data)? };
+        let trainer = Trainer::new(task).kernel(self.kernel()?).scaling(scaling).tolerance(self.tol);
         Ok(trainer
             .cache_size(self.cache_size.saturating_mul(1 << 20))
             .threads(run.threads())
@@ -261,16 +270,35 @@ impl ProblemOptions {
 
 impl LearnerOptions {
     pub fn trainer(&self, data: &Dataset, run: &RunOptions) -> Result<Trainer> {
-        let trainer = self.problem.trainer(data, run)?.multiclass(self.multiclass.map(|name| match name {
+        self.problem.trainer(data, run).map(|trainer| self.added_to(trainer))
+    }
+
+    pub fn suits_passes(&self, run: &RunOptions) -> bool {
+        self.trainer_without_data(run).is_ok_and(|trainer| trainer.in_passes().is_ok())
+    }
+
+    pub fn passes(&self, run: &RunOptions, watch: &Watch) -> Result<Passes> {
+        let (trainer, problem) = (watch.attach(self.trainer_without_data(run)?, None), self.problem.clone());
+        Ok(trainer.in_passes()?.tube_from_data(move |typical| problem.tube(typical)))
+    }
+
+    /// A regression's defaults are left open.
+    fn trainer_without_data(&self, run: &RunOptions) -> Result<Trainer> {
+        let task = self.problem.task(|| Ok(Tube::new(1.0, 0.0)))?;
+        self.problem.trainer_of(task, run).map(|trainer| self.added_to(trainer))
+    }
+
+    fn added_to(&self, trainer: Trainer) -> Trainer {
+        let trainer = trainer.multiclass(self.multiclass.map(|name| match name {
             MulticlassName::OneAgainstOne => Multiclass::OneAgainstOne,
             MulticlassName::OneAgainstRest => Multiclass::OneAgainstRest,
         }));
-        Ok(trainer.probability(self.probability.then(|| Folds::new(CALIBRATION_FOLDS))).road(self.road.map(|road| {
+        trainer.probability(self.probability.then(|| Folds::new(CALIBRATION_FOLDS))).road(self.road.map(|road| {
             match road {
                 RoadName::InteriorPoint => Road::InteriorPoint,
                 RoadName::Decomposition => Road::Decomposition,
                 RoadName::Products => Road::Products,
             }
-        })))
+        }))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use svm::{Dataset, Machine, Model, Multiclass, Outcome, Row, StopReason, Task};
+use svm::{Dataset, Machine, Model, Multiclass, Outcome, Road, Row, StopReason, Task};
 
 /// An object that borrows its weights. One large feature index makes them many, and a `Value` takes four times the room.
 #[derive(Default, Serialize)]
@@ -71,8 +71,15 @@ pub fn of_outcome<'a>(data: &Dataset, outcome: &'a Outcome, seconds: f64) -> Obj
     answer
 }
 
+/// How often the data was read, if the model was trained in passes. It then lists no support vectors.
+pub fn passes(model: &Model) -> Option<usize> {
+    model.machines().iter().filter(|machine| machine.road() == Road::Passes).map(Machine::iterations).max()
+}
+
 fn of_model(model: &Model) -> Object<'_> {
+    let passes = passes(model);
     let mut answer = match model.machines() {
+        [machine] if passes.is_some() => of_machine(model, machine),
         [machine] => {
             let mut answer = of_machine(model, machine);
             let mut alpha = vec![0.0; model.training_rows()];
@@ -85,8 +92,10 @@ fn of_model(model: &Model) -> Object<'_> {
         machines => {
             let pair = |machine| {
                 let mut pair = of_machine(model, machine);
-                (pair.keys["support"], pair.keys["coefficients"]) =
-                    (json!(machine.support()), json!(machine.coefficients()));
+                if passes.is_none() {
+                    (pair.keys["support"], pair.keys["coefficients"]) =
+                        (json!(machine.support()), json!(machine.coefficients()));
+                }
                 pair
             };
             let keys = json!({
@@ -94,7 +103,7 @@ fn of_model(model: &Model) -> Object<'_> {
                 "gap": model.gap().relative(),
                 "labels": model.labels(),
                 "multiclass": model.multiclass(),
-                "support_vectors": model.support().len(),
+                "support_vectors": passes.is_none().then(|| model.support().len()),
             });
             let machines = machines.iter().map(pair).collect();
             match model.multiclass() {
@@ -103,6 +112,9 @@ fn of_model(model: &Model) -> Object<'_> {
             }
         }
     };
+    if let Some(passes) = passes {
+        (answer.keys["passes"], answer.keys["rows"]) = (json!(passes), json!(model.training_rows()));
+    }
     add_parameters(&mut answer.keys, model);
     answer
 }
@@ -138,7 +150,7 @@ pub fn of_machine<'a>(model: &Model, machine: &'a Machine) -> Object<'a> {
         "c": machine.c(),
         "bias": machine.bias(),
         "bias_interval": [machine.bias_interval().lower(), machine.bias_interval().upper()],
-        "support_vectors": machine.support().len(),
+        "support_vectors": machine.support_count(),
         "road": machine.road(),
         "iterations": machine.iterations(),
     });

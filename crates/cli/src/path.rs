@@ -54,7 +54,7 @@ pub struct Path {
 
 impl Path {
     pub fn run(mut self) -> Result<Exit> {
-        train::check_destinations(self.output.as_deref(), self.plot.as_deref(), &self.data.file.path)?;
+        train::check_destinations(self.output.as_deref(), self.plot.as_deref(), &self.data.file)?;
         self.problem.default_to_hard_margin();
         ensure!(self.at <= self.problem.c() || self.problem.c().is_none(), "--at is beyond -c, where the path ends");
         let data = self.data.load(&self.problem)?;

@@ -29,7 +29,7 @@ pub fn write_table(out: &mut impl Write, data: &Dataset, model: &Model) -> io::R
     let mut header = Vec::from(["row, from 1", alpha].map(String::from));
     header.extend(data.has_labels().then(|| data.label_name().unwrap_or("label").into()));
     header.extend(has_pairs.then(|| "against".into()));
-    header.extend((0..features).map(|j| feature_name(data, data.feature_names(), j)));
+    header.extend((0..features).map(|j| feature_name(model, data.feature_names(), j)));
     let line = |&(row, beta, classes): &(usize, f64, Option<Sides>)| {
         let alpha = if classes.is_some() { beta.abs() } else { beta };
         let mut cells = vec![(row + 1).to_string(), number(alpha)];
@@ -58,8 +58,8 @@ fn cell(table: &Features, row: usize, column: usize) -> String {
 }
 
 /// One of the `names`, or else the index as the file counts it.
-pub fn feature_name(data: &Dataset, names: Option<&[String]>, j: usize) -> String {
-    let index = j + usize::from(!data.features().is_zero_based());
+pub fn feature_name(model: &Model, names: Option<&[String]>, j: usize) -> String {
+    let index = j + usize::from(!model.is_zero_based());
     names.map_or_else(|| format!("feature {index}"), |names| names[j].clone())
 }
 

@@ -5,15 +5,17 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use svm::{Dataset, Machine, Margin, Outcome, StopReason, Task};
+use serde_json::json;
+use svm::{Dataset, Error, Files, InputError, Machine, Margin, Outcome, Road, StopReason, Task};
 
-use crate::dataset::{self, DataOptions};
+use crate::dataset::{self, DataFile, DataOptions, Loaded};
+use crate::memory::MemoryOptions;
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
 use crate::options::RunOptions;
 use crate::support_vectors::{self, feature_name, number};
 use crate::watch::Watch;
-use crate::{encoding, model_json, output, picture};
+use crate::{encoding, model_json, output, passes, picture};
 
 /// How many labels, names or rows the summary lists.
 const LISTED: usize = 10;
@@ -36,14 +38,23 @@ pub struct Train {
     data: DataOptions,
 
     #[command(flatten)]
+    memory: MemoryOptions,
+
+    #[command(flatten)]
     learner: LearnerOptions,
 }
 
 impl Train {
     pub fn run(self) -> Result<Exit> {
-        check_destinations(self.output.as_deref(), self.plot.as_deref(), &self.data.file.path)?;
+        check_destinations(self.output.as_deref(), self.plot.as_deref(), &self.data.file)?;
         let problem = &self.learner.problem;
-        let data = self.data.load(problem)?;
+        // What cannot be trained in passes is tried in memory, unless a limit forbids that.
+        let is_limited = self.memory.is_stated() || (self.plot.is_none() && self.learner.suits_passes(&self.run));
+        let bytes = if is_limited { self.memory.bytes() } else { usize::MAX };
+        let data = match self.data.load_within(problem, bytes)? {
+            Loaded::Whole(data) => data,
+            Loaded::TooLarge(files) => return self.run_in_passes(&files, bytes),
+        };
         if self.plot.is_some() {
             picture::check(&data, problem)?;
         }
@@ -57,6 +68,29 @@ impl Train {
         let drawn = picture::save_outcome(self.plot.as_deref(), &data, &outcome);
         report(&data, &outcome, seconds, self.run.json)?;
         saved.and(drawn).map(|()| exit(&outcome))
+    }
+
+    fn run_in_passes(&self, files: &Files, bytes: usize) -> Result<Exit> {
+        const TOO_LARGE: &str = "the data does not fit within the memory limit, so it must be read in passes";
+        ensure!(self.plot.is_none(), "{TOO_LARGE}, and then there is no --plot");
+        let first = files.blocks().next().ok_or(InputError::Empty)??;
+        dataset::check(&first, &self.learner.problem)?;
+        let watch = Watch::start(self.run.verbose)?;
+        let train = || {
+            let passes = self.learner.passes(&self.run, &watch).context(TOO_LARGE)?.memory_limit(bytes);
+            anyhow::Ok(passes::train(self.data.weigh(passes, first.labels()), files, &watch)?)
+        };
+        let ending = self.run.quickest(|| watch.was_interrupted(), train);
+        drop(watch);
+        if let Some(error @ Error::Unread(reason)) = ending.as_ref().err().and_then(|error| error.downcast_ref()) {
+            output::log(error);
+            let printed = self.run.json.then(|| output::print_json(&json!({"status": reason})));
+            return printed.transpose().map(|_| Exit::Stopped);
+        }
+        let (outcome, seconds) = ending?;
+        let saved = save(&outcome, self.output.as_deref());
+        report(&first, &outcome, seconds, self.run.json)?;
+        saved.map(|()| exit(&outcome))
     }
 }
 
@@ -80,9 +114,9 @@ pub fn check_destination(path: Option<&Path>, inputs: &[&Path]) -> Result<()> {
 }
 
 /// The same for a model and a picture of the same `data`.
-pub fn check_destinations(model: Option<&Path>, picture: Option<&Path>, data: &Path) -> Result<()> {
+pub fn check_destinations(model: Option<&Path>, picture: Option<&Path>, data: &DataFile) -> Result<()> {
     ensure!(!is_one_file(model, picture), "the model and the picture need a file each");
-    [model, picture].into_iter().try_for_each(|path| check_destination(path, &[data]))
+    [model, picture].into_iter().try_for_each(|path| data.check_destination(path))
 }
 
 /// Whether two destinations are the same file, however they are spelt and whether or not it is there yet.
@@ -138,10 +172,8 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
     }
     line("problem", model.task().to_string())?;
     line("kernel", model.kernel().to_string())?;
-    line(
-        "data",
-        format!("{} rows, {} features{}", model.training_rows(), model.feature_count(), dataset::remark(data)),
-    )?;
+    let remark = dataset::remark_on(data.index_columns(), model.is_zero_based());
+    line("data", format!("{} rows, {} features{remark}", model.training_rows(), model.feature_count()))?;
     if let Some(names) = model.feature_names() {
         line("features", list(names))?;
     }
@@ -154,7 +186,7 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
             format!(
                 "{}: {}",
                 model.labels().len(),
-                list(&Vec::from_iter(model.labels().iter().map(|label| data.labels().spell(label))))
+                list(&Vec::from_iter(model.labels().iter().map(|label| model.spell(label))))
             ),
         )?;
     }
@@ -168,7 +200,7 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
             let interval = if low == high { String::new() } else { format!(", the middle of [{low}, {high}]") };
             if let Some(plane) = machine.plane() {
                 let named = |(j, &weight): (usize, &f64)| {
-                    format!("{} = {}", feature_name(data, model.feature_names(), j), number(weight))
+                    format!("{} = {}", feature_name(model, model.feature_names(), j), number(weight))
                 };
                 let weights = list(&Vec::from_iter(plane.weights().iter().take(LISTED + 1).enumerate().map(named)));
                 line(if model.scaler().is_some() { "w, once scaled" } else { "w" }, weights)?;
@@ -195,6 +227,12 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
     }
     if model.sigmoids().is_some() {
         line("probabilities", "calibrated on held-out folds".into())?;
+    }
+    if model.machines()[0].road() == Road::Passes {
+        let sum: usize = model.machines().iter().map(Machine::support_count).sum();
+        line("support vectors", format!("{sum}{}", if model.machines().len() > 1 { ", summed over the machines" } else { "" }))?;
+        line("road", format!("{} passes over the data", model_json::passes(model).unwrap_or_default()))?;
+        return line("time", format!("{seconds:.3} s"));
     }
     line("support vectors", model.support().len().to_string())?;
     let roads = BTreeSet::from_iter(model.machines().iter().map(|machine| machine.road().to_string()));

@@ -71,7 +71,7 @@ pub struct Tune {
 
 impl Tune {
     pub fn run(mut self) -> Result<Exit> {
-        train::check_destination(self.output.as_deref(), &[&self.data.file.path])?;
+        self.data.file.check_destination(self.output.as_deref())?;
         self.learner.problem.default_to_rbf();
         let problem = &self.learner.problem;
         let data = self.data.load(problem)?;

@@ -32,10 +32,11 @@ impl Watch {
         Ok(Self { bar, interrupted, verbose })
     }
 
-    /// One problem fills the bar by the digits of its gap, many by their count.
-    pub fn attach(&self, trainer: Trainer, tolerance: f64) -> Trainer {
+    /// One problem fills the bar by the digits of its gap, many by their count. Without a `tolerance`, the bar is left to
+    /// [`show`](Self::show).
+    pub fn attach(&self, trainer: Trainer, tolerance: impl Into<Option<f64>>) -> Trainer {
         let (bar, verbose, trainer) = (self.bar.clone(), self.verbose, trainer.interrupt(self.interrupted.clone()));
-        let (shown, logged) = (!bar.is_hidden(), Mutex::new(None));
+        let (tolerance, logged) = (tolerance.into(), Mutex::new(None));
         trainer.observe(move |at @ &Progress { iteration, primal, dual, .. }, tally @ Tally { finished, total, .. }| {
             let gap = at.gap().min(1.0);
             let count = || if total > 1 { format!(", {finished} of {total} problems done") } else { String::new() };
@@ -45,17 +46,28 @@ impl Watch {
                     "{iteration:>6}  primal {primal:.9e}  dual {dual:.9e}  gap {gap:.1e}{}",
                     count()
                 ));
-            } else if shown && bar.elapsed() > QUIET {
+            } else if let Some(tolerance) = tolerance {
                 let share = if total > 1 { finished as f64 / total as f64 } else { gap.log(tolerance).clamp(0.0, 1.0) };
-                bar.set_position((share * BAR_LENGTH as f64) as u64);
-                bar.set_message(format!("gap {gap:.1e}{}", count()));
+                show(&bar, share, || format!("gap {gap:.1e}{}", count()));
             }
             ControlFlow::Continue(())
         })
     }
 
+    /// Fills this share of the bar.
+    pub fn show(&self, share: f64, message: impl FnOnce() -> String) {
+        show(&self.bar, share, message);
+    }
+
     pub fn was_interrupted(&self) -> bool {
         self.interrupted.load(Ordering::Relaxed)
+    }
+}
+
+fn show(bar: &ProgressBar, share: f64, message: impl FnOnce() -> String) {
+    if !bar.is_hidden() && bar.elapsed() > QUIET {
+        bar.set_position((share * BAR_LENGTH as f64) as u64);
+        bar.set_message(message());
     }
 }
 

@@ -65,6 +65,18 @@ pub enum InputError {
         /// The value given.
         found: String,
     },
+    /// One of several files, or one part of some [`Blocks`](crate::Blocks), is at fault.
+    #[error("{name}: {cause}")]
+    #[non_exhaustive]
+    Part {
+        /// The file's path, or what else the part is called.
+        name: String,
+        /// What is wrong with it.
+        cause: Box<InputError>,
+    },
+    /// A pass over the data found other rows than an earlier one did.
+    #[error("the rows have changed since they were first read")]
+    Changed,
     /// A file does not have the columns that were asked for, or is ambiguous.
     #[error("{0}")]
     Table(String),
@@ -93,6 +105,15 @@ impl InputError {
     /// An error about some `rows` of the data, with its row counted among all.
     pub(crate) fn among(self, rows: &[usize]) -> Self {
         if let Self::Row { row, cause } = self { Self::Row { row: rows[row], cause } } else { self }
+    }
+
+    /// An error about a block, with its row counted after so many others.
+    pub(crate) fn after_rows(self, before: usize) -> Self {
+        if let Self::Row { row, cause } = self { Self::Row { row: before + row, cause } } else { self }
+    }
+
+    pub(crate) fn within(self, name: String) -> Self {
+        Self::Part { name, cause: Box::new(self) }
     }
 
     pub(crate) fn unless_length(what: &'static str, expected: usize, found: usize) -> Result<()> {

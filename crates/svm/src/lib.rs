@@ -20,6 +20,7 @@
 //! | train a classifier or a regression | [`Svc`] and [`Svr`], whose methods are on [`Trainer`] |
 //! | find outliers, use ν, the squared hinge or the L1 penalty | [`Trainer::one_class`], [`Margin`], [`Tube`] |
 //! | get the model at every C at once | [`Trainer::path`] |
+//! | train on more rows than memory holds | [`Trainer::in_passes`], [`Blocks`], `Files` |
 //! | learn why there is no model | [`Outcome`], [`Error`], [`InputError`] |
 //! | choose C, γ and ε | [`Trainer::gamma_from_data`], [`Tube::from_data`], [`Trainer::search`] |
 //! | predict, score, save and load | [`Model`], [`Metric`], [`Confusion`], [`RegressionErrors`] |
@@ -38,6 +39,7 @@
 //! | `files` | the readers of LIBSVM text and CSV, plain or gzip, and LIBSVM's model files | yes |
 //! | `serde` | model files, and the traits of serde 1 for the parts of a model | yes |
 //! | `threads` | more than one thread, through rayon | yes |
+//! | `parquet` | `Files` reads Parquet too | no |
 //! | `plot` | `plot`: pictures as SVG | no |
 //!
 //! [`qp_core`] is re-exported without its features `autodiff` and `files`. To use those, depend on it too.
@@ -81,6 +83,9 @@ mod outcome;
 // The trainer.
 mod train;
 
+// Training on more rows than memory holds.
+mod passes;
+
 // Cross-validation, search and the path over C.
 mod select;
 
@@ -93,15 +98,16 @@ pub mod plot;
 pub use compare::{Problem, Program};
 pub use control::{Progress, StopReason, Tally};
 pub use data::{
-    Column, Dataset, Encoder, Encoding, Features, Label, Labels, Row, Rule, Scaler, Scaling, Unknowns, limits,
+    BlockReader, Blocks, Column, Dataset, Encoder, Encoding, Features, Label, Labels, Row, Rule, Scaler, Scaling, Unknowns, limits,
 };
 #[cfg(feature = "files")]
-pub use data::{Csv, Decimal, Libsvm, Table};
+pub use data::{Csv, Decimal, Files, Libsvm, Table};
 pub use error::InputError;
 pub use gap::{Conditions, Gap, Interval};
 pub use kernel::{CustomKernel, Kernel, KernelFunction};
 pub use model::{Confusion, Machine, Metric, Model, Multiclass, Plane, Predictions, RegressionErrors, Sides, Sigmoid};
 pub use outcome::{Answer, Comparison, Error, Outcome, Overlap, Result, Shortfall, SupportVector};
+pub use passes::{Passes, Request, Summary};
 pub use problem::{Form, Margin, Task, Tube};
 pub use qp_core;
 pub use select::{Breakpoint, Grid, Path, Search, Validation};

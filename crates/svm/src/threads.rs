@@ -1,7 +1,7 @@
 //! The only place where this crate meets threads. Without the `threads` feature everything runs in turn.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use faer::Par;
 pub(crate) use zerogap_support::threads::MOST_THREADS;
@@ -36,6 +36,46 @@ pub(crate) fn map<I: Send, T: Send>(
 pub(crate) fn share<I: Send>(threads: usize, items: Vec<I>, work: impl Fn(&mut dyn Iterator<Item = I>) + Sync + Send) {
     let (workers, queue) = (threads.min(items.len()), Mutex::new(items.into_iter()));
     map(threads, 0..workers, |_| work(&mut std::iter::from_fn(|| queue.lock().ok()?.next())));
+}
+
+/// Does `work` on the numbers below `count`, and gives the results to `take` in that order, until it fails. Each thread
+/// holds one result at a time.
+pub(crate) fn in_order<T, E: Send>(
+    threads: usize,
+    count: usize,
+    work: impl Fn(usize) -> T + Sync,
+    take: impl FnMut(usize, T) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    /// Ends a turn even in a panic, which would otherwise leave the other threads waiting.
+    struct Turn<'a, S>(&'a Mutex<(usize, S)>, &'a Condvar);
+    impl<S> Drop for Turn<'_, S> {
+        fn drop(&mut self) {
+            let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            state.0 = if std::thread::panicking() { usize::MAX } else { state.0.saturating_add(1) };
+            self.1.notify_all();
+        }
+    }
+
+    // Whose turn it is. After a failure it is nobody's.
+    let (state, moved) = (Mutex::new((0, (take, Ok(())))), Condvar::new());
+    share(threads, (0..count).collect(), |items| {
+        for item in items {
+            let _turn = Turn(&state, &moved);
+            let result = work(item);
+            let Ok(Ok(mut state)) = state.lock().map(|state| moved.wait_while(state, |state| state.0 < item)) else {
+                return;
+            };
+            let (turn, (take, ending)) = &mut *state;
+            if *turn == item {
+                *ending = take(item, result);
+            }
+            if *turn > item || ending.is_err() {
+                *turn = usize::MAX;
+                return;
+            }
+        }
+    });
+    state.into_inner().unwrap_or_else(PoisonError::into_inner).1.1
 }
 
 pub(crate) fn for_faer(threads: usize) -> Par {

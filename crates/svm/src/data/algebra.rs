@@ -12,7 +12,51 @@ use crate::vector::{add_compensated, vectorised};
 
 /// A feature is far from 0 when its values differ by less than this share of their size. Their differences are then
 /// exact.
-const FAR: f64 = 1.0 / 64.0;
+pub(super) const FAR: f64 = 1.0 / 64.0;
+
+/// Σβᵢxᵢ as if summed in twice the precision (Ogita, Rump and Oishi, 2005). The terms of a large feature, such as a time
+/// stamp, cancel to far below their rounding errors.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Combination {
+    sum: Vec<f64>,
+    /// What rounding has taken from it.
+    lost: Vec<f64>,
+}
+
+impl Combination {
+    pub fn new(features: usize) -> Self {
+        Self { sum: vec![0.0; features], lost: vec![0.0; features] }
+    }
+
+    #[inline(always)]
+    pub fn add_row(&mut self, beta: f64, row: Row) {
+        row.add_compensated(beta, &mut self.sum, &mut self.lost);
+    }
+
+    /// Adds the rows of `x` from the `first` on, one for each βᵢ.
+    pub fn add_rows(&mut self, x: &Features, first: usize, beta: &[f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (i, &beta) in (first..).zip(beta).filter(|term| *term.1 != 0.0) {
+                    self.add_row(beta, x.row(i));
+                }
+            },
+        );
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for ((sum, lost), (&term, other_lost)) in self.sum.iter_mut().zip(&mut self.lost).zip(other.sum.iter().zip(&other.lost)) {
+            *lost += other_lost;
+            add_compensated(term, sum, lost);
+        }
+    }
+
+    pub fn total(&self) -> Vec<f64> {
+        self.sum.iter().zip(&self.lost).map(|(sum, lost)| sum + lost).collect()
+    }
+}
 
 impl Features {
     /// The sum of the given rows, each times its weight.
@@ -23,29 +67,19 @@ impl Features {
         sum
     }
 
-    /// Σβᵢxᵢ as if summed in twice the precision (Ogita, Rump and Oishi, 2005). The terms of a large feature, such as a
-    /// time stamp, cancel to far below their rounding errors.
+    /// Σβᵢxᵢ, as a [`Combination`] sums it.
     pub(crate) fn compensated_combination(&self, beta: &[f64], threads: usize) -> Vec<f64> {
         // Each block's sums are as long as a dense row, which must stay small beside the block.
         let block = if self.columns > BLOCK { self.rows.max(1) } else { BLOCK };
         let parts = threads::map(threads, beta.chunks(block).enumerate(), |(k, beta)| {
-            let (mut sum, mut lost) = (vec![0.0; self.columns], vec![0.0; self.columns]);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (i, &beta) in (k * block..).zip(beta).filter(|term| *term.1 != 0.0) {
-                        self.row(i).add_compensated(beta, &mut sum, &mut lost);
-                    }
-                },
-            );
-            (sum, lost)
+            let mut part = Combination::new(self.columns);
+            part.add_rows(self, k * block, beta);
+            part
         });
-        let total = |j: usize| {
-            let (mut sum, mut lost) = (0.0, parts.iter().map(|part| part.1[j]).sum());
-            parts.iter().for_each(|part| add_compensated(part.0[j], &mut sum, &mut lost));
-            sum + lost
-        };
-        (0..self.columns).map(total).collect()
+        let mut parts = parts.into_iter();
+        let mut sum = parts.next().unwrap_or_else(|| Combination::new(self.columns));
+        parts.for_each(|part| sum.add(&part));
+        sum.total()
     }
 
     /// The rows with the first one's value taken off each feature that is far from 0, and that origin. It is empty if
@@ -60,8 +94,13 @@ impl Features {
         }
         let mut origin = vec![0.0; self.columns];
         far.iter().for_each(|&(j, first)| origin[j] = first);
+        (Cow::Owned(self.less(&origin)), origin)
+    }
+
+    /// The rows with `origin` taken off. It is 0 for every feature that some row does not store.
+    pub(super) fn less(&self, origin: &[f64]) -> Self {
         let values = self.iter().flat_map(Row::entries).map(|(j, value)| value - origin[j]).collect();
-        (Cow::Owned(Self { values, pattern: self.pattern.clone(), kinds: None, ..*self }), origin)
+        Self { values, pattern: self.pattern.clone(), kinds: None, ..*self }
     }
 
     /// The features that these sparse rows use, and a copy of the rows with those alone.

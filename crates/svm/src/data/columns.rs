@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::features::{Given, SparseBuilder};
+use super::features::{Given, is_full};
 use super::{Features, limits};
 use crate::error::{InputError, Result};
 
@@ -90,14 +90,20 @@ impl Features {
         let rows = columns.first().map_or(0, Vec::len);
         limits::check_features(columns.len())?;
         columns.iter().try_for_each(|cells| InputError::unless_length("cells in each column", rows, cells.len()))?;
-        let mut builder = SparseBuilder::new();
-        for row in 0..rows {
-            if let Some(j) = columns.iter().position(|cells| cells[row].is_infinite()) {
-                return Err(InputError::Row { row, cause: format!("feature {} is infinite", j + 1) });
-            }
-            builder.push_sorted(&Vec::from_iter(columns.iter().map(|cells| cells[row]).enumerate()))?;
+        let infinite = |(j, cells): (usize, &Vec<f64>)| Some((cells.iter().position(|cell| cell.is_infinite())?, j));
+        if let Some((row, j)) = columns.iter().enumerate().filter_map(infinite).min() {
+            return Err(InputError::Row { row, cause: format!("feature {} is infinite", j + 1) });
         }
-        Ok(builder.finish(kinds.len())?.of_kinds(kinds))
+        let (width, row) = (columns.len(), |i: usize| columns.iter().map(move |cells| cells[i]));
+        let entries = columns.iter().map(|cells| cells.iter().filter(|&&cell| cell != 0.0).count()).sum();
+        if !is_full(entries, rows, width) {
+            return Ok(Self::stored_as(width, true, (0..rows).map(|i| row(i).enumerate()))?.of_kinds(kinds));
+        }
+        limits::check_size(rows, entries)?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(rows * width)?;
+        (0..rows).for_each(|i| values.extend(row(i)));
+        Ok(Self { rows, columns: width, values, pattern: None, given: Given::Whole, kinds: None }.of_kinds(kinds))
     }
 
     /// Whether some column holds text or true and false, or has gaps, so that an [`Encoder`](crate::Encoder) has work.

@@ -1,7 +1,7 @@
 //! From a table's columns to numbers: rules that are fitted on the training rows and kept in the model.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Features;
 use super::columns::Kind;
@@ -109,6 +109,10 @@ impl Encoder {
             encoding: tally.into_encoding(table.kind(j), rows),
         };
         Self { rules: tallies.into_iter().enumerate().map(rule).collect() }
+    }
+
+    pub(super) fn new(rules: Vec<Rule>) -> Self {
+        Self { rules }
     }
 
     /// The rule of each column, in the order of training.
@@ -261,11 +265,14 @@ impl Tally {
             Kind::Number => Encoding::Number { fill },
             Kind::Boolean => Encoding::Boolean { fill },
             Kind::Text(names) => {
-                let mut seen = Vec::from_iter(names.iter().cloned().zip(self.of_category).filter(|seen| seen.1 > 0.0));
-                seen.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-                let (names, weights): (_, Vec<_>) = seen.into_iter().unzip();
-                Encoding::Categories { names, fill: crate::vector::first_largest(&weights) }
+                categories(names.iter().cloned().zip(self.of_category).filter(|seen| seen.1 > 0.0).collect())
             }
         }
     }
+}
+
+/// The encoding of the categories that training has seen, given the weight of each.
+pub(super) fn categories(seen: BTreeMap<String, f64>) -> Encoding {
+    let (names, weights): (_, Vec<_>) = seen.into_iter().unzip();
+    Encoding::Categories { names, fill: crate::vector::first_largest(&weights) }
 }

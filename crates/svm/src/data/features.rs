@@ -158,6 +158,22 @@ impl Features {
         Ok(matrix)
     }
 
+    /// Copies rows in the given storage, without a look at their values. Their features rise, and are below `columns`.
+    pub(super) fn stored_as(
+        columns: usize,
+        is_sparse: bool,
+        rows: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
+    ) -> Result<Self> {
+        let (mut builder, mut entries) = (SparseBuilder::new(), Vec::new());
+        for row in rows {
+            entries.clear();
+            entries.extend(row);
+            builder.push_sorted(&entries)?;
+        }
+        let sparse = builder.into_sparse(columns)?;
+        if is_sparse { Ok(sparse) } else { sparse.to_dense() }
+    }
+
     /// One row, which is stored sparse if most of it is 0.
     pub(crate) fn from_row(values: Vec<f64>) -> Self {
         let dense = Self { rows: 1, columns: values.len(), values, pattern: None, given: Given::Pairs, kinds: None };
@@ -218,6 +234,11 @@ impl Features {
     /// Whether the rows were read from LIBSVM text whose indices start at 0.
     pub fn is_zero_based(&self) -> bool {
         matches!(self.given, Given::Indexed { zero_based: true, .. })
+    }
+
+    /// The index of feature 0 in LIBSVM text, or 0 for other rows.
+    pub(super) fn index_offset(&self) -> usize {
+        usize::from(matches!(self.given, Given::Indexed { zero_based: false, .. }))
     }
 
     /// Whether LIBSVM text had the index 0, if nothing else told where its indices start.
@@ -287,7 +308,7 @@ impl Features {
 
     /// A sparse matrix as it is, or dense if it is full enough.
     pub(crate) fn in_best_storage(self) -> Result<Self> {
-        if self.stored() as f64 >= DENSE_FROM * self.rows as f64 * self.columns as f64 {
+        if is_full(self.stored(), self.rows, self.columns) {
             self.to_dense()
         } else {
             Ok(self)
@@ -355,18 +376,19 @@ impl SparseBuilder {
 
     /// The matrix, with at least `columns` features.
     pub(crate) fn finish(self, columns: usize) -> Result<Features> {
+        self.into_sparse(columns)?.in_best_storage()
+    }
+
+    fn into_sparse(self, columns: usize) -> Result<Features> {
         let (rows, columns) = (self.pattern.starts.len() - 1, columns.max(self.width));
         limits::check_features(columns)?;
-        let sparse = Features {
-            rows,
-            columns,
-            values: self.values,
-            pattern: Some(self.pattern),
-            given: Given::Pairs,
-            kinds: None,
-        };
-        sparse.in_best_storage()
+        Ok(Features { rows, columns, values: self.values, pattern: Some(self.pattern), given: Given::Pairs, kinds: None })
     }
+}
+
+/// Whether a matrix with so many entries that are not 0 is better stored dense.
+pub(super) fn is_full(entries: usize, rows: usize, columns: usize) -> bool {
+    entries as f64 >= DENSE_FROM * rows as f64 * columns as f64
 }
 
 fn not_finite(feature: usize, value: f64) -> String {

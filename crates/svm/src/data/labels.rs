@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use super::limits;
 use super::words::Words;
+use crate::error::{InputError, Result};
 
 /// Up to this many different whole numbers are taken for classes, however few rows there are.
 const FEW_CLASSES: usize = 5;
@@ -141,6 +143,11 @@ impl Labels {
         Self { spellings, ..self }
     }
 
+    #[cfg(feature = "files")]
+    pub(super) fn spellings(&self) -> &BTreeMap<Label, String> {
+        &self.spellings
+    }
+
     /// A label as the file wrote it, such as `+1` or `2.0`. For predicted classes that is the file of training.
     pub fn spell(&self, label: &Label) -> String {
         self.spellings.get(label).map_or_else(|| label.to_string(), String::clone)
@@ -199,7 +206,7 @@ impl Labels {
     }
 
     /// The labels as a regression's targets. Text will do if all of it is numbers, as 007 is.
-    pub(crate) fn targets(&self) -> crate::error::Result<Cow<'_, [f64]>> {
+    pub(crate) fn targets(&self) -> Result<Cow<'_, [f64]>> {
         let texts = match &self.store {
             Store::Numbers(numbers) => return Ok(numbers.into()),
             Store::Text(texts) => texts,
@@ -208,7 +215,7 @@ impl Labels {
         texts.iter().map(number).collect::<Option<_>>().ok_or_else(|| {
             let row = texts.iter().position(|text| number(&text.replace(',', ".")).is_none()).unwrap_or(0);
             let cause = format!("a regression needs numbers, and the label {:?} is text", texts.get(row));
-            crate::error::InputError::Row { row, cause }
+            InputError::Row { row, cause }
         })
     }
 
@@ -227,12 +234,42 @@ impl Labels {
         }
     }
 
+    /// Each row's place among some `classes`, which are in rising order. If they are text, a number counts as it is spelt.
+    pub(crate) fn places_among(&self, classes: &[Label]) -> Vec<Option<usize>> {
+        let place = |label: &Label| classes.binary_search(label).or_else(|_| classes.binary_search(&self.spell(label).into()));
+        let own = self.classes();
+        let places = Vec::from_iter(own.labels.iter().map(|label| place(label).ok()));
+        own.of_row.iter().map(|&class| places[class as usize]).collect()
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let selected: Self = match &self.store {
             Store::Numbers(numbers) => rows.iter().map(|&i| numbers[i]).collect(),
             Store::Text(texts) => rows.iter().map(|&i| texts.get(i)).collect(),
         };
         selected.spelt(self.spellings.clone())
+    }
+}
+
+/// Refuses a classifier of one class, whose label is `first`, or of too many.
+pub(crate) fn check_class_count(first: &Label, count: usize) -> Result<()> {
+    match count {
+        1 => Err(InputError::OneClass { label: first.quoted() }),
+        2..=limits::CLASSES => Ok(()),
+        _ => Err(InputError::TooLarge(format!(
+            "{count} classes, and the limit is {}; is this a regression?",
+            limits::CLASSES
+        ))),
+    }
+}
+
+pub(crate) fn check_class_weight(weight: f64, label: &Label, is_in_the_data: bool) -> Result<()> {
+    if !(weight >= 0.0 && weight.is_finite()) {
+        Err(InputError::parameter("a class's weight", "a finite number, 0 or more", weight))
+    } else if !is_in_the_data {
+        Err(InputError::parameter("a weighted class", "one of the data's labels", label))
+    } else {
+        Ok(())
     }
 }
 

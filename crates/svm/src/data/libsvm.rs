@@ -71,7 +71,11 @@ impl Libsvm {
     ///
     /// A broken line, with its number and the cause; no rows; or input past the [`limits`].
     pub fn read(&self, source: impl Read) -> Result<Dataset> {
-        let mut source = text::open(source)?;
+        self.read_block(&mut text::open(source)?, &mut 0, usize::MAX)?.ok_or(InputError::Empty)
+    }
+
+    /// The next rows, in about so many bytes after that many `lines`. `None` at the end.
+    pub(super) fn read_block(&self, source: &mut dyn BufRead, lines: &mut usize, most: usize) -> Result<Option<Dataset>> {
         let mut rows = Rows {
             reader: self,
             features: SparseBuilder::new(),
@@ -81,11 +85,12 @@ impl Libsvm {
             numbers: Vec::new(),
             first_line: 0,
             has_labels: true,
+            is_first_block: *lines == 0,
         };
-        let (mut bytes, mut entries, mut line) = (Vec::new(), Vec::new(), 0);
-        while source.read_until(b'\n', &mut bytes).map_err(text::fault)? > 0 {
-            line += 1;
-            rows.read(line, &bytes, &mut entries)?;
+        let (mut bytes, mut entries, mut read) = (Vec::new(), Vec::new(), 0);
+        while (read < most || rows.first_line == 0) && source.read_until(b'\n', &mut bytes).map_err(text::fault)? > 0 {
+            (*lines, read) = (*lines + 1, read + bytes.len());
+            rows.read(*lines, &bytes, &mut entries)?;
             bytes.clear();
         }
         let Rows { features, zero_based, mut serials, words, numbers, has_labels, .. } = rows;
@@ -95,11 +100,8 @@ impl Libsvm {
             serials.resize(words.len(), None);
         }
         let labels = if numbers.is_empty() { Labels::from_words(words) } else { self.classes.labels(words, numbers) };
-        if labels.is_empty() {
-            Err(InputError::Empty)
-        } else {
-            Ok(Dataset { serials, has_labels, ..Dataset::from_parts(features, labels)? })
-        }
+        let data = (!labels.is_empty()).then(|| Dataset::from_parts(features, labels)).transpose()?;
+        Ok(data.map(|data| Dataset { serials, has_labels, ..data }))
     }
 }
 
@@ -151,6 +153,7 @@ struct Rows<'a> {
     numbers: Vec<f64>,
     first_line: usize,
     has_labels: bool,
+    is_first_block: bool,
 }
 
 impl Rows<'_> {
@@ -187,7 +190,7 @@ impl Rows<'_> {
         }
         if self.first_line == 0 {
             self.first_line = line;
-            if entries.is_empty() && label.parse::<f64>().is_err() {
+            if self.is_first_block && entries.is_empty() && label.parse::<f64>().is_err() {
                 let cause = "is not a label with index:value pairs; put # before a title, or read a table as CSV";
                 return Err(fault(format!("{} {cause}", quote(label))));
             }

@@ -6,7 +6,10 @@ use crate::error::{InputError, Result};
 /// Features, and so the largest index in a LIBSVM file. A weight vector this long takes 800 MB.
 pub const FEATURES: usize = 100_000_000;
 
-/// Rows.
+/// Features of a [training in passes](crate::Passes), once text is encoded. Its Newton matrix then takes 512 MB.
+pub const FEATURES_IN_PASSES: usize = 8000;
+
+/// Rows that are held at once. A training in passes has no such limit.
 pub const ROWS: usize = 500_000_000;
 
 /// Entries stored from a file: 24 GB of sparse rows.
@@ -18,7 +21,7 @@ pub const LINE_BYTES: usize = 64 << 20;
 /// Bytes in one label.
 pub const LABEL_BYTES: usize = 1024;
 
-/// Bytes of text in a CSV file, which is held whole while it is read.
+/// Bytes of text in a CSV file that is read whole.
 pub const CSV_BYTES: u64 = 16 << 30;
 
 /// Columns of a CSV file.
@@ -50,6 +53,10 @@ pub(crate) fn check_bytes(bytes: u64, limit: u64, what: &str) -> Result<()> {
 
 pub(crate) fn check_features(features: usize) -> Result<()> {
     check(features, FEATURES, "features")
+}
+
+pub(super) fn check_features_in_passes(features: usize) -> Result<()> {
+    check(features, FEATURES_IN_PASSES, "features to train in passes")
 }
 
 pub(crate) fn check_size(rows: usize, entries: usize) -> Result<()> {

@@ -1,19 +1,27 @@
 //! Examples to learn from: features, labels, and optional weights and names.
 
 mod algebra;
+mod blocks;
 mod columns;
 #[cfg(feature = "files")]
 mod csv;
 mod encoder;
 mod features;
+#[cfg(feature = "files")]
+mod files;
+pub(crate) mod hash;
+#[cfg(feature = "files")]
+mod join;
 mod labels;
 #[cfg(feature = "files")]
 mod libsvm;
 pub mod limits;
+mod preparation;
 mod row;
 pub(crate) mod scaling;
 #[cfg(feature = "files")]
 mod spelling;
+mod statistics;
 #[cfg(feature = "files")]
 mod table;
 #[cfg(feature = "files")]
@@ -22,10 +30,17 @@ mod words;
 
 #[cfg(feature = "files")]
 pub use self::csv::{Csv, Decimal};
+pub(crate) use algebra::Combination;
+pub use blocks::{BlockReader, Blocks};
 pub use columns::Column;
 pub use encoder::{Encoder, Encoding, Rule, Unknowns};
 pub use features::Features;
+#[cfg(feature = "files")]
+pub use files::Files;
 pub use labels::{Label, Labels};
+pub(crate) use labels::{check_class_count, check_class_weight};
+pub(crate) use preparation::Preparation;
+pub(crate) use statistics::{Class, Statistics};
 #[cfg(feature = "files")]
 pub use libsvm::Libsvm;
 pub use row::Row;
@@ -185,14 +200,10 @@ impl Dataset {
     ///
     /// No row has that label, or the weight is negative or not finite.
     pub fn with_class_weight(self, label: impl Into<Label>, weight: f64) -> Result<Self> {
-        if !(weight >= 0.0 && weight.is_finite()) {
-            return Err(InputError::parameter("a class's weight", "a finite number, 0 or more", weight));
-        }
         let (label, classes) = (label.into(), self.labels.classes());
-        let Ok(class) = classes.labels.binary_search(&label) else {
-            return Err(InputError::parameter("a weighted class", "one of the data's labels", label));
-        };
-        let factor = |&other: &u32| if other as usize == class { weight } else { 1.0 };
+        let class = classes.labels.binary_search(&label);
+        check_class_weight(weight, &label, class.is_ok())?;
+        let factor = |&other: &u32| if Ok(other as usize) == class { weight } else { 1.0 };
         self.with_loss_times(classes.of_row.iter().map(factor).collect())
     }
 

@@ -38,10 +38,15 @@ impl Scaler {
             return Err(InputError::TooLarge(format!("{count} features to scale; the limit is {limit}")));
         }
         memory::ensure(features.columns() * (size_of::<Column>() + size_of::<[f64; 2]>()), format_args!("scaling"))?;
-        let (shifted, total) = (shift_matters || !features.is_sparse(), weights.iter().sum::<f64>());
+        let shifted = shift_matters || !features.is_sparse();
+        Self::of_columns(scaling, &Column::all(features, weights), weights.iter().sum(), shifted)
+    }
+
+    /// The same from the statistics of rows with this `total` weight.
+    pub(super) fn of_columns(scaling: Scaling, columns: &[Column], total: f64, shifted: bool) -> Result<Self> {
         let fit = |(j, column): (usize, &Column)| {
             let (shift, size) = match scaling {
-                Scaling::Standard => (column.mean, (column.squares / total).sqrt()),
+                Scaling::Standard => (column.mean, column.deviation(total)),
                 Scaling::Range => (column.low.midpoint(column.high), column.high.midpoint(-column.low)),
                 _ => (0.0, column.high.max(-column.low)),
             };
@@ -56,7 +61,7 @@ impl Scaler {
             }
             Ok((if shifted { shift } else { 0.0 }, factor))
         };
-        let (shifts, factors) = Column::all(features, weights).iter().enumerate().map(fit).collect::<Result<_>>()?;
+        let (shifts, factors) = columns.iter().enumerate().map(fit).collect::<Result<_>>()?;
         Ok(Self { shifts, factors })
     }
 
@@ -132,8 +137,9 @@ pub(crate) fn moments(features: &Features, weights: &[f64]) -> Result<Moments> {
 }
 
 /// One feature's running statistics, by West's weighted update, which large offsets do not spoil.
-#[derive(Clone, Copy)]
-struct Column {
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Column {
     count: usize,
     weight: f64,
     mean: f64,
@@ -142,28 +148,60 @@ struct Column {
     high: f64,
 }
 
-impl Column {
-    const EMPTY: Self = Self { count: 0, weight: 0.0, mean: 0.0, squares: 0.0, low: f64::MAX, high: f64::MIN };
+impl Default for Column {
+    fn default() -> Self {
+        Self { count: 0, weight: 0.0, mean: 0.0, squares: 0.0, low: f64::MAX, high: f64::MIN }
+    }
+}
 
+impl Column {
     /// Those of each feature, over the rows with a weight above 0.
     fn all(features: &Features, weights: &[f64]) -> Vec<Self> {
         let rows = || features.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
         let (count, total) = (rows().count(), weights.iter().sum::<f64>());
-        let mut columns = vec![Self::EMPTY; features.columns()];
+        let mut columns = vec![Self::default(); features.columns()];
         for (row, weight) in rows() {
             row.entries().for_each(|(j, value)| columns[j].add(value, weight));
         }
-        for column in columns.iter_mut().filter(|column| column.count < count) {
-            column.add(0.0, (total - column.weight).max(f64::MIN_POSITIVE));
-        }
+        columns.iter_mut().for_each(|column| column.add_zeros(count, total));
         columns
+    }
+
+    /// Adds the zeros that sparse rows leave out, given the count and the weight of all cells.
+    pub fn add_zeros(&mut self, count: usize, total: f64) {
+        if self.count < count {
+            self.add(0.0, (total - self.weight).max(f64::MIN_POSITIVE));
+        }
+    }
+
+    /// Adds those of other rows (Chan, Golub and LeVeque, 1979).
+    pub fn merge(&mut self, other: &Self) {
+        if other.count > 0 {
+            let (low, high) = (self.low.min(other.low), self.high.max(other.high));
+            self.add(other.mean, other.weight);
+            *self = Self { count: self.count + other.count - 1, squares: self.squares + other.squares, low, high, ..*self };
+        }
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// The standard deviation of rows with this `total` weight.
+    pub fn deviation(&self, total: f64) -> f64 {
+        (self.squares / total).sqrt()
+    }
+
+    pub fn range(&self) -> (f64, f64) {
+        (self.low, self.high)
     }
 
     fn varies(&self) -> bool {
         self.low < self.high
     }
 
-    fn add(&mut self, value: f64, weight: f64) {
+    #[inline]
+    pub fn add(&mut self, value: f64, weight: f64) {
         self.count += 1;
         self.weight += weight;
         let deviation = value - self.mean;

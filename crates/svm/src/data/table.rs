@@ -41,6 +41,12 @@ impl Table {
         self.ids.as_ref().map(|(name, cells)| (name.as_str(), cells.iter()))
     }
 
+    /// Takes off the empty rows below the last other one, and counts them.
+    pub(super) fn take_last_empty_rows(&mut self) -> usize {
+        let kept = self.empty_rows.partition_point(|&above| above < self.features.rows());
+        self.empty_rows.drain(kept..).count()
+    }
+
     /// One item for each row of the file, given one for each row of [`features`](Self::features).
     pub fn in_place<T>(&self, items: impl IntoIterator<Item = T>) -> impl Iterator<Item = Option<T>> {
         let mut empty = self.empty_rows.iter().peekable();

@@ -9,6 +9,7 @@ mod evaluation;
 pub(crate) mod proofs;
 mod segment;
 mod solution;
+mod totals;
 
 use std::fmt;
 
@@ -18,11 +19,15 @@ pub(crate) use evaluation::size_of_terms;
 pub(crate) use proofs::Proof;
 pub(crate) use segment::{Evaluator, PathPoint};
 pub(crate) use solution::Solution;
+pub(crate) use totals::Totals;
 
 use crate::control::{Progress, StopReason};
 
 /// Where rounding takes this share of the tolerance, it is what keeps the two values apart.
 const ROUNDING_SHARE: f64 = 1.0 / 16.0;
+
+/// From this relative gap on, the multipliers prove next to nothing, and only the models are worth comparing.
+pub(crate) const UNINFORMATIVE: f64 = 0.5;
 
 /// The value of a feasible model and the bound that feasible multipliers prove. The optimum lies between them.
 ///
@@ -98,10 +103,23 @@ impl Gap {
         self.relative() <= tolerance
     }
 
+    /// Whether its solution is no worse to keep than that of `other`, or is within the `tolerance` too.
+    pub(crate) fn is_better_than(self, other: Self, tolerance: f64) -> bool {
+        match self.relative().min(other.relative()) {
+            // A largest margin is maximised, so its dual value is the higher one.
+            least if least < UNINFORMATIVE || self.dual > self.primal => self.relative() <= other.relative().max(tolerance),
+            _ => self.primal <= other.primal,
+        }
+    }
+
+    /// Whether rounding is what keeps the two values apart.
+    pub(crate) fn is_rounding(&self, tolerance: f64) -> bool {
+        self.rounding > ROUNDING_SHARE * tolerance * self.primal.abs()
+    }
+
     /// Why the gap is not within `tolerance`, if it is not. `limit` is what ended the run from outside, if anything did.
     pub(crate) fn stop_reason(&self, tolerance: f64, limit: Option<StopReason>) -> Option<StopReason> {
-        let is_rounding = self.rounding > ROUNDING_SHARE * tolerance * self.primal.abs();
-        let own = if is_rounding { StopReason::Precision } else { StopReason::Stalled };
+        let own = if self.is_rounding(tolerance) { StopReason::Precision } else { StopReason::Stalled };
         (!self.is_within(tolerance)).then_some(limit.unwrap_or(own))
     }
 }

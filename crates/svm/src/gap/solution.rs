@@ -77,13 +77,14 @@ impl Solution {
 }
 
 /// Sums over the rows.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    loss: f64,
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Sums {
+    pub loss: f64,
     /// Σ((tᵢ − b)βᵢ − ε|βᵢ| − ½rᵢβᵢ²). Taking off b, the multiplier of Σβᵢ = Δ, keeps large targets from cancelling.
-    linear: f64,
+    pub linear: f64,
     /// Σβᵢ and Σ|βᵢ|.
-    sum: f64,
+    pub sum: f64,
     size: f64,
     /// How far the scores' errors may move the loss, and the two norms.
     loss_rounding: f64,
@@ -134,20 +135,14 @@ impl Evaluation {
 
     /// The two values at this bias, with `epsilon` added to the dual's own. A hard margin is taken to be met.
     fn gap(&self, dual: &Dual, bias: f64, epsilon: f64, multiplier: f64, threads: usize) -> Gap {
-        let sums = self.sums(dual, bias, epsilon, threads);
+        let sums = Sums::of(dual, [&self.beta, &self.scores, &self.errors], bias, epsilon, threads);
         let total = dual.total.unwrap_or(0.0);
         // A regression's β may use less than T.
         let used = if dual.total.is_none() || dual.is_regression() { sums.size.min(total) } else { total };
         let miss = (sums.sum - dual.sum).abs() + dual.total.map_or(0.0, |_| (sums.size - used).abs());
-        let value = sums.linear + dual.sum * bias + used * epsilon - 0.5 * self.curvature;
-        let bound = if miss <= UNBALANCED * sums.size { value } else { f64::NAN };
+        let bound = sums.bound(sums.linear + dual.sum * bias + used * epsilon - 0.5 * self.curvature, miss);
         let penalty = if dual.is_l1 { self.weights.iter().map(|w| w.abs()).sum() } else { 0.5 * self.norm_squared };
-        // The last term stands for squares that underflow, which would make both values 0.
-        let rounding = self.rounding
-            + sums.norm_rounding
-            + multiplier * sums.loss_rounding
-            + miss * sums.steepest
-            + f64::MIN_POSITIVE;
+        let rounding = self.rounding + sums.rounding(multiplier, miss);
 
         let Margin::Budget(budget) = dual.margin else {
             return Gap::new(penalty + sums.loss + dual.sum * bias + total * epsilon, bound).with_rounding(rounding);
@@ -160,12 +155,15 @@ impl Evaluation {
         let primal = if is_feasible { penalty + multiplier * excess } else { f64::INFINITY };
         Gap::new(primal, bound - multiplier * budget).with_rounding(rounding)
     }
+}
 
-    fn sums(&self, dual: &Dual, bias: f64, epsilon: f64, threads: usize) -> Sums {
+impl Sums {
+    /// Those of the rows of `dual`, given each one's β, its score and the score's error.
+    pub fn of(dual: &Dual, [beta, scores, errors]: [&[f64]; 3], bias: f64, epsilon: f64, threads: usize) -> Self {
         let (has_loss, width) = (!dual.is_hard(), dual.epsilon + epsilon);
         let of_row = |i: usize| {
-            let (beta, prediction) = (self.beta[i], self.scores[i] + bias);
-            let error = self.errors[i] + f64::EPSILON * dual.targets[i].abs();
+            let (beta, prediction) = (beta[i], scores[i] + bias);
+            let error = errors[i] + f64::EPSILON * dual.targets[i].abs();
             let loss_with = |error: f64| if has_loss { dual.loss(i, prediction, error - epsilon) } else { 0.0 };
             let loss = loss_with(0.0);
             Sums {
@@ -184,11 +182,20 @@ impl Evaluation {
         });
         blocks.into_iter().fold(Sums::default(), Sums::add)
     }
-}
 
-impl Sums {
+    /// The dual `value`, unless β misses its equalities by too much.
+    pub fn bound(&self, value: f64, miss: f64) -> f64 {
+        if miss <= UNBALANCED * self.size { value } else { f64::NAN }
+    }
+
+    /// What the scores' errors and that `miss` may cost, where the loss counts `multiplier` times.
+    pub fn rounding(&self, multiplier: f64, miss: f64) -> f64 {
+        // The last term stands for squares that underflow, which would make both values 0.
+        self.norm_rounding + multiplier * self.loss_rounding + miss * self.steepest + f64::MIN_POSITIVE
+    }
+
     #[inline(always)]
-    fn add(self, other: Self) -> Self {
+    pub fn add(self, other: Self) -> Self {
         Self {
             loss: self.loss + other.loss,
             linear: self.linear + other.linear,

@@ -22,6 +22,9 @@ pub struct Machine {
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     #[cfg_attr(feature = "serde", serde(with = "super::file::packed::optional"))]
     pub(crate) net_coefficients: Option<Vec<f64>>,
+    /// How many support vectors there are, if they are not listed.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) unlisted: Option<usize>,
     pub(crate) plane: Option<Plane>,
     pub(crate) bias_interval: Interval,
     pub(crate) c: Option<f64>,
@@ -63,6 +66,7 @@ impl Machine {
             coefficients: on_support(&beta),
             support: support.iter().map(|&k| set.rows[k]).collect(),
             net_coefficients,
+            unlisted: None,
             plane,
             bias_interval: biases,
             c,
@@ -71,6 +75,33 @@ impl Machine {
             stop: report.stop,
             road: report.road,
             iterations: report.iterations,
+        }
+    }
+
+    /// That of a training in so many `passes`, whose support vectors may be more than memory holds.
+    pub(crate) fn of_passes(
+        task: Task,
+        classes: Option<Sides>,
+        plane: Plane,
+        gap: Gap,
+        stop: Option<StopReason>,
+        support: usize,
+        passes: usize,
+    ) -> Self {
+        Self {
+            classes,
+            support: Vec::new(),
+            coefficients: Vec::new(),
+            net_coefficients: None,
+            unlisted: Some(support),
+            bias_interval: Interval::new(plane.bias(), plane.bias()),
+            plane: Some(plane),
+            c: task.c(),
+            epsilon: None,
+            gap,
+            stop,
+            road: Road::Passes,
+            iterations: passes,
         }
     }
 
@@ -85,9 +116,14 @@ impl Machine {
         self.classes
     }
 
-    /// The support vectors, as rising indices of training rows.
+    /// The support vectors, as rising indices of training rows. A training in [passes](Road::Passes) lists none.
     pub fn support(&self) -> &[usize] {
         &self.support
+    }
+
+    /// The number of support vectors, whether or not they are listed.
+    pub fn support_count(&self) -> usize {
+        self.unlisted.unwrap_or(self.support.len())
     }
 
     /// βᵢ of each support vector: αᵢyᵢ for a classifier, αᵢ − αᵢ* for a regression.
@@ -105,7 +141,7 @@ impl Machine {
         self.plane.as_ref().map_or(self.bias_interval.middle(), Plane::bias)
     }
 
-    /// Every bias that is as good. The machine uses the middle one.
+    /// Every bias that is as good. The machine uses the middle one. A training in passes knows only that one.
     pub fn bias_interval(&self) -> Interval {
         self.bias_interval
     }

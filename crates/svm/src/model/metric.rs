@@ -60,11 +60,11 @@ impl Counts {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ClassCounts(BTreeMap<Label, Counts>);
 
-impl ClassCounts {
-    pub fn new(actual: &Labels, predicted: &Labels, weights: Option<&[f64]>) -> Self {
+/// From a true label, a predicted one and their weight.
+impl FromIterator<(Label, Label, f64)> for ClassCounts {
+    fn from_iter<I: IntoIterator<Item = (Label, Label, f64)>>(rows: I) -> Self {
         let mut counts = BTreeMap::<Label, Counts>::new();
-        for (row, (actual, predicted)) in actual.iter().zip(predicted.iter()).enumerate() {
-            let weight = weights.map_or(1.0, |weights| weights[row]);
+        for (actual, predicted, weight) in rows {
             let of_prediction = counts.entry(predicted.clone()).or_default();
             of_prediction.predicted += weight;
             of_prediction.correct += if actual == predicted { weight } else { 0.0 };
@@ -72,8 +72,14 @@ impl ClassCounts {
         }
         Self(counts)
     }
+}
 
-    /// Those of both sets of rows.
+impl ClassCounts {
+    pub fn new(actual: &Labels, predicted: &Labels, weights: Option<&[f64]>) -> Self {
+        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        actual.iter().zip(predicted.iter()).enumerate().map(|(row, pair)| (pair.0, pair.1, weight(row))).collect()
+    }
+
     pub fn plus(mut self, other: &Self) -> Self {
         for (label, more) in &other.0 {
             let counts = self.0.entry(label.clone()).or_default();

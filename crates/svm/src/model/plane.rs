@@ -38,7 +38,7 @@ impl PartialEq for Plane {
 
 impl Plane {
     /// The plane w·(x − `origin`) + `offset`, where w is the one row of `weights`.
-    pub(super) fn new(weights: Features, offset: f64, origin: &[f64]) -> Self {
+    pub(crate) fn new(weights: Features, offset: f64, origin: &[f64]) -> Self {
         let origin = origin.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();
         let plane = Self { weights, offset, origin, dense: OnceLock::new() };
         let cancellation: f64 = plane.origin.iter().map(|&(j, o)| (o * plane.normal().get(j)).abs()).sum();

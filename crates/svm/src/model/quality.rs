@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::{ClassCounts, Metric};
 use crate::data::{Label, Labels};
 use crate::error::{InputError, Result};
 
@@ -47,6 +48,29 @@ impl Confusion {
             *counts.entry(pair).or_default() += 1;
         }
         Ok(Self { labels, counts })
+    }
+
+    /// Counts the rows of `other` too.
+    pub fn add(&mut self, other: &Self) {
+        let mut labels = [&self.labels[..], &other.labels].concat();
+        labels.sort_unstable();
+        labels.dedup();
+        let mut counts = BTreeMap::new();
+        for table in [&*self, other] {
+            let place = |class: usize| labels.partition_point(|label| *label < table.labels[class]);
+            for (&(actual, predicted), count) in &table.counts {
+                *counts.entry((place(actual), place(predicted))).or_default() += count;
+            }
+        }
+        *self = Self { labels, counts };
+    }
+
+    /// A `metric` that needs only these counts, for a model of these `classes`. The others give `None`.
+    pub fn score(&self, metric: &Metric, classes: &[Label]) -> Option<f64> {
+        let cells = self.counts.iter().map(|(&(actual, predicted), &count)| {
+            (self.labels[actual].clone(), self.labels[predicted].clone(), count as f64)
+        });
+        metric.is_of_counts().then(|| ClassCounts::from_iter(cells).score(metric, classes))
     }
 
     /// Every label that occurs on either side, in rising order.
@@ -103,7 +127,10 @@ pub struct RegressionErrors {
     mean_squared: f64,
     mean_absolute: f64,
     largest: f64,
+    /// Those of the truth.
+    mean: f64,
     variance: f64,
+    count: f64,
 }
 
 impl RegressionErrors {
@@ -123,7 +150,25 @@ impl RegressionErrors {
             mean_absolute: errors().sum::<f64>() / count,
             largest: errors().fold(0.0, f64::max),
             variance: actual.iter().map(|actual| (actual - mean).powi(2)).sum::<f64>() / count,
+            mean,
+            count,
         })
+    }
+
+    /// Measures the rows of `other` too.
+    pub fn add(&mut self, other: &Self) {
+        let count = self.count + other.count;
+        let part = |errors: &Self, of: fn(&Self) -> f64| if errors.count > 0.0 { of(errors) * errors.count / count } else { 0.0 };
+        let mean = |of| part(self, of) + part(other, of);
+        let between = if self.count * other.count > 0.0 { (self.mean - other.mean) / count } else { 0.0 };
+        *self = Self {
+            mean_squared: mean(Self::mean_squared),
+            mean_absolute: mean(Self::mean_absolute),
+            largest: self.largest.max(other.largest),
+            mean: mean(|errors| errors.mean),
+            variance: mean(|errors| errors.variance) + self.count * other.count * between * between,
+            count,
+        };
     }
 
     /// The mean of the squared errors.

@@ -30,19 +30,34 @@ pub(crate) struct Source {
 impl Source {
     pub fn new(data: &Dataset, classes: &[Label], kernel: &Kernel) -> Result<Self> {
         let spellings = Vec::from_iter(classes.iter().map(|class| data.labels().spell(class)));
-        let is_plain = classes.iter().zip(&spellings).all(|(class, spelling)| class.to_string() == *spelling);
         Ok(Self {
             zero_based: data.features().is_zero_based(),
             numbered_columns: data.numbered_columns(),
             kernel_columns: if *kernel == Kernel::Precomputed { data.kernel_columns()? } else { None },
-            spellings: (!is_plain).then_some(spellings),
             id: data.id_name().map(str::to_owned),
-            libsvm_order: None,
+            ..Self::spelling(classes, spellings)
         })
+    }
+
+    /// One that remembers only how the classes were written.
+    pub fn spelling(classes: &[Label], spellings: Vec<String>) -> Self {
+        let is_plain = classes.iter().zip(&spellings).all(|(class, spelling)| class.to_string() == *spelling);
+        Self { spellings: (!is_plain).then_some(spellings), ..Self::default() }
     }
 }
 
 impl Model {
+    /// A class as the file of training wrote it, such as `+1`.
+    pub fn spell(&self, class: &Label) -> String {
+        let spelling = self.labels.binary_search(class).ok().zip(self.source.spellings.as_ref());
+        spelling.map_or_else(|| class.to_string(), |(place, spellings)| spellings[place].clone())
+    }
+
+    /// Whether it was trained on LIBSVM text whose indices start at 0.
+    pub fn is_zero_based(&self) -> bool {
+        self.source.zero_based
+    }
+
     /// A reader of the columns that this model was trained on, wherever they stand in a file, and of no others. If
     /// training had no header, it expects none.
     ///

@@ -31,6 +31,9 @@ pub enum Error {
     /// A certified model was asked for, and its gap is not within the tolerance. This is the best that was found.
     #[error("stopped without a proof, because {}: {}", .0.stop().unwrap_or(StopReason::Stalled), .0.gap())]
     Stopped(Box<Model>),
+    /// A [training in passes](crate::Passes) ended amid its first pass, when not even the classes were known.
+    #[error("there is no model: {0} before all rows had been read once")]
+    Unread(StopReason),
     /// The primal and the dual were solved apart, and do not pass the checks against each other.
     #[error("the primal and the dual do not meet: {}", .0.failed_checks().join(", "))]
     DualityGap(Box<Comparison>),

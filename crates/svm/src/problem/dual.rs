@@ -61,7 +61,12 @@ impl Dual {
         if task.needs_plane() && !set.is_linear() {
             return Err(InputError::parameter("the kernel of this problem", "linear", set.gram.kernel()));
         }
-        let (TrainingSet { targets, weights, .. }, c, cap) = (set, task.c().unwrap_or(1.0), task.cap());
+        Self::of_rows(task, &set.targets, &set.weights, threads)
+    }
+
+    /// The same for rows with these signs or targets, and these weights.
+    pub fn of_rows(task: Task, targets: &[f64], weights: &[f64], threads: usize) -> Result<Self> {
+        let (c, cap) = (task.c().unwrap_or(1.0), task.cap());
         // A range of β that overflows would pass for a hard margin's.
         let is_out_of_range = |price: &f64| c.is_finite() && !(*price > 0.0 && (2.0 * price).is_finite());
         if let Some(price) = weights.iter().map(|weight| c * weight).find(is_out_of_range) {
@@ -77,7 +82,7 @@ impl Dual {
             threads::fill(threads, targets.len(), bound)
         };
         let soft = Self {
-            targets: targets.clone(),
+            targets: targets.to_vec(),
             lower: bounds(-1.0),
             upper: bounds(1.0),
             epsilon: 0.0,

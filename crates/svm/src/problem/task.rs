@@ -5,6 +5,9 @@ use std::fmt;
 use crate::data::Label;
 use crate::error::{InputError, Result};
 
+/// The share of the targets' standard deviation that is free of charge.
+const FREE_SHARE: f64 = 0.1;
+
 /// What a plane f(x) = w·x + b is asked to do. ξᵢ = max(0, 1 − yᵢf(xᵢ)) is the slack of row i, and sᵢ its weight.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
@@ -100,6 +103,11 @@ impl Tube {
         Self { is_squared: true, ..Self::new(c, epsilon) }
     }
 
+    /// The usual tube for targets with this standard deviation.
+    pub(crate) fn of_deviation(deviation: f64) -> Self {
+        if deviation.is_normal() { Self::new(deviation, FREE_SHARE * deviation) } else { Self::new(1.0, 0.0) }
+    }
+
     /// ν, for a ν-regression.
     pub fn nu(&self) -> Option<f64> {
         self.nu
@@ -183,6 +191,11 @@ impl Task {
             Self::Classification(_) => None,
             Self::Regression(tube) => tube.nu,
         }
+    }
+
+    /// Half the width of a regression's tube, or 0.
+    pub(crate) fn epsilon(self) -> f64 {
+        if let Self::Regression(tube) = self { tube.epsilon } else { 0.0 }
     }
 
     /// Whether this is [`OneClass`](Self::OneClass).

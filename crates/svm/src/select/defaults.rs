@@ -7,9 +7,6 @@ use crate::outcome::Result;
 use crate::problem::{Task, Tube};
 use crate::train::{Prepared, Trainer};
 
-/// The share of the targets' standard deviation that is free of charge.
-const FREE_SHARE: f64 = 0.1;
-
 impl Tube {
     /// C is the targets' standard deviation, and ε a tenth of it. Targets in other units then give the same model in
     /// those units.
@@ -28,7 +25,7 @@ impl Tube {
     pub fn from_data(data: &Dataset) -> Result<Self> {
         let targets = Features::from_row_major(data.len(), 1, data.labels().targets()?.into_owned())?;
         let deviation = moments(&targets, &data.sample_weights(&data.all_weights()))?.variance.sqrt();
-        Ok(if deviation.is_normal() { Self::new(deviation, FREE_SHARE * deviation) } else { Self::new(1.0, 0.0) })
+        Ok(Self::of_deviation(deviation))
     }
 }
 

@@ -22,7 +22,7 @@ use monitor::Monitor;
 
 use crate::control::{Control, Progress, StopReason};
 use crate::error::{InputError, Result};
-use crate::gap::{Proof, Solution};
+use crate::gap::{Proof, Solution, UNINFORMATIVE};
 use crate::problem::{Dual, Form, Margin, Task, TrainingSet};
 
 /// A method of training. Every road ends at the same certificate.
@@ -38,6 +38,8 @@ pub enum Road {
     Products,
     /// From one breakpoint of C to the next. Only the models of a [`Path`](crate::Path) take it.
     Path,
+    /// Sums over blocks of rows, which need not fit in memory. Only [`Passes`](crate::Passes) takes it.
+    Passes,
 }
 
 impl fmt::Display for Road {
@@ -47,6 +49,7 @@ impl fmt::Display for Road {
             Self::Decomposition => "decomposition",
             Self::Products => "products",
             Self::Path => "path",
+            Self::Passes => "passes",
         })
     }
 }
@@ -237,7 +240,7 @@ impl<'a> Solver<'a> {
                 return Ok(Ok(None));
             }
             // Multipliers that prove nothing are a worse start than none.
-            Some(best) if best.gap.relative() < monitor::UNINFORMATIVE => Start::From(best),
+            Some(best) if best.gap.relative() < UNINFORMATIVE => Start::From(best),
             _ => Start::Last,
         };
         let ascent = match &mut self.ascents[usize::from(road != Road::Products)] {

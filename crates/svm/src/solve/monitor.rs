@@ -6,9 +6,6 @@ use super::{Report, Road};
 use crate::control::{Control, Progress, StopReason};
 use crate::gap::{Gap, Solution};
 
-/// From this relative gap on, the multipliers prove next to nothing, and only the models are worth comparing.
-pub(super) const UNINFORMATIVE: f64 = 0.5;
-
 pub(super) struct Monitor<'a> {
     pub control: Control<'a>,
     progress: Progress,
@@ -57,13 +54,7 @@ impl<'a> Monitor<'a> {
     /// Keeps a solution as the `best` if it is within the tolerance or no worse, and says whether it did.
     pub fn offer(&mut self, best: &mut Option<Solution>, solution: Solution) -> bool {
         let gap = solution.gap;
-        let is_better = best.as_ref().is_none_or(|best| match gap.relative().min(best.gap.relative()) {
-            // A largest margin is maximised, so its dual value is the higher one.
-            least if least < UNINFORMATIVE || gap.dual() > gap.primal() => {
-                gap.relative() <= best.gap.relative().max(self.control.tolerance)
-            }
-            _ => gap.primal() <= best.gap.primal(),
-        });
+        let is_better = best.as_ref().is_none_or(|best| gap.is_better_than(best.gap, self.control.tolerance));
         if is_better {
             (self.progress.primal, self.progress.dual, *best) = (gap.primal(), gap.dual(), Some(solution));
         }

@@ -1,6 +1,6 @@
 //! The rows of the data by class, and those that each machine is trained on.
 
-use crate::data::{Dataset, Label, limits};
+use crate::data::{Dataset, Label, check_class_count};
 use crate::error::{InputError, Result};
 use crate::model::Sides;
 use crate::problem::Task;
@@ -34,14 +34,7 @@ impl Groups {
         counted.for_each(|i| members[classes.of_row[i] as usize].push(i));
         let (labels, members): (Vec<_>, Vec<_>) =
             classes.labels.into_iter().zip(members).filter(|class| !class.1.is_empty()).unzip();
-        match labels.len() {
-            1 => Err(InputError::OneClass { label: labels[0].quoted() }),
-            2..=limits::CLASSES => Ok(Self { labels, members, has_targets: false }),
-            count => Err(InputError::TooLarge(format!(
-                "{count} classes, and the limit is {}; is this a regression?",
-                limits::CLASSES
-            ))),
-        }
+        check_class_count(&labels[0], labels.len()).map(|()| Self { labels, members, has_targets: false })
     }
 
     /// One machine's rows, in rising order, and their signs or targets.

@@ -58,6 +58,8 @@ impl Options {
             Err(InputError::parameter("the number of threads", "at least 1", 0))
         } else if self.road == Some(Road::Path) {
             Err(InputError::parameter("the road", "one to a single C", "the path, which `Trainer::path` takes"))
+        } else if self.road == Some(Road::Passes) {
+            Err(InputError::parameter("the road", "one in memory", "passes, which `Trainer::in_passes` takes"))
         } else if self.road == Some(Road::Products) && self.kernel != Kernel::Linear {
             Err(InputError::parameter("the kernel on the products road", "linear", &self.kernel))
         } else if self.scaling != Scaling::None && self.kernel == Kernel::Precomputed {
@@ -78,19 +80,22 @@ impl Options {
         // Whole models side by side never wait for each other, so threads pay far sooner for many.
         let pays = self.operations(data) * (models as f64).powi(2) >= THREADED_FROM;
         let counters = &Counters { models: models.into(), ..Counters::default() };
-        threads::with_pool(if pays { self.threads } else { 1 }, |threads| {
-            work(Control {
-                tolerance: self.tolerance,
-                threads,
-                cache_size: self.cache_size,
-                deadline,
-                interrupt: self.interrupt.as_ref(),
-                observer: self.observer.as_deref(),
-                counters,
-                machines: 1,
-                keeps_unfinished: true,
-            })
-        })
+        threads::with_pool(if pays { self.threads } else { 1 }, |threads| work(self.control(threads, deadline, counters)))
+    }
+
+    /// That of one machine.
+    pub fn control<'a>(&'a self, threads: usize, deadline: Option<Instant>, counters: &'a Counters) -> Control<'a> {
+        Control {
+            tolerance: self.tolerance,
+            threads,
+            cache_size: self.cache_size,
+            deadline,
+            interrupt: self.interrupt.as_ref(),
+            observer: self.observer.as_deref(),
+            counters,
+            machines: 1,
+            keeps_unfinished: true,
+        }
     }
 
     /// Roughly the work of one model.

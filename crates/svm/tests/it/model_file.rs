@@ -169,7 +169,7 @@ fn the_checksum_is_of_the_text_and_not_of_how_this_release_spells_it() {
 #[test]
 fn a_newer_foreign_or_damaged_file_says_which_it_is() {
     let good = text(&small());
-    assert!(refusal(r#"{"format":"zerogap-svm","version":4,"model":[1]}"#).contains("version 4"));
+    assert!(refusal(r#"{"format":"zerogap-svm","version":5,"model":[1]}"#).contains("version 5"));
     assert!(refusal(&good.replace("zerogap-svm", "other")).contains("not a model file"));
     assert!(refusal("1 1:0.5\n").contains("not a model file"));
     assert!(refusal(&good.replace("\"gamma\":0.5", "\"gamma\":0.6")).contains("checksum"));

@@ -6,6 +6,7 @@ use csv::StringRecord;
 
 use super::header::{Header, clean, filled_width, looks_like_a_comment};
 use super::number::{NO_NUMBER, Numbers};
+use super::rows::Position;
 use super::survey::Reading;
 use crate::data::spelling::{KnownClasses, is_missing};
 use crate::data::text::quote;
@@ -20,6 +21,8 @@ pub(super) struct Cells<'a> {
     /// That of the header.
     width: usize,
     pub numbers: Numbers,
+    /// The lines and the rows of the file above the text.
+    above: (usize, usize),
     /// Where each row starts in the text.
     pub starts: Vec<usize>,
     /// For each row of empty cells, how many other rows stand above it.
@@ -27,8 +30,9 @@ pub(super) struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(text: &'a str, header: &'a Header, numbers: Numbers) -> Self {
-        Self { text, header, width: header.width(), numbers, starts: Vec::new(), empty_rows: Vec::new() }
+    pub fn new(text: &'a str, header: &'a Header, start: &Position) -> Self {
+        let (numbers, above) = (start.numbers.clone(), (start.lines, start.rows));
+        Self { text, header, width: header.width(), numbers, above, starts: Vec::new(), empty_rows: Vec::new() }
     }
 
     /// Checks a record's shape, and says whether it is a row with values. The `unnamed` columns must be empty.
@@ -102,8 +106,8 @@ impl<'a> Cells<'a> {
         // A record's span begins with the blank lines before it.
         let start = self.text.len() - self.text[self.starts[row]..].trim_start_matches('\n').len();
         InputError::Line {
-            line: line_at(&self.text.as_bytes()[..start]),
-            cause: format!("row {}, column {name}: {cause}", row + 1),
+            line: self.above.0 + line_at(&self.text.as_bytes()[..start]),
+            cause: format!("row {}, column {name}: {cause}", self.above.1 + row + 1),
         }
     }
 }

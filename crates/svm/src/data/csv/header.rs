@@ -142,7 +142,7 @@ impl Header {
         Ok(Self::new([vec![String::new()], header.names].concat(), header.separator, header.end, false))
     }
 
-    fn new(names: Vec<String>, separator: u8, end: usize, follows_data: bool) -> Self {
+    pub fn new(names: Vec<String>, separator: u8, end: usize, follows_data: bool) -> Self {
         let mut columns = HashMap::<_, Vec<_>>::new();
         names.iter().enumerate().for_each(|(column, name)| columns.entry(fold(name)).or_default().push(column));
         Self { separator, names, end, is_numbered: false, columns, follows_data }

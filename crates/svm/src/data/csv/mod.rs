@@ -1,8 +1,11 @@
 //! Tables, as spreadsheets, pandas and R save them.
 
+mod blocks;
 mod cells;
 mod header;
 mod number;
+#[cfg(feature = "parquet")]
+pub(super) mod parquet;
 mod rows;
 mod survey;
 
@@ -17,7 +20,7 @@ use crate::error::{InputError, Result};
 use cells::line_at;
 use header::Header;
 pub use number::Decimal;
-use rows::Rows;
+use rows::{Position, Rows};
 use survey::Reading;
 
 const NAME: &str = "a CSV file";
@@ -55,6 +58,8 @@ pub struct Csv {
     classes: KnownClasses,
     /// What the columns of a file without a header are, if it is read for a model.
     training: Option<Training>,
+    /// The features of the first of several files, which the others must have too.
+    first_features: Option<Vec<String>>,
 }
 
 /// The file that a model was trained on.
@@ -80,12 +85,14 @@ struct Layout {
     index: usize,
 }
 
-/// All that a file holds.
-struct Contents {
-    table: Table,
-    header: Header,
-    layout: Layout,
-    weights: Vec<f64>,
+/// All that a file holds, or one block of it.
+pub(super) struct Contents {
+    pub table: Table,
+    weights: Option<Vec<f64>>,
+    feature_names: Vec<String>,
+    label_name: Option<String>,
+    numbered_columns: Option<usize>,
+    index_columns: usize,
 }
 
 impl Csv {
@@ -193,21 +200,19 @@ impl Csv {
     /// A column is not there; a cell does not suit its column, with its line, row and column; the decimal mark
     /// is in doubt; or the input is past the [`limits`].
     pub fn read(&self, source: impl Read) -> Result<Dataset> {
-        let Contents { table, header, layout, weights } = self.contents(source, true)?;
-        let rows = match table.labels.zip(layout.label) {
-            Some((labels, label)) => Dataset::from_parts(table.features, labels)?.with_label_name(&header.names[label]),
+        self.dataset(self.contents(source, true)?)
+    }
+
+    pub(super) fn dataset(&self, contents: Contents) -> Result<Dataset> {
+        let Contents { table, weights, feature_names, label_name, numbered_columns, index_columns } = contents;
+        let rows = match table.labels.zip(label_name) {
+            Some((labels, name)) => Dataset::from_parts(table.features, labels)?.with_label_name(name),
             None if self.is_unlabelled => Dataset::unlabelled(table.features),
             None => return Err(InputError::Table("no column is named as the label".into())),
         };
-        let data = Dataset {
-            numbered_columns: header.is_numbered.then_some(header.names.len()),
-            index_columns: layout.index,
-            id_name: table.ids.map(|ids| ids.0),
-            ..rows
-        };
-        let names = layout.features.iter().map(|&column| &header.names[column]);
-        let data = data.with_feature_names(names)?;
-        if layout.weight.is_some() { data.with_weights(weights) } else { Ok(data) }
+        let data = Dataset { numbered_columns, index_columns, id_name: table.ids.map(|ids| ids.0), ..rows };
+        let data = data.with_feature_names(feature_names)?;
+        if let Some(weights) = weights { data.with_weights(weights) } else { Ok(data) }
     }
 
     /// Reads a file of rows to predict, as [`read_table`](Self::read_table) does.
@@ -254,19 +259,35 @@ impl Csv {
 
     fn contents(&self, source: impl Read, needs_labels: bool) -> Result<Contents> {
         let text = read_text(source)?;
-        header::check_lines(&text)?;
-        let label = self.label.iter().filter(|_| needs_labels || self.features.is_none());
-        let wanted = Vec::from_iter(label.chain(self.features.iter().flatten()).map(String::as_str));
+        let (header, layout) = self.head(&text, needs_labels)?;
+        let rows = Rows { csv: self, text: &text, header: &header, layout: &layout };
+        let (mut contents, end) = rows.read(&Position::start(self, &header), needs_labels)?;
+        if end.rows == 0 {
+            return Err(InputError::Empty);
+        }
+        end.check_decimal_mark()?;
+        // Spreadsheets leave empty rows at the end, and those move no other row.
+        contents.table.take_last_empty_rows();
+        Ok(contents)
+    }
+
+    /// The header and the columns of a file that begins with `text`.
+    fn head(&self, text: &str, needs_labels: bool) -> Result<(Header, Layout)> {
+        header::check_lines(text)?;
+        let wanted = self.wanted(needs_labels);
         let header = match self.has_header {
-            Some(false) => Header::numbered(&text, |width| self.names(width))?,
+            Some(false) => Header::numbered(text, |width| self.names(width))?,
             stated => {
-                Header::find(&text, &wanted, wanted.len() + usize::from(self.features.is_none()), stated.is_some())?
+                Header::find(text, &wanted, wanted.len() + usize::from(self.features.is_none()), stated.is_some())?
             }
         };
-        wanted.iter().try_for_each(|name| header.require(name).map(drop))?;
-        let layout = self.layout(&header)?;
-        let (table, weights) = Rows { csv: self, text: &text, header: &header, layout: &layout }.read(needs_labels)?;
-        Ok(Contents { table, header, layout, weights })
+        self.layout(&header, needs_labels).map(|layout| (header, layout))
+    }
+
+    /// The columns that a header is known by.
+    fn wanted(&self, needs_labels: bool) -> Vec<&str> {
+        let label = self.label.iter().filter(|_| needs_labels || self.features.is_none());
+        label.chain(self.features.iter().flatten()).map(String::as_str).collect()
     }
 
     /// The names of so many columns without a header. For a model they are those of training, with or without the
@@ -297,7 +318,8 @@ impl Csv {
         }
     }
 
-    fn layout(&self, header: &Header) -> Result<Layout> {
+    fn layout(&self, header: &Header, needs_labels: bool) -> Result<Layout> {
+        self.wanted(needs_labels).iter().try_for_each(|name| header.require(name).map(drop))?;
         let label = self.label.as_deref().map(|name| header.column(name)).transpose()?.flatten();
         let weight = self.weight.as_deref().map(|name| header.require(name)).transpose()?;
         let id = match (&self.id, self.training.as_ref().and_then(|training| training.id.as_ref())) {
@@ -310,9 +332,17 @@ impl Csv {
         let index = (0..index).take_while(|&column| Some(column) != label && Some(column) != weight).count();
         let others = (index..header.names.len()).filter(|column| !taken.contains(column));
         let (unnamed, named): (Vec<_>, Vec<_>) = others.partition(|&column| header.names[column].is_empty());
-        let (names, unnamed) = match &self.features {
-            Some(names) => (Vec::from_iter(names), Vec::new()),
-            None => (named.iter().map(|&column| &header.names[column]).collect(), unnamed),
+        let (names, unnamed) = match (&self.features, &self.first_features) {
+            (Some(names), _) => (Vec::from_iter(names), Vec::new()),
+            (None, Some(first)) => {
+                let known = first.iter().map(|name| header.require(name)).collect::<Result<HashSet<_>>>()?;
+                if let Some(&column) = named.iter().find(|column| !known.contains(column)) {
+                    let name = quote(&header.names[column]);
+                    return Err(InputError::Table(format!("the first file has no column {name}; list the features")));
+                }
+                (Vec::from_iter(first), unnamed)
+            }
+            (None, None) => (named.iter().map(|&column| &header.names[column]).collect(), unnamed),
         };
         let feature = |name: &String| match header.require(name)? {
             column if taken.insert(column) => Ok(column),
@@ -329,14 +359,32 @@ impl Csv {
         }
         Ok(Layout { features, readings, id, label, weight, unnamed, index })
     }
+
+    /// The contents of a `table` that was read in this `layout`.
+    fn described(&self, header: &Header, layout: &Layout, table: Table, weights: Vec<f64>) -> Contents {
+        let own_names = || layout.features.iter().map(|&column| header.names[column].clone()).collect();
+        Contents {
+            table,
+            weights: layout.weight.map(|_| weights),
+            feature_names: self.first_features.clone().unwrap_or_else(own_names),
+            label_name: layout.label.map(|column| header.names[column].clone()),
+            numbered_columns: header.is_numbered.then_some(header.names.len()),
+            index_columns: layout.index,
+        }
+    }
 }
 
 fn read_text(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     text::open(source)?.take(limits::CSV_BYTES + 1).read_to_end(&mut bytes).map_err(text::fault)?;
     limits::check_bytes(bytes.len() as u64, limits::CSV_BYTES, NAME)?;
+    decoded(bytes, 0)
+}
+
+/// The text of `bytes`, which follow so many `lines`.
+fn decoded(bytes: Vec<u8>, lines: usize) -> Result<String> {
     String::from_utf8(bytes).map_err(|error| {
-        let line = line_at(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        let line = lines + line_at(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
         InputError::Line { line, cause: "it is not UTF-8 text; save the file as CSV in UTF-8".into() }
     })
 }

@@ -6,7 +6,7 @@ use super::cells::Cells;
 use super::header::{self, Header, clean, is_padded_comment};
 use super::number::Numbers;
 use super::survey::{Reading, Survey, known_boolean};
-use super::{Csv, Layout};
+use super::{Contents, Csv, Layout};
 use crate::data::columns::{Kind, Vocabulary};
 use crate::data::features::SparseBuilder;
 use crate::data::spelling::{is_missing, is_missing_word};
@@ -21,20 +21,38 @@ pub(super) struct Rows<'a> {
     pub layout: &'a Layout,
 }
 
+/// How much of a file has been read, and what that has shown of its decimal mark.
+pub(super) struct Position {
+    pub lines: usize,
+    pub rows: usize,
+    pub numbers: Numbers,
+}
+
+impl Position {
+    pub fn start(csv: &Csv, header: &Header) -> Self {
+        Self { lines: 0, rows: 0, numbers: Numbers::new(csv.decimal, header.separator) }
+    }
+
+    /// For the end of a file.
+    pub fn check_decimal_mark(&self) -> Result<()> {
+        self.numbers.doubt().map_or(Ok(()), |doubt| Err(InputError::Table(doubt)))
+    }
+}
+
 impl<'a> Rows<'a> {
-    /// The table, and the rows' weights if it has any.
-    pub fn read(&self, needs_labels: bool) -> Result<(Table, Vec<f64>)> {
-        match self.read_as(&self.layout.readings, needs_labels) {
+    /// The rows of a text that begins at `start`, and the position after them. Its lines are left as they were.
+    pub fn read(&self, start: &Position, needs_labels: bool) -> Result<(Contents, Position)> {
+        match self.read_as(start, &self.layout.readings, needs_labels) {
             Err(InputError::Line { .. }) if !self.csv.numbers_only && self.csv.training.is_none() => {
-                self.read_as(&self.survey()?, needs_labels)
+                self.read_as(start, &self.survey(start)?, needs_labels)
             }
             result => result,
         }
     }
 
-    fn survey(&self) -> Result<Vec<Reading>> {
+    fn survey(&self, start: &Position) -> Result<Vec<Reading>> {
         let mut surveys = Vec::from_iter(self.layout.features.iter().map(|_| Survey::default()));
-        self.each(|_, _, record| {
+        self.each(start, |_, _, record| {
             self.layout
                 .features
                 .iter()
@@ -46,12 +64,12 @@ impl<'a> Rows<'a> {
         Ok(self.layout.readings.iter().zip(&surveys).map(reading).collect())
     }
 
-    fn read_as(&self, readings: &[Reading], needs_labels: bool) -> Result<(Table, Vec<f64>)> {
+    fn read_as(&self, start: &Position, readings: &[Reading], needs_labels: bool) -> Result<(Contents, Position)> {
         let Self { csv, header, layout, .. } = *self;
         let (mut features, mut entries, mut weights) = (SparseBuilder::new(), Vec::new(), Vec::new());
         let (mut labels, mut ids) = (Words::default(), Words::default());
         let mut names = Vec::from_iter(readings.iter().map(|_| Vocabulary::default()));
-        let mut cells = self.each(|cells, row, record| {
+        let mut cells = self.each(start, |cells, row, record| {
             // A row that ends early may have lost any of its cells, and a padded comment is no row of gaps.
             let fills = |column: usize| !csv.numbers_only && column < record.len() && !is_padded_comment(record);
             entries.clear();
@@ -83,12 +101,6 @@ impl<'a> Rows<'a> {
         })?;
         let label = layout.label.filter(|_| needs_labels || !labels.iter().all(is_missing));
         let labels = label.map(|column| cells.labels(column, labels, &csv.classes)).transpose()?;
-        if let Some(doubt) = cells.numbers.doubt() {
-            return Err(InputError::Table(doubt));
-        }
-        // Spreadsheets leave empty rows at the end, and those move no other row.
-        let (rows, mut empty_rows) = (cells.starts.len(), cells.empty_rows);
-        empty_rows.retain(|&above| above < rows);
         let kind = |(reading, names): (_, Vocabulary)| match reading {
             &Reading::Numbers(_) => Kind::Number,
             Reading::Booleans => Kind::Boolean,
@@ -96,13 +108,14 @@ impl<'a> Rows<'a> {
         };
         let features = features.finish(readings.len())?.of_kinds(readings.iter().zip(names).map(kind).collect());
         let ids = layout.id.map(|column| (header.names[column].clone(), ids));
-        Ok((Table { features, labels, ids, empty_rows }, weights))
+        let end = Position { lines: start.lines, rows: start.rows + cells.starts.len(), numbers: cells.numbers };
+        Ok((csv.described(header, layout, Table { features, labels, ids, empty_rows: cells.empty_rows }, weights), end))
     }
 
     /// Does `work` on each row that has values, with its number from 0.
-    fn each(&self, mut work: impl FnMut(&mut Cells, usize, &StringRecord) -> Result<()>) -> Result<Cells<'a>> {
-        let Self { csv, text, header, layout } = *self;
-        let mut cells = Cells::new(text, header, Numbers::new(csv.decimal, header.separator));
+    fn each(&self, start: &Position, mut work: impl FnMut(&mut Cells, usize, &StringRecord) -> Result<()>) -> Result<Cells<'a>> {
+        let Self { text, header, layout, .. } = *self;
+        let mut cells = Cells::new(text, header, start);
         let (mut reader, mut record) = (header::reader(&text[header.end..], header.separator), StringRecord::new());
         while reader.read_record(&mut record).map_err(|error| InputError::Table(error.to_string()))? {
             let start = header.end + record.position().map_or(0, |position| position.byte() as usize);
@@ -111,7 +124,7 @@ impl<'a> Rows<'a> {
                 work(&mut cells, row, &record)?;
             }
         }
-        if cells.starts.is_empty() { Err(InputError::Empty) } else { Ok(cells) }
+        Ok(cells)
     }
 }
 

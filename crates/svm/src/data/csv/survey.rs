@@ -27,6 +27,8 @@ pub(super) enum Reading {
 
 impl Reading {
     pub const NUMBERS: Self = Self::Numbers("");
+    /// A column that is known to hold numbers.
+    pub const ONLY_NUMBERS: Self = Self::Numbers("; correct the cell, or state that the column is categorical");
 }
 
 /// True or false, in any letter case.
@@ -82,7 +84,7 @@ impl Survey {
         let different = self.different.len();
         let is_measured = self.different_numbers.len() == MANY_NUMBERS && different <= FEW_CATEGORIES;
         if self.numbers >= self.words || is_measured || self.unit.is_some() {
-            Reading::Numbers("; correct the cell, or state that the column is categorical")
+            Reading::ONLY_NUMBERS
         } else if different > FEW_CATEGORIES && different as f64 > NEARLY_ALL * self.words as f64 {
             Reading::Numbers(
                 "; ignore the column, whose cells nearly all differ, or state that it is an ID or categorical",

@@ -17,7 +17,10 @@ use crate::memory;
 const FORMAT: &str = "zerogap-svm";
 
 /// Raised whenever an older reader would misread a newer file.
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
+
+/// Version 4 added the road of passes. Other models keep the version before, so that more readers open them.
+const WITHOUT_PASSES: u64 = 3;
 
 /// The most memory that one entry of a list takes while it is parsed, and that one byte of any other text does.
 const BYTES_PER_ENTRY: usize = 48;
@@ -38,8 +41,8 @@ pub(super) fn write(record: &Record, out: impl Write) -> io::Result<()> {
     // The text has no blanks outside its strings.
     let model = serde_json::value::to_raw_value(record)?;
     let checksum = crc32fast::hash(model.get().as_bytes());
-    let mut out = BufWriter::new(out);
-    serde_json::to_writer(&mut out, &Envelope { format: FORMAT, version: VERSION, checksum, model: &model })?;
+    let (mut out, version) = (BufWriter::new(out), if record.has_passes() { VERSION } else { WITHOUT_PASSES });
+    serde_json::to_writer(&mut out, &Envelope { format: FORMAT, version, checksum, model: &model })?;
     writeln!(out)?;
     out.flush()
 }

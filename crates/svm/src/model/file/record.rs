@@ -10,6 +10,7 @@ use crate::error::{InputError, Result};
 use crate::kernel::Kernel;
 use crate::model::{Calibration, Machine, Model, Plane, Source};
 use crate::problem::Task;
+use crate::solve::Road;
 
 /// What a later version added has a default, which is what the earlier ones meant.
 #[derive(Serialize, Deserialize)]
@@ -68,6 +69,10 @@ impl<'a> Record<'a> {
             vectors: (model.vectors.rows() > 0).then(|| Matrix::of(&model.vectors)),
             support_vectors: Vec::new(),
         }
+    }
+
+    pub fn has_passes(&self) -> bool {
+        self.machines.iter().any(|machine| machine.road == Road::Passes)
     }
 
     /// A checksum catches accidents only, so everything that prediction indexes by is checked too.

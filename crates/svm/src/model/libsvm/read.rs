@@ -213,6 +213,7 @@ impl Function {
             support,
             coefficients,
             net_coefficients: None,
+            unlisted: None,
             plane: plane.transpose()?,
             bias_interval: Interval::new(bias, bias),
             c: None,

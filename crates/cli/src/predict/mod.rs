@@ -1,20 +1,26 @@
 //! `zerogap predict`: a saved model on new rows.
 
+mod blocks;
+mod score;
+
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use svm::{Confusion, Label, Labels, Machine, Metric, Model, Predictions, RegressionErrors, StopReason, Table, Task};
+use svm::{Label, Labels, Machine, Metric, Model, Predictions, StopReason, Table};
 
-use crate::dataset::DataFile;
+use crate::dataset::{DataFile, Loaded};
+use crate::encoding::Warnings;
+use crate::memory::MemoryOptions;
 use crate::exit::Exit;
 use crate::metric::{self, MetricName};
 use crate::model_json::status;
-use crate::train::{check_destination, list};
-use crate::{encoding, options, output};
+use crate::train::check_destination;
+use crate::{options, output};
+use score::Score;
 
 /// Predict with a saved model, and score it where the rows have labels
 #[derive(clap::Args, Debug)]
@@ -52,11 +58,9 @@ pub struct Predict {
 
     #[command(flatten)]
     data: DataFile,
-}
 
-enum Score {
-    Classes(Confusion, Vec<(Metric, f64)>),
-    Numbers(RegressionErrors),
+    #[command(flatten)]
+    memory: MemoryOptions,
 }
 
 /// Reads a model, and warns if its training was not finished.
@@ -71,7 +75,8 @@ pub fn open(path: &Path) -> Result<Model> {
 
 impl Predict {
     pub fn run(self) -> Result<Exit> {
-        check_destination(self.output.as_deref(), &[&self.model, &self.data.path])?;
+        check_destination(self.output.as_deref(), &[&self.model])?;
+        self.data.check_destination(self.output.as_deref())?;
         let model = open(&self.model)?;
         ensure!(
             !self.probabilities || model.sigmoids().is_some(),
@@ -80,30 +85,45 @@ impl Predict {
         // As in svm-predict, a model of LIBSVM votes unless its probabilities are asked for.
         let votes = model.stop() == Some(StopReason::Imported) && !self.probabilities;
         let model = if votes { model.without_probabilities() } else { model };
-        let table = self.data.load_for(&model)?;
+        match self.data.load_for(&model, self.memory.bytes())? {
+            Loaded::Whole(table) => self.run_at_once(&model, &table),
+            Loaded::TooLarge(files) => self.run_in_blocks(&model, &files),
+        }
+        .map(|()| Exit::Done)
+    }
+
+    fn run_at_once(&self, model: &Model, table: &Table) -> Result<()> {
+        let labels = self.labels(model, table)?;
+        let predictions = model.evaluate(table.features(), options::threads_or_all(self.threads))?;
+        let mut warnings = Warnings::default();
+        warnings.add(model, table.features());
+        warnings.log(model);
+        let metrics = self.metrics(model)?;
+        let score = labels.map(|actual| Score::new(model, actual, &predictions, &metrics)).transpose()?;
+        score.iter().for_each(|score| score.warn_of_unknown_classes(model));
+
+        if let Some(path) = &self.output {
+            output::save(path, |out| Ok(self.write_rows(out, model, table, &predictions, true)?))?;
+        }
+        if self.json {
+            return output::print_json(&self.as_json(model, table, &predictions, score.as_ref()));
+        }
+        let prints_rows = self.output.is_none() && (score.is_none() || self.decision_values || self.probabilities);
+        if prints_rows {
+            output::to_stdout(|out| self.write_rows(out, model, table, &predictions, true))?;
+        }
+        score.map_or(Ok(()), |score| print_score(&score, prints_rows))
+    }
+
+    /// Those of the table, if they can score the model.
+    fn labels<'a>(&self, model: &Model, table: &'a Table) -> Result<Option<&'a Labels>> {
+        self.data.check_labels(table)?;
         // One class is scored only by labels that say which rows belong.
         let is_known = |labels: &Labels| labels.distinct().iter().all(|label| model.labels().contains(label));
         let labels = table.labels().filter(|labels| !model.task().is_one_class() || is_known(labels));
         let kind = if model.task().is_one_class() { ", 1 or -1" } else { "" };
         ensure!(self.metric.is_empty() || labels.is_some(), "--metric needs the rows' labels{kind}");
-        let predictions = model.evaluate(table.features(), options::threads_or_all(self.threads))?;
-        encoding::warn(&model, table.features());
-        let metrics = self.metrics(&model)?;
-        let score = labels.map(|actual| Score::new(&model, actual, &predictions, metrics)).transpose()?;
-
-        if let Some(path) = &self.output {
-            output::save(path, |out| Ok(self.write_rows(out, &model, &table, &predictions)?))?;
-        }
-        if self.json {
-            output::print_json(&self.as_json(&model, &table, &predictions, score.as_ref()))?;
-        } else if self.output.is_none() && (score.is_none() || self.decision_values || self.probabilities) {
-            output::to_stdout(|out| self.write_rows(out, &model, &table, &predictions))?;
-            // The table on standard output stays a table.
-            let _ = score.map(|score| score.write(&mut io::stderr().lock()));
-        } else if let Some(score) = score {
-            output::to_stdout(|out| score.write(out))?;
-        }
-        Ok(Exit::Done)
+        Ok(labels)
     }
 
     /// Those that were asked for, and for JSON all that the model has.
@@ -122,6 +142,7 @@ impl Predict {
         model: &Model,
         table: &Table,
         predictions: &Predictions,
+        has_header: bool,
     ) -> io::Result<()> {
         let pair = |machine: &Machine| {
             let Some(sides) = machine.sides() else { return "decision".into() };
@@ -144,32 +165,13 @@ impl Predict {
         let rows = table.in_place(rows).map(|row| row.unwrap_or_else(|| vec![String::new(); header.len()]));
         // The writer would hide the kind of an I/O error, by which a closed pipe is known.
         let mut writer = csv::Writer::from_writer(Vec::new());
-        [header.clone()].into_iter().chain(rows).try_for_each(|record| writer.write_record(record))?;
+        has_header.then(|| header.clone()).into_iter().chain(rows).try_for_each(|record| writer.write_record(record))?;
         out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
     }
 
     fn as_json(&self, model: &Model, table: &Table, predictions: &Predictions, score: Option<&Score>) -> Value {
-        let mut answer = match score {
-            Some(Score::Classes(table, scores)) => {
-                let classes = 0..table.labels().len();
-                let row = |actual| Vec::from_iter(classes.clone().map(|predicted| table.count(actual, predicted)));
-                let counts =
-                    (classes.len() <= 2 * svm::limits::CLASSES).then(|| Vec::from_iter(classes.clone().map(row)));
-                let mut keys = json!({"correct": table.correct(), "labels": table.labels(), "confusion": counts});
-                scores.iter().for_each(|(metric, score)| keys[metric::key(metric)] = json!(score));
-                keys
-            }
-            Some(Score::Numbers(errors)) => json!({
-                "mean_squared_error": errors.mean_squared(),
-                "mean_absolute_error": errors.mean_absolute(),
-                "largest_error": errors.largest(),
-                "r_squared": errors.r_squared(),
-            }),
-            None => json!({}),
-        };
-        answer["total"] = json!(predictions.labels().len());
+        let mut answer = summary(model, predictions.labels().len(), score);
         answer["predictions"] = json!(Vec::from_iter(table.in_place(predictions.labels().iter())));
-        (answer["model_status"], answer["model_gap"]) = (status(model.stop()), json!(model.gap().relative()));
         if let Some(chances) = predictions.probabilities().filter(|_| self.probabilities) {
             answer["probabilities"] = json!(Vec::from_iter(table.in_place(chances)));
             answer["classes"] = json!(model.labels());
@@ -195,34 +197,19 @@ fn inert(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
-impl Score {
-    fn new(model: &Model, actual: &Labels, predictions: &Predictions, metrics: Vec<Metric>) -> Result<Self> {
-        let predicted = predictions.labels();
-        if let Task::Regression(_) = model.task() {
-            ensure!(metrics.is_empty(), "--metric is for classifiers; a regression's errors are all printed");
-            return Ok(Self::Numbers(RegressionErrors::new(actual, predicted)?));
-        } else if actual.numbers().is_some() != predicted.numbers().is_some() {
-            let kind = if predicted.numbers().is_some() { "numbers" } else { "text" };
-            bail!("the model's labels are {kind} ({}), and the file's are not", list(model.labels()));
-        }
-        if let Some(label) = actual.distinct().iter().find(|label| model.labels().binary_search(label).is_err()) {
-            output::log(format_args!(
-                "warning: the model has no class {:?}, so those rows count as wrong",
-                label.to_string()
-            ));
-        }
-        let score = |metric: Metric| metric.score(model, predictions, actual, None).map(|score| (metric, score));
-        Ok(Self::Classes(Confusion::new(actual, predicted)?, metrics.into_iter().map(score).collect::<Result<_, _>>()?))
-    }
+/// The JSON that does not grow with the rows.
+fn summary(model: &Model, rows: usize, score: Option<&Score>) -> Value {
+    let mut answer = score.map_or_else(|| json!({}), Score::as_json);
+    answer["total"] = json!(rows);
+    (answer["model_status"], answer["model_gap"]) = (status(model.stop()), json!(model.gap().relative()));
+    answer
+}
 
-    fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        match self {
-            Self::Classes(table, scores) => {
-                let mut others = scores.iter().filter(|score| score.0 != Metric::Accuracy);
-                others.try_for_each(|(metric, score)| writeln!(out, "{metric} {score:.4}"))?;
-                writeln!(out, "{table}")
-            }
-            Self::Numbers(errors) => writeln!(out, "{errors}"),
-        }
+/// A table of rows on standard output stays a table.
+fn print_score(score: &Score, follows_rows: bool) -> Result<()> {
+    if follows_rows {
+        let _ = score.write(&mut io::stderr().lock());
+        return Ok(());
     }
+    output::to_stdout(|out| score.write(out))
 }
