@@ -1,7 +1,7 @@
 //! The answer to a problem file as JSON, in the sense of the file's own objective.
 
 use qp_core::format::{Duals, Format, Model, Sense};
-use qp_core::{Certificate, Condition, Infeasibility, Outcome, Place, Side, Solution, StopReason, Unboundedness};
+use qp_core::{Certificate, Condition, Infeasibility, Outcome, Place, Side, Solution, Unboundedness};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -91,7 +91,7 @@ impl<'a> Answer<'a> {
         };
         let is_named = model.format() == Format::Mps;
         Self {
-            status: status(outcome),
+            status: outcome.status(),
             iterations: outcome.iterations(),
             seconds,
             evidence,
@@ -105,23 +105,6 @@ impl<'a> Answer<'a> {
 /// A value of the minimised objective as one of the file's own. Adding zero turns −0 into 0.
 pub fn in_sense(sense: Sense, value: f64) -> f64 {
     sense.sign() * value + 0.0
-}
-
-pub fn status(outcome: &Outcome) -> &'static str {
-    match outcome {
-        Outcome::Optimal(_) => "optimal",
-        Outcome::Infeasible(_) => "infeasible",
-        Outcome::Unbounded(_) => "unbounded",
-        Outcome::Stopped(stop) => match stop.reason() {
-            StopReason::IterationLimit => "iteration_limit",
-            StopReason::TimeLimit => "time_limit",
-            StopReason::Interrupted => "interrupted",
-            StopReason::Stalled(_) => "stalled",
-            StopReason::NotConvex => "not_convex",
-            StopReason::NoInterior => "no_interior",
-            _ => "stopped",
-        },
-    }
 }
 
 pub fn optimality(certificate: &Certificate, sense: Sense) -> Value {

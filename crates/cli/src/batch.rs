@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use zerogap_support::threads;
 
-use crate::answer::{Answer, in_sense, status};
+use crate::answer::{Answer, in_sense};
 use crate::exit::Exit;
 use crate::problem_file::printable;
 use crate::solve::{Args, readable};
@@ -70,7 +70,7 @@ impl Batch<'_> {
         } else {
             let objective = outcome.as_optimal().map(|optimum| readable(in_sense(model.sense(), optimum.objective())));
             let (iterations, time) = (outcome.iterations().to_string(), format!("{:.3}", 1e3 * seconds));
-            table_row([status(&outcome), &objective.unwrap_or_default(), &iterations, &time, file])
+            table_row([outcome.status(), &objective.unwrap_or_default(), &iterations, &time, file])
         };
         Ok((line, Exit::from(&outcome)))
     }

@@ -57,6 +57,24 @@ impl<T: Scalar> Outcome<T> {
         }
     }
 
+    /// One word for programs to read: `optimal`, `infeasible`, `unbounded`, or the reason of a stop, as `time_limit`.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Optimal(_) => "optimal",
+            Self::Infeasible(_) => "infeasible",
+            Self::Unbounded(_) => "unbounded",
+            Self::Stopped(stop) => match stop.reason {
+                StopReason::IterationLimit => "iteration_limit",
+                StopReason::TimeLimit => "time_limit",
+                StopReason::Interrupted => "interrupted",
+                StopReason::Stalled(_) => "stalled",
+                StopReason::NotConvex => "not_convex",
+                StopReason::NoInterior => "no_interior",
+                StopReason::Rejected => "stopped",
+            },
+        }
+    }
+
     /// The iterations that the solve took.
     pub fn iterations(&self) -> usize {
         match self {

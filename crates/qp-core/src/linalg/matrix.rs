@@ -324,7 +324,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     }
 
     /// How many values are stored; a structure has none of its own.
-    pub(crate) fn stored(&self) -> Option<usize> {
+    pub fn stored(&self) -> Option<usize> {
         match &self.storage {
             Storage::Sparse { values, .. } => Some(values.len()),
             Storage::Dense(_) | Storage::DenseView(_) => Some(self.shape.0 * self.shape.1),

@@ -1,0 +1,142 @@
+//! Training, from an estimator's parameters.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use svm::{Folds, Kernel, Margin, Multiclass, Outcome, Progress, Tally, Task, Tube};
+
+use super::data::Dataset;
+use super::exception;
+use super::model::Model;
+use crate::arrays::refusal;
+use crate::options::Keyword;
+use crate::signals::interruptible;
+
+/// As in LIBSVM.
+const CALIBRATION_FOLDS: usize = 5;
+
+const MULTICLASS: &[(&str, Multiclass)] = &[("ovo", Multiclass::OneAgainstOne), ("ovr", Multiclass::OneAgainstRest)];
+
+/// A task with its options.
+#[pyclass(frozen, module = "zerogap._native.svm")]
+pub struct Trainer {
+    pub trainer: svm::Trainer,
+    /// The most iterations of each machine.
+    max_iter: usize,
+    /// The most rounds that the machines may take on average. A round is a step of Newton's, or a run of small steps.
+    max_rounds: usize,
+    verbose: bool,
+}
+
+/// The keywords that have not been read yet.
+struct Parameters<'py>(Bound<'py, PyDict>);
+
+impl<'py> Parameters<'py> {
+    fn optional<'a>(&self, name: &'a str) -> PyResult<Option<Keyword<'a, 'py>>> {
+        let value = self.0.call_method1("pop", (name, self.0.py().None()))?;
+        Ok((!value.is_none()).then_some(Keyword { name, value }))
+    }
+
+    fn required<'a>(&self, name: &'a str) -> PyResult<Keyword<'a, 'py>> {
+        self.optional(name)?.ok_or_else(|| refusal(format_args!("{name} must have a value, not None")))
+    }
+
+    fn limit(&self, name: &str) -> PyResult<usize> {
+        self.optional(name)?.map_or(Ok(usize::MAX), |given| given.count())
+    }
+
+    fn task(&self, name: &str) -> PyResult<Task> {
+        let number = |name| self.required(name)?.number();
+        Ok(match name {
+            "hinge" => Margin::Soft(number("C")?).into(),
+            // With no slack, its square makes no difference.
+            "squared_hinge" => {
+                number("C").map(|c| if c == f64::INFINITY { Margin::Hard } else { Margin::Squared(c) })?.into()
+            }
+            "l1_hinge" => Margin::L1(number("C")?).into(),
+            "l1_squared_hinge" => Margin::L1Squared(number("C")?).into(),
+            "nu" => Margin::Nu(number("nu")?).into(),
+            "tube" => Tube::new(number("C")?, number("epsilon")?).into(),
+            "nu_tube" => Tube::with_nu(number("C")?, number("nu")?).into(),
+            "one_class" => Task::OneClass { nu: number("nu")? },
+            _ => return Err(refusal(format_args!("there is no task {name:?}"))),
+        })
+    }
+
+    fn kernel(&self) -> PyResult<Kernel> {
+        let (name, number) = (self.required("kernel")?, |name| self.required(name)?.number());
+        Ok(match name.value.extract().unwrap_or("") {
+            "linear" => Kernel::Linear,
+            "precomputed" => Kernel::Precomputed,
+            "rbf" => Kernel::rbf(number("gamma")?),
+            "poly" => {
+                let degree = self.required("degree")?;
+                let degree = degree.value.extract().map_err(|_| degree.must_be("a whole number above 0"))?;
+                Kernel::polynomial(degree, number("gamma")?, number("coef0")?)
+            }
+            "sigmoid" => {
+                return Err(refusal("the sigmoid kernel is not positive semidefinite, so it has no certificate"));
+            }
+            _ => return Err(name.must_be("'linear', 'poly', 'rbf', 'precomputed' or a function")),
+        })
+    }
+}
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    #[pyo3(signature = (task, **keywords))]
+    fn new(py: Python<'_>, task: &str, keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
+        let given = Parameters(keywords.map_or_else(|| Ok(PyDict::new(py)), |keywords| keywords.copy())?);
+        let mut trainer = svm::Trainer::new(given.task(task)?).kernel(given.kernel()?);
+        if let Some(tolerance) = given.optional("tol")? {
+            trainer = trainer.tolerance(tolerance.number()?);
+        }
+        if let Some(threads) = given.optional("threads")? {
+            trainer = trainer.threads(threads.count()?);
+        }
+        if let Some(bytes) = given.optional("cache_bytes")? {
+            trainer = trainer.cache_size(bytes.count()?);
+        }
+        if let Some(multiclass) = given.optional("multiclass")? {
+            trainer = trainer.multiclass(multiclass.choice(MULTICLASS)?);
+        }
+        if let Some(seed) = given.optional("probability_seed")? {
+            trainer = trainer.probability(Folds::new(CALIBRATION_FOLDS).seed(seed.count()? as u64));
+        }
+        let verbose = given.optional("verbose")?.map_or(Ok(false), |verbose| verbose.flag())?;
+        let (max_iter, max_rounds) = (given.limit("max_iter")?, given.limit("max_rounds")?);
+        match given.0.is_empty() {
+            true => Ok(Self { trainer, max_iter, max_rounds, verbose }),
+            false => Err(PyTypeError::new_err(format!("this task and kernel take no {}", given.0.keys()))),
+        }
+    }
+
+    /// The model, certified or not, and the rounds that it took in all. Where there is none, the error has the proof.
+    fn train(&self, py: Python<'_>, data: &Dataset) -> PyResult<(Model, usize)> {
+        let (interrupt, rounds) = (Arc::<AtomicBool>::default(), Arc::<AtomicUsize>::default());
+        let Self { max_iter, max_rounds, verbose, .. } = *self;
+        let outcome = interruptible(py, &interrupt, |log| {
+            let (log, rounds) = (log.clone(), rounds.clone());
+            let observer = move |at: &Progress, tally: Tally| {
+                if at.iteration == 0 {
+                    return ControlFlow::Continue(());
+                } else if verbose {
+                    log.line(format_args!("{:>8}  primal {:>15.8e}  dual {:>15.8e}", at.iteration, at.primal, at.dual));
+                }
+                let round = rounds.fetch_add(1, Relaxed) + 1;
+                let is_over = at.iteration >= max_iter || round >= max_rounds.saturating_mul(tally.total);
+                if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            self.trainer.clone().interrupt(interrupt.clone()).observe(observer).train(&data.0).map_err(exception)
+        })??;
+        match outcome {
+            Outcome::Optimal(model) | Outcome::Stopped(model) => Ok((Model(model), rounds.load(Relaxed))),
+            proof => Err(refusal(proof)),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+import inspect
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from cvxpy.tests import solver_test_helpers
+from numpy.testing import assert_allclose
+
+from zerogap.cvxpy import Zerogap
+
+SEMIDEFINITE = ("sdp", "psd")
+STANDARD = [
+    pytest.param(test, id=name)
+    for group, tests in vars(solver_test_helpers).items()
+    if group.startswith("StandardTest")
+    for name, test in inspect.getmembers(tests)
+    if name.startswith("test_") and not any(word in name for word in ("_mi_", *SEMIDEFINITE))
+]
+
+
+@pytest.mark.parametrize("test", STANDARD)
+def test_standard(test):
+    test(solver=Zerogap())
+
+
+def test_no_standard_test_is_lost():
+    assert len(STANDARD) >= 31
+
+
+def nearest(cone):
+    """A problem with a parameter in each place that can have one."""
+    x, parameters = cp.Variable(20, bounds=[-1, 1]), [cp.Parameter(20), *(cp.Parameter(nonneg=True) for _ in range(3))]
+    target, side, slope, weight = parameters
+    constraints = [slope * x[0] + cp.sum(x) <= side, *([cp.norm(x) <= 2] if cone else [])]
+    return cp.Problem(cp.Minimize(weight * cp.sum_squares(x) - target @ x + side), constraints), parameters
+
+
+@pytest.mark.parametrize("cone", [False, True])
+def test_solving_again_follows_every_parameter(cone):
+    (problem, parameters), (twin, twins) = nearest(cone), nearest(cone)
+    values = [np.linspace(-3, 5, 20), 1.0, 0.0, 1.0]
+    for changed in [0, 0, 1, 2, 3]:
+        values[changed] = values[changed] + 0.01
+        for parameter, other, value in zip(parameters, twins, values, strict=True):
+            parameter.value = other.value = value
+        assert problem.solve(solver=Zerogap(method="interior_point")) == pytest.approx(twin.solve(solver=cp.CLARABEL))
+        assert_allclose(problem.constraints[0].dual_value, twin.constraints[0].dual_value, atol=1e-3)
+    if not cone:
+        warm = problem.solver_stats.num_iters
+        problem.solve(solver=Zerogap(method="interior_point"), warm_start=False)
+        assert warm < problem.solver_stats.num_iters
+
+
+def test_bounds_and_a_quadratic_objective_add_no_rows():
+    x = cp.Variable(3, bounds=[0, 1])
+    problem = cp.Problem(cp.Minimize(cp.quad_form(x, np.eye(3)) - 4 * x[0] + 7))
+    assert problem.solve(solver=Zerogap()) == pytest.approx(4)
+    result = problem.solver_stats.extra_stats
+    assert result.z.size == 0 and result.objective == pytest.approx(4) and result.certificate.holds
+
+
+def test_a_stop_is_never_optimal(capsys):
+    x = cp.Variable(4)
+    problem = cp.Problem(cp.Maximize(cp.sum(cp.entr(x))), [cp.sum(x) == 1, x[0] >= 0.5])
+    with pytest.warns(UserWarning, match="inaccurate"), np.errstate(all="ignore"):
+        problem.solve(solver=Zerogap(max_iter=99), max_iter=1, verbose=True)
+    assert problem.status == cp.USER_LIMIT and "primal value" in capsys.readouterr().out
+    with pytest.raises(cp.SolverError, match="stopped"):
+        problem.solve(solver=Zerogap(), tol=1e-30)
+    with pytest.raises(TypeError, match="no setting"):
+        problem.solve(solver=Zerogap(), eps=1e-3)
