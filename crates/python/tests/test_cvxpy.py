@@ -14,7 +14,7 @@ STANDARD = [
     for group, tests in vars(solver_test_helpers).items()
     if group.startswith("StandardTest")
     for name, test in inspect.getmembers(tests)
-    if name.startswith("test_") and not any(word in name for word in ("_mi_", *SEMIDEFINITE))
+    if name.startswith("test_") and not any(word in name for word in ("_mi_", "lp_7", *SEMIDEFINITE))
 ]
 
 
@@ -23,8 +23,15 @@ def test_standard(test):
     test(solver=Zerogap())
 
 
+def test_standard_lp_7():
+    """CVXPY's own wrapper of this one imports SDPA, and solves nothing unless that has multiple precision."""
+    case = solver_test_helpers.lp_7()
+    case.solve(Zerogap())
+    case.verify_objective(places=4)
+
+
 def test_no_standard_test_is_lost():
-    assert len(STANDARD) >= 31
+    assert len(STANDARD) >= 30
 
 
 def nearest(cone):

@@ -26,7 +26,7 @@ def blobs(classes):
     return X / 5 + 2, np.array([7, -2, 30, 4])[y]
 
 
-@pytest.mark.filterwarnings("default")
+@pytest.mark.filterwarnings("ignore:nu=0.5 is infeasible")
 @pytest.mark.parametrize("name", NAMES)
 def test_check_estimator(name):
     results = check_estimator(getattr(ours, name)(), on_fail=None, on_skip=None)
@@ -49,7 +49,7 @@ def test_parameters_defaults_methods_and_attributes(name):
         return {member for member in members if member.endswith("_") or callable(getattr(model, member))}
 
     assert parameters(ours) == parameters(theirs)
-    assert public(ours) ^ public(theirs) == {"gap_", "primal_value_", "dual_value_", "save"}
+    assert public(ours) ^ public(theirs) == {"gap_", "primal_value_", "dual_value_", "save", *["nu_"] * (name == "NuSVC")}
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix])
@@ -60,10 +60,10 @@ def test_parameters_defaults_methods_and_attributes(name):
         ("SVC", 2, {}),
         ("SVC", 4, {"class_weight": "balanced"}),
         ("SVC", 4, {"decision_function_shape": "ovo", "class_weight": {7: 3.0}}),
-        ("NuSVC", 2, {"nu": 0.7}),
-        ("NuSVC", 3, {"nu": 0.7, "break_ties": True}),
+        ("NuSVC", 2, {"nu": 0.71}),
+        ("NuSVC", 3, {"nu": 0.71, "break_ties": True}),
         ("SVR", 3, {"epsilon": 0.5}),
-        ("NuSVR", 3, {"C": 2.0}),
+        ("NuSVR", 3, {"C": 2.0, "nu": 0.47}),
         ("OneClassSVM", 2, {"nu": 0.33}),
     ],
 )

@@ -53,6 +53,13 @@ def test_a_fit_without_a_certificate_warns(model):
     assert pickle.loads(pickle.dumps(model)).gap_ == model.gap_
 
 
+def test_a_nu_that_the_classes_do_not_allow_is_lowered_with_a_warning():
+    with pytest.warns(UserWarning, match="nu=0.5 is infeasible.*using 0.33"):
+        model = NuSVC().fit(X[40:], Y[40:])
+    assert model.nu_ == pytest.approx(0.33) and model.gap_ <= 1e-8
+    assert_allclose(model.dual_coef_, NuSVC(nu=0.33).fit(X[40:], Y[40:]).dual_coef_, rtol=1e-6)
+
+
 def test_the_default_limit_of_linear_svc_suits_wide_sparse_rows():
     random = np.random.default_rng(0)
     rows = sp.random_array((1500, 4000), density=0.004, rng=random)

@@ -111,9 +111,12 @@ class Zerogap(ConicSolver):
         return f"@misc{{zerogap, title = {{zerogap}}, note = {{Version {__version__}}}}}"
 
     def apply(self, problem: ConeProg) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Passes the objective's constant too, since the tolerance is a share of the whole objective."""
+        """Passes the objective's constant too, since the tolerance is a share of the whole objective.
+
+        `n_ineq` is the number of linear inequalities, which CVXPY's data has for its other solvers of QPs.
+        """
         data, inverse_data = super().apply(problem)
-        return data | {s.OFFSET: inverse_data[s.OFFSET]}, inverse_data
+        return data | {s.OFFSET: inverse_data[s.OFFSET], "n_ineq": data[self.DIMS].nonneg}, inverse_data
 
     def solve_via_data(
         self,

@@ -121,9 +121,10 @@ impl Trainer {
         let (interrupt, rounds) = (Arc::<AtomicBool>::default(), Arc::<AtomicUsize>::default());
         let Self { max_iter, max_rounds, verbose, .. } = *self;
         let outcome = interruptible(py, &interrupt, |log| {
-            let (log, rounds) = (log.clone(), rounds.clone());
+            let (log, rounds, last) = (log.clone(), rounds.clone(), AtomicUsize::new(0));
             let observer = move |at: &Progress, tally: Tally| {
-                if at.iteration == 0 {
+                // Amid a long step the trainer reports the same iteration again.
+                if last.swap(at.iteration, Relaxed) == at.iteration || at.iteration == 0 {
                     return ControlFlow::Continue(());
                 } else if verbose {
                     log.line(format_args!("{:>8}  primal {:>15.8e}  dual {:>15.8e}", at.iteration, at.primal, at.dual));

@@ -49,7 +49,7 @@ impl<'a> Monitor<'a> {
         history.push(self.progress);
     }
 
-    /// Counts the steps of a method that has told the observer itself.
+    /// Counts the steps of a method that tells the observer itself.
     pub fn add_iterations(&mut self, count: usize) {
         self.progress.iteration += count;
     }

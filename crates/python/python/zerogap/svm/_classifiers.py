@@ -1,5 +1,6 @@
 """The classifiers with a kernel. They have a machine for each pair of classes."""
 
+import warnings
 from itertools import combinations
 from numbers import Real
 from typing import Any, Self
@@ -15,6 +16,9 @@ from .._native.svm import Machine
 from .._types import Floats
 from ._base import Classes, Data, label_name, require_choice, row_weights
 from ._kernel import Kernel, KernelMachine
+
+# At the largest nu every row of a class is at its cap, and the width of the margin is left open.
+NEARLY = 0.99
 
 
 def class_scores(decisions: Floats, classes: int, *, break_ties: bool = True) -> Floats:
@@ -40,7 +44,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
     break_ties: bool
     random_state: int | np.random.RandomState | None
 
-    def _task(self, classes: Classes, own_weights: Floats) -> tuple[str, dict[str, object]]:
+    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
         raise NotImplementedError
 
     def _wants_probabilities(self) -> bool:
@@ -59,7 +63,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
         weights = row_weights(sample_weight, len(y))
         classes = Classes(y, weights, self.class_weight)
         self._adopt(classes)
-        task, options = self._task(classes, weights)
+        task, options = self._task(classes)
         options |= self._kernel_options(X, weights)
         if self._wants_probabilities():
             options["probability_seed"] = check_random_state(self.random_state).randint(2**31 - 1)
@@ -150,15 +154,15 @@ class SVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, classes: Classes, own_weights: Floats) -> tuple[str, dict[str, object]]:
+    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
         return "hinge", {"C": self.C}
 
 
 class NuSVC(PairwiseClassifier):
     """The margin inside which at most the share `nu` of the weight lies, as in `sklearn.svm.NuSVC`.
 
-    It has the certificate of `SVC`. Class weights that make the classes less even lower the largest nu that is possible,
-    and `nu` is then lowered in the same proportion.
+    It has the certificate of `SVC`. If the classes are too uneven for `nu`, it warns and trains at just under the largest
+    that is possible. `nu_` is the one that was used.
     """
 
     def __init__(
@@ -187,11 +191,11 @@ class NuSVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, classes: Classes, own_weights: Floats) -> tuple[str, dict[str, object]]:
-        def evenness(weights: Floats) -> float:
-            totals = np.bincount(classes.of_row, np.where(classes.weights > 0, weights, 0))
-            return totals.min() / (totals.min() + totals.max())
-
-        shrinkage = evenness(classes.weights) / evenness(own_weights)
-        is_lowered = shrinkage < 1 and isinstance(self.nu, Real) and 0 < self.nu <= 1
-        return "nu", {"nu": self.nu * shrinkage if is_lowered else self.nu}
+    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
+        totals = np.sort(np.bincount(classes.of_row, classes.weights))
+        self.nu_, largest = self.nu, 2 * totals[0] / (totals[0] + totals[-1])
+        if isinstance(self.nu, Real) and largest < self.nu <= 1:
+            self.nu_ = NEARLY * largest
+            cause = "at most twice the smaller class's share of the weight of any two classes"
+            warnings.warn(f"nu={self.nu} is infeasible, since it can be {cause}; using {self.nu_:.4g}", stacklevel=3)
+        return "nu", {"nu": self.nu_}

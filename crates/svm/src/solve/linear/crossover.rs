@@ -45,7 +45,7 @@ const SPARED: f64 = 1e-12;
 const SPARE_TOLERANCE: f64 = 1.0 / 32.0;
 
 /// `None` at a limit, or if the numbers leave the range of doubles.
-pub(super) fn exact_point(constraints: &Constraints, interior: &Point, monitor: &Monitor) -> Result<Option<Point>> {
+pub(super) fn exact_point(constraints: &Constraints, interior: &Point, monitor: &mut Monitor) -> Result<Option<Point>> {
     if monitor.is_stopped() {
         return Ok(None);
     }
@@ -74,21 +74,30 @@ pub(super) fn exact_point(constraints: &Constraints, interior: &Point, monitor: 
 
 /// With the centres 0 and the penalty 2C, the augmented Lagrangian is the primal of a squared loss. So its minimum is
 /// the answer. It is found twice, the second time from margins that are computed afresh.
-fn of_squares(constraints: &Constraints, newton: &mut AugmentedLagrangian, c: f64, monitor: &Monitor) -> Option<Point> {
+fn of_squares(
+    constraints: &Constraints,
+    newton: &mut AugmentedLagrangian,
+    c: f64,
+    monitor: &mut Monitor,
+) -> Option<Point> {
     let accuracy = EXACT * largest_size(&constraints.levels);
     for _ in 0..2 {
         newton.restart(f64::INFINITY, 2.0 * c, |k, _, margin| 2.0 * c * (constraints.levels[k] - margin));
-        settle(newton, accuracy, monitor)?;
+        // These steps are usually the whole solve, so they are its iterations.
+        settle(newton, accuracy, || {
+            monitor.add_iterations(1);
+            monitor.poll().is_break()
+        })?;
     }
     let shares = newton.unclipped().iter().map(|u| u.max(0.0)).collect();
     Some(Point { plane: newton.plane().to_vec(), epsilon: None, shares, c: f64::INFINITY })
 }
 
-/// Takes Newton steps until one is exact, or moves the margins by at most `accuracy`.
-fn settle(newton: &mut AugmentedLagrangian, accuracy: f64, monitor: &Monitor) -> Option<()> {
+/// Takes Newton steps until one is exact, or moves the margins by at most `accuracy`. It asks after each whether to stop.
+fn settle(newton: &mut AugmentedLagrangian, accuracy: f64, mut stops: impl FnMut() -> bool) -> Option<()> {
     for _ in 0..MOST_STEPS {
         let step = newton.step()?;
-        if step.is_exact || step.movement <= accuracy || monitor.poll().is_break() {
+        if stops() || step.is_exact || step.movement <= accuracy {
             break;
         }
     }
@@ -148,7 +157,7 @@ fn method_of_multipliers(
         newton.restart(c, penalty, |k, share, margin| {
             (if update == 0 { start[k] } else { share }) + penalty * (levels[k] - margin)
         });
-        settle(newton, EXACT * width * unit, monitor)?;
+        settle(newton, EXACT * width * unit, || monitor.poll().is_break())?;
         // The error is the furthest that a row lies on a side of its margin which its α forbids.
         let mut error = 0.0_f64;
         slack = 0.0;
