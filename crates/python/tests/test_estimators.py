@@ -49,7 +49,13 @@ def test_parameters_defaults_methods_and_attributes(name):
         return {member for member in members if member.endswith("_") or callable(getattr(model, member))}
 
     assert parameters(ours) == parameters(theirs)
-    assert public(ours) ^ public(theirs) == {"gap_", "primal_value_", "dual_value_", "save", *["nu_"] * (name == "NuSVC")}
+    assert public(ours) ^ public(theirs) == {
+        "gap_",
+        "primal_value_",
+        "dual_value_",
+        "save",
+        *["nu_"] * (name == "NuSVC"),
+    }
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix])

@@ -19,7 +19,10 @@ def stated(seed, cones):
 @pytest.mark.parametrize("names", ["q", "P", "h", "ub", "lb ub G h A b"])
 def test_an_update_gives_the_new_problem_and_results_keep_the_old(names, cones):
     old, other = stated(0, cones), stated(1, cones)
-    change = {name: other[name] if " " in names or name in "Pq" else old[name] - 0.9 * (name == "ub") + 0.3 for name in names.split()}
+    change = {
+        name: other[name] if " " in names or name in "Pq" else old[name] - 0.9 * (name == "ub") + 0.3
+        for name in names.split()
+    }
     solver = zerogap.Solver(zerogap.Problem(**old, cones=cones))
     first = solver.solve()
     solver.update(**change)

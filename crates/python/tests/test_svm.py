@@ -60,6 +60,20 @@ def test_a_nu_that_the_classes_do_not_allow_is_lowered_with_a_warning():
     assert_allclose(model.dual_coef_, NuSVC(nu=0.33).fit(X[40:], Y[40:]).dual_coef_, rtol=1e-6)
 
 
+def test_class_weights_multiply_the_c_that_nu_stands_for():
+    rows, y, weights = X[50:], Y[50:], {1: 5.0}
+    c = NuSVC().fit(rows, y).dual_coef_.max()
+    expected = SVC(C=c, class_weight=weights).fit(rows, y).decision_function(rows)
+    assert_allclose(NuSVC(class_weight=weights).fit(rows, y).decision_function(rows), expected, atol=1e-6)
+
+
+def test_rounding_makes_no_outlier_of_a_row_on_the_boundary():
+    for seed in range(10):
+        rows = np.random.default_rng(seed).random((15, 30))
+        model = OneClassSVM().fit(rows)
+        assert_array_equal(np.flatnonzero(model.predict(rows) < 0), model.support_[model.dual_coef_[0] == 1])
+
+
 def test_the_default_limit_of_linear_svc_suits_wide_sparse_rows():
     random = np.random.default_rng(0)
     rows = sp.random_array((1500, 4000), density=0.004, rng=random)

@@ -17,7 +17,7 @@ def _doubles(name: str, value: object) -> Floats:
         doubles = np.ma.filled(array.astype(np.float64, copy=False), np.nan)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
-    return np.require(doubles, requirements="AE" if doubles.flags.f_contiguous else "ACE")
+    return np.require(doubles, requirements=["A", "E", "F" if doubles.flags.f_contiguous else "C"])
 
 
 def vector(name: str, value: Any, length: int | None) -> Floats:  # noqa: ANN401

@@ -23,6 +23,8 @@ pub struct Machine {
     support: Py<PyArray1<isize>>,
     coefficients: Py<PyArray1<f64>>,
     bias: f64,
+    /// The price of slack that gives this function.
+    c: Option<f64>,
     primal: f64,
     dual: f64,
     iterations: usize,
@@ -125,6 +127,7 @@ impl Model {
             support: PyArray1::from_iter(py, machine.support().iter().map(|row| row.cast_signed())).unbind(),
             coefficients: PyArray1::from_slice(py, machine.coefficients()).unbind(),
             bias: machine.bias(),
+            c: machine.c(),
             primal: machine.gap().primal(),
             dual: machine.gap().dual(),
             iterations: machine.iterations(),

@@ -14,6 +14,9 @@ use crate::{memory, threads, vector};
 /// Rows whose kernel values are held at once. Every pair of classes then reads the same values.
 const ROWS_AT_ONCE: usize = 64;
 
+/// A one-class value under this share of the bias is what rounding leaves of a sum that cancels the bias.
+const ON_BOUNDARY: f64 = 1e-12;
+
 /// What a model says of some rows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Predictions {
@@ -75,12 +78,17 @@ impl Model {
         let needed = memory::doubles(2 * (machines + 1) + self.labels.len(), rows)
             .saturating_add(Gram::working_bytes(&self.vectors, threads));
         memory::ensure(needed, format_args!("predicting {rows} rows with {machines} machines"))?;
-        let decisions = match self.kernel {
+        let mut decisions = match self.kernel {
             Kernel::Linear => self.products(&features, threads),
             _ => self.expansions(&features, threads)?,
         };
         if let Some(k) = decisions.iter().position(|value: &f64| !value.is_finite()) {
             return Err(InputError::Row { row: k / machines, cause: "its decision value overflows".into() });
+        }
+        if self.task.is_one_class() && self.source.libsvm_order.is_none() {
+            // The free support vectors lie on the boundary, and rounding must not decide which of them are outliers.
+            let noise = ON_BOUNDARY * self.machines[0].bias().abs();
+            decisions.iter_mut().filter(|value| value.abs() <= noise).for_each(|value| *value = 0.0);
         }
         let of_rows = || decisions.chunks_exact(machines);
         let (probabilities, winners) = match self.sigmoids() {

@@ -68,6 +68,7 @@ class Classes:
         factors = compute_class_weight(class_weight, classes=values, y=y[rows], sample_weight=own_weights[rows])
         require("class_weight", class_weight, bool(np.all(np.isfinite(factors) & (factors >= 0))), "0 or more")
         self.weights: Floats = own_weights * factors[_places(values, y)]
+        self.own_weights: Floats = np.where(self.weights > 0, own_weights, 0)
         self.values = np.unique(y[self.weights > 0])
         if len(self.values) < 2:
             raise ValueError(f"a classifier needs two classes with a weight above zero; got {len(self.values)} class")
@@ -113,6 +114,7 @@ class Certified(BaseEstimator):
 
     tol: float
     verbose: bool | int
+    gap_: float
     _model: Model
     # Why the model cannot be written to a file, if it cannot.
     _obstacle: str | None
@@ -127,7 +129,8 @@ class Certified(BaseEstimator):
 
     def _begin_fit(self) -> None:
         """A fit that fails must not leave the last model beside the new data's attributes."""
-        vars(self).pop("gap_", None)
+        if self.__sklearn_is_fitted__():
+            del self.gap_
         self._obstacle = None
 
     def _trainer(self, task: str, **options: object) -> Trainer:

@@ -3,6 +3,7 @@
 import warnings
 from itertools import combinations
 from numbers import Real
+from statistics import geometric_mean
 from typing import Any, Self
 
 import numpy as np
@@ -36,7 +37,7 @@ def class_scores(decisions: Floats, classes: int, *, break_ties: bool = True) ->
 
 
 class PairwiseClassifier(ClassifierMixin, KernelMachine):
-    """The library's values are positive for the later class of a pair. So are scikit-learn's, but only for two classes."""
+    """The library's values are positive for the later class of a pair. scikit-learn's are so only for two classes."""
 
     probability: bool | str
     class_weight: dict[Any, float] | str | None
@@ -44,7 +45,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
     break_ties: bool
     random_state: int | np.random.RandomState | None
 
-    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
+    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
         raise NotImplementedError
 
     def _wants_probabilities(self) -> bool:
@@ -63,11 +64,11 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
         weights = row_weights(sample_weight, len(y))
         classes = Classes(y, weights, self.class_weight)
         self._adopt(classes)
-        task, options = self._task(classes)
-        options |= self._kernel_options(X, weights)
+        options = self._kernel_options(X, weights) | {"multiclass": "ovo"}
+        task, parameters = self._task(X, classes, options)
         if self._wants_probabilities():
             options["probability_seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        machines = self._train(task, X, classes.labels(), classes.weights, name, multiclass="ovo", **options)
+        machines = self._train(task, X, classes.labels(), classes.weights, name, **parameters, **options)
         self._keep_pairs(X, classes, machines)
         self.fit_status_ = int(not self._certify(self._model))
         return self
@@ -154,15 +155,18 @@ class SVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
+    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
         return "hinge", {"C": self.C}
 
 
 class NuSVC(PairwiseClassifier):
     """The margin inside which at most the share `nu` of the weight lies, as in `sklearn.svm.NuSVC`.
 
-    It has the certificate of `SVC`. If the classes are too uneven for `nu`, it warns and trains at just under the largest
-    that is possible. `nu_` is the one that was used.
+    It has the certificate of `SVC`. If the classes are too uneven for `nu`, it warns and trains at just under the
+    largest that is possible. `nu_` is the one that was used.
+
+    A class's weight multiplies the C that `nu` stands for without class weights. With more than two classes, that is
+    the geometric mean of each pair's C.
     """
 
     def __init__(
@@ -191,11 +195,17 @@ class NuSVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, classes: Classes) -> tuple[str, dict[str, object]]:
-        totals = np.sort(np.bincount(classes.of_row, classes.weights))
+    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
+        totals = np.sort(np.bincount(classes.of_row, classes.own_weights))
         self.nu_, largest = self.nu, 2 * totals[0] / (totals[0] + totals[-1])
         if isinstance(self.nu, Real) and largest < self.nu <= 1:
             self.nu_ = NEARLY * largest
             cause = "at most twice the smaller class's share of the weight of any two classes"
             warnings.warn(f"nu={self.nu} is infeasible, since it can be {cause}; using {self.nu_:.4g}", stacklevel=3)
+        if np.any(classes.factors != 1):
+            machines = self._train("nu", X, classes.labels(), classes.own_weights, None, nu=self.nu_, **options)
+            prices = [machine.c for machine in machines if machine.c and machine.c < np.inf]
+            if not prices:
+                raise ValueError(f"nu={self.nu_} leaves no margin, and so no C for the class weights to multiply")
+            return "hinge", {"C": geometric_mean(prices)}
         return "nu", {"nu": self.nu_}

@@ -39,6 +39,7 @@ class KernelMachine(Certified):
     shrinking: bool
     cache_size: float
     max_iter: int
+    n_iter_: int | Indices
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -88,7 +89,7 @@ class KernelMachine(Certified):
         X: Data,
         labels: list[str] | Floats | None,
         weights: Floats,
-        name: str | None = None,
+        name: str | None,
         **options: object,
     ) -> list[Machine]:
         """Trains the model. The `options` include those of the kernel."""

@@ -17,8 +17,8 @@ from ._base import ROWS, Certified, Classes, Data, is_count, label_name, require
 class LinearSVC(ClassifierMixin, Certified):
     """A linear classifier with the parameters and the attributes of `sklearn.svm.LinearSVC`, and `SVC`'s certificate.
 
-    The intercept is not penalised, so `intercept_scaling` has no effect. Nor have `dual` and `random_state`. Either loss
-    goes with either penalty, and `C=inf` is the hard margin.
+    The intercept is not penalised, so `intercept_scaling` has no effect. Nor have `dual` and `random_state`. Either
+    loss goes with either penalty, and `C=inf` is the hard margin.
     """
 
     def __init__(

@@ -58,7 +58,7 @@ class SVR(TubeRegressor):
 
 
 class NuSVR(TubeRegressor):
-    """Regression with at most the share `nu` outside its tube, as in `sklearn.svm.NuSVR`. It has `SVC`'s certificate."""
+    """At most the share `nu` lies outside the tube, as in `sklearn.svm.NuSVR`. It has the certificate of `SVC`."""
 
     def __init__(
         self,
