@@ -33,8 +33,8 @@ def main() -> None:
     # Over α: maximise Σα − ½‖Σαᵢyᵢxᵢ‖², with Σαᵢyᵢ = 0 and 0 ≤ α ≤ C.
     dual = zerogap.solve_qp(signed @ signed.T, -np.ones(rows), A=y, b=0, lb=0, ub=C)
 
-    w, b = cp.Variable(features), cp.Variable()
-    modelled = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum(cp.pos(1 - signed @ w - y * b))))
+    w, b, slack = cp.Variable(features), cp.Variable(), cp.Variable(rows, nonneg=True)
+    modelled = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum(slack)), [signed @ w + y * b >= 1 - slack])
     modelled.solve(solver=Zerogap())
     model = SVC(kernel="linear", C=C).fit(X, y)
 

@@ -85,7 +85,7 @@ def farkas_error(qp: Qp, answer: dict) -> float:
     if not margin > 1e-15 * abs(support).sum():
         return np.inf
     A = qp.A.astype(WIDE)
-    return peak(ratio(abs(A.T @ y + z), min(margin, peak(abs(A).T @ abs(y) + abs(z)))))
+    return peak(ratio(abs(A.T @ y + z), np.minimum(margin, peak(abs(A).T @ abs(y) + abs(z)))))
 
 
 def ray_error(qp: Qp, answer: dict) -> float:

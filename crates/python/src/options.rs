@@ -30,12 +30,13 @@ impl<'py> Keyword<'_, 'py> {
         self.value.extract().or_else(|_| self.count().map(|count| count > 0)).map_err(|_| self.must_be("True or False"))
     }
 
+    pub fn not_negative(&self) -> PyResult<f64> {
+        self.number().ok().filter(|&number| number >= 0.0).ok_or_else(|| self.must_be("a number, 0 or more"))
+    }
+
     /// A time that is too long to count is no limit.
     pub fn seconds(&self) -> PyResult<Option<Duration>> {
-        match self.number()? {
-            seconds if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).ok()),
-            _ => Err(self.must_be("0 or more seconds")),
-        }
+        Ok(Duration::try_from_secs_f64(self.not_negative()?).ok())
     }
 
     /// What the value names among these `choices`.

@@ -48,7 +48,7 @@ impl Options {
                 "warm_start" => warm_start = given.flag()?,
                 "max_iter" => settings = settings.max_iterations(given.count()?),
                 "time_limit" => settings = settings.time_limit(given.seconds()?),
-                "memory_limit" => settings = settings.memory_limit(given.count()? as u64),
+                "memory_limit" => settings = settings.memory_limit(given.not_negative()? as u64),
                 "presolve" => settings = settings.presolve(given.flag()?),
                 "polish" => settings = settings.polish(given.flag()?),
                 "convexity_tol" => settings = settings.convexity_tolerance(given.number()?),

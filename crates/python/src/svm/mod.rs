@@ -21,6 +21,12 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 fn exception(error: impl Into<Error>) -> PyErr {
     match error.into() {
         Error::Input(InputError::Io(error)) => error.into(),
+        Error::Input(InputError::Row { row, cause, .. }) => of_row(row, &cause),
         error => refusal(error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))),
     }
+}
+
+/// The library's own message counts the rows from 1.
+fn of_row(row: usize, cause: &str) -> PyErr {
+    refusal(format_args!("X[{row}]: {cause}"))
 }

@@ -8,8 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 use svm::{Encoding, InputError, Label, Multiclass, StopReason, Task};
 
-use super::{data, exception};
-use crate::arrays::refusal;
+use super::{data, exception, of_row};
 
 type Table<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -70,7 +69,7 @@ impl Model {
     ) -> PyResult<(Table<'py>, Bound<'py, PyArray1<usize>>, Option<Table<'py>>)> {
         let (py, features) = (rows.py(), rows.cast().map_or_else(|_| data::features(rows), data::table)?);
         let predictions = py.detach(|| self.0.evaluate(&features, threads)).map_err(|error| match error {
-            InputError::Row { row, cause, .. } => refusal(format_args!("row {} of X: {cause}", first + row)),
+            InputError::Row { row, cause, .. } => of_row(first + row, &cause),
             error => exception(error),
         })?;
         let places = predictions.labels().iter().map(|label| self.0.labels().partition_point(|other| *other < label));

@@ -39,7 +39,9 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         """Trains on the rows X, and ignores y. A weight of 2 is a row twice, and a weight of 0 leaves it out."""
         X, _ = self._validate(X, None)
         weights = row_weights(sample_weight, X.shape[0])
-        self._keep_one(X, *self._train("one_class", X, None, weights, None, nu=self.nu, **self._kernel_options(X, weights)))
+        self._keep_one(
+            X, *self._train("one_class", X, None, weights, None, nu=self.nu, **self._kernel_options(X, weights))
+        )
         self.offset_ = -self.intercept_
         self.fit_status_ = int(not self._certify(self._model))
         return self
