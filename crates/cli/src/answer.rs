@@ -5,6 +5,8 @@ use qp_core::{Certificate, Condition, Infeasibility, Outcome, Place, Side, Solut
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::sensitivity::Sensitivity;
+
 /// What `solve --json` prints.
 #[derive(Serialize)]
 pub struct Answer<'a> {
@@ -20,6 +22,8 @@ pub struct Answer<'a> {
     variable_names: Option<&'a [String]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     row_names: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sensitivity: Option<&'a Sensitivity>,
 }
 
 /// The lists of multipliers that the file's format has.
@@ -98,7 +102,12 @@ impl<'a> Answer<'a> {
             relaxed: model.is_relaxed(),
             variable_names: is_named.then(|| model.variable_names()),
             row_names: is_named.then(|| model.row_names()),
+            sensitivity: None,
         }
+    }
+
+    pub fn with_sensitivity(self, sensitivity: Option<&'a Sensitivity>) -> Self {
+        Self { sensitivity, ..self }
     }
 }
 

@@ -29,6 +29,7 @@ struct Named<'a, A> {
 
 pub fn run(args: &Args) -> Result<Exit> {
     ensure!(!args.run.verbose, "--verbose takes one file, since the logs of several would be mixed");
+    ensure!(!args.sensitivity, "--sensitivity takes one file");
     let batch = Batch { args, interrupted: interrupt::listen()? };
     let results = threads::map(&args.files, args.run.threads(), |file| batch.line(file));
     let results = results.into_iter().collect::<Result<Vec<_>>>()?;

@@ -19,6 +19,7 @@ mod path;
 mod picture;
 mod predict;
 mod problem_file;
+mod sensitivity;
 mod solve;
 mod support_vectors;
 mod train;

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use qp_core::format::{Model, Sense};
@@ -14,6 +15,7 @@ use crate::answer::{Answer, in_sense};
 use crate::exit::Exit;
 use crate::options::{RunOptions, positive};
 use crate::problem_file::{FileOptions, ToleranceOptions, printable};
+use crate::sensitivity::Sensitivity;
 use crate::{batch, interrupt, output};
 
 /// How many variables the summary lists: about one screen.
@@ -52,6 +54,10 @@ pub struct Args {
     #[arg(long)]
     no_presolve: bool,
 
+    /// Also report each side's price, and the range of each side and cost over which the active set stays
+    #[arg(long)]
+    pub sensitivity: bool,
+
     #[command(flatten)]
     pub run: RunOptions,
 }
@@ -67,13 +73,20 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let [file] = &self.files[..] else { return batch::run(&self) };
         let model = self.reading.read(file)?;
-        let (outcome, seconds) = self.solve_timed(file, &model, self.run.threads(), &interrupt::listen()?)?;
+        let (interrupted, began) = (interrupt::listen()?, Instant::now());
+        let (outcome, seconds) = self.solve_timed(file, &model, self.run.threads(), &interrupted)?;
+        let settings = self.settings().threads(self.run.threads()).interrupt(interrupted);
+        let solution = outcome.as_optimal().ok().filter(|_| self.sensitivity);
+        let report = solution.map(|solution| Sensitivity::new(&model, solution, &settings, began)).transpose()?;
         if self.run.json {
-            output::print_json(&Answer::new(&model, &outcome, seconds))?;
+            output::print_json(&Answer::new(&model, &outcome, seconds).with_sensitivity(report.as_ref()))?;
         } else {
-            output::to_stdout(|out| self.summarise(out, file, &model, &outcome, seconds))?;
+            output::to_stdout(|out| {
+                self.summarise(out, file, &model, &outcome, seconds)?;
+                report.iter().try_for_each(|report| report.write(out))
+            })?;
         }
-        Ok(Exit::from(&outcome))
+        Ok(if report.is_some_and(|report| report.is_cut_short) { Exit::Stopped } else { Exit::from(&outcome) })
     }
 
     /// The outcome for the `model` that was read from `file`, and its seconds.

@@ -26,6 +26,7 @@
 //! | solve that again as its sides and costs change | [`ConvexSolver`] |
 //! | check an answer from anywhere | [`Qp::certify`] |
 //! | compute with the Lagrangian and the dual function | [`duality`] |
+//! | learn how the solution moves with the data | [`derivative`] |
 //! | bring a structure of your own | [`Operator`], [`NewtonSystem`], [`low_rank`] |
 //!
 //! # Features
@@ -76,6 +77,8 @@ mod method;
 mod solver;
 
 pub mod duality;
+
+pub mod derivative;
 
 #[cfg(feature = "files")]
 pub mod format;

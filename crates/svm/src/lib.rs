@@ -22,6 +22,7 @@
 //! | get the model at every C at once | [`Trainer::path`] |
 //! | learn why there is no model | [`Outcome`], [`Error`], [`InputError`] |
 //! | choose C, γ and ε | [`Trainer::gamma_from_data`], [`Tube::from_data`], [`Trainer::search`] |
+//! | tune by gradient, or find rows that harm a model | [`Trainer::loss_gradient`] |
 //! | predict, score, save and load | [`Model`], [`Metric`], [`Confusion`], [`RegressionErrors`] |
 //! | get probabilities, or split many classes another way | [`Trainer::probability`], [`Multiclass`] |
 //! | train on a table with text and gaps | [`Features::from_columns`], [`Encoder`] |
@@ -104,6 +105,6 @@ pub use model::{Confusion, Machine, Metric, Model, Multiclass, Plane, Prediction
 pub use outcome::{Answer, Comparison, Error, Outcome, Overlap, Result, Shortfall, SupportVector};
 pub use problem::{Form, Margin, Task, Tube};
 pub use qp_core;
-pub use select::{Breakpoint, Grid, Path, Search, Validation};
+pub use select::{Breakpoint, Grid, LossGradient, Path, Search, Validation};
 pub use solve::Road;
 pub use train::{Folds, Svc, Svr, Trainer};

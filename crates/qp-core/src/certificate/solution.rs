@@ -132,6 +132,11 @@ impl<T: Scalar> Solution<T> {
         (self.iterations, self.polished) = (other.iterations, other.polished);
     }
 
+    /// The point of the standard form: the lifted one, or else this one.
+    pub(crate) fn standard(&self) -> &Self {
+        self.lifted.as_deref().unwrap_or(self)
+    }
+
     fn variables(&self) -> usize {
         self.certificate.layout.variables
     }

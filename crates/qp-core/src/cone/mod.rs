@@ -12,6 +12,7 @@
 
 mod basis;
 mod exponential;
+mod face;
 mod nonsymmetric;
 mod orthant;
 mod power;
@@ -26,6 +27,7 @@ use std::ops::Range;
 pub use basis::Basis;
 use basis::ConeBasis;
 use exponential::Exponential;
+pub(crate) use face::{Face, RankOne, positive_part};
 use nonsymmetric::{Barrier, Nonsymmetric, triple};
 pub(crate) use orthant::Orthant;
 use power::Power;

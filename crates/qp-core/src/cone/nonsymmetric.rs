@@ -91,7 +91,7 @@ impl Frame {
         [first + self.s[1] * z[1] + self.g * last, first + self.slope * last, -self.slack * last]
     }
 
-    fn dual_back(&self, [m, u, q]: Triple) -> Triple {
+    pub fn dual_back(&self, [m, u, q]: Triple) -> Triple {
         let last = -q / self.slack;
         let first = u - self.slope * last;
         [first / self.s[0], (m - first - self.g * last) / self.s[1], self.sign * last]
@@ -260,29 +260,29 @@ impl<B: Barrier> Scaling for Nonsymmetric<B> {
     }
 }
 
-fn dot(a: Triple, b: Triple) -> f64 {
+pub(super) fn dot(a: Triple, b: Triple) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
 /// a + factor · b
-fn plus(a: Triple, factor: f64, b: Triple) -> Triple {
+pub(super) fn plus(a: Triple, factor: f64, b: Triple) -> Triple {
     [a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]]
 }
 
 /// matrix += factor · vvᵀ
-fn add_outer(matrix: &mut [Triple; 3], factor: f64, v: Triple) {
+pub(super) fn add_outer(matrix: &mut [Triple; 3], factor: f64, v: Triple) {
     (0..3).for_each(|i| matrix[i] = plus(matrix[i], factor * v[i], v));
 }
 
 /// The L of LLᵀ: the inverses of its diagonal, and its entries (1, 0), (2, 0) and (2, 1).
 #[derive(Clone, Copy, Debug, Default)]
-struct Cholesky {
+pub(super) struct Cholesky {
     inverses: Triple,
     below: Triple,
 }
 
 impl Cholesky {
-    fn new(a: [Triple; 3]) -> Option<Self> {
+    pub fn new(a: [Triple; 3]) -> Option<Self> {
         let first = a[0][0].sqrt().recip();
         let (l10, l20) = (a[1][0] * first, a[2][0] * first);
         let second = (a[1][1] - l10 * l10).sqrt().recip();
@@ -309,7 +309,7 @@ impl Cholesky {
     }
 
     /// (LLᵀ)⁻¹v
-    fn solve(&self, v: Triple) -> Triple {
+    pub fn solve(&self, v: Triple) -> Triple {
         let ([l10, l20, l21], first) = (self.below, v[0] * self.inverses[0]);
         let second = (v[1] - l10 * first) * self.inverses[1];
         self.solve_upper([first, second, (v[2] - l20 * first - l21 * second) * self.inverses[2]])

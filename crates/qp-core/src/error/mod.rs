@@ -72,6 +72,10 @@ pub enum Error {
     #[error("{place} has a smooth function, so the problem is not conic; state that function with a cone")]
     NotConic { place: String },
 
+    /// A derivative of the solution was asked for, and cannot be given.
+    #[error("no derivative: {cause}")]
+    NoDerivative { cause: &'static str },
+
     /// A setting is out of its range.
     #[error("the setting `{name}` is {value}, but must be {range}")]
     Setting { name: &'static str, value: f64, range: &'static str },

@@ -57,7 +57,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Self { shape, storage, part: Part::Whole, ragged: None, by_columns: true }
     }
 
-    fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
+    pub(crate) fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
         let shape = (height, starts.len() - 1);
         Self::new(shape, Storage::Sparse { starts: starts.into(), rows: rows.into(), values: values.into() })
     }

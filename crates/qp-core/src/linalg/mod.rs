@@ -5,6 +5,7 @@ mod matrix;
 mod operator;
 mod products;
 mod scalar;
+mod selection;
 pub(crate) mod validate;
 pub(crate) mod vector;
 
@@ -12,3 +13,4 @@ pub use matrix::Matrix;
 pub use operator::Operator;
 pub use scalar::Scalar;
 pub(crate) use scalar::{Real, Rounding};
+pub(crate) use selection::Selection;

@@ -12,4 +12,5 @@ pub(crate) use change::Values;
 pub use layout::Place;
 pub(crate) use layout::{Layout, Origin};
 pub use qp::Qp;
+pub(crate) use qp::Rows;
 pub(crate) use sides::{INFINITE_SIDE, side, validate_sides};

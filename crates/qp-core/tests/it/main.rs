@@ -10,6 +10,7 @@ mod conic_dual;
 mod conic_duality;
 mod convex;
 mod deadlines;
+mod derivatives;
 mod duality;
 mod exact;
 #[cfg(feature = "autodiff")]
@@ -29,6 +30,7 @@ mod mps_writers;
 mod nonsmooth;
 mod planted;
 mod planted_cones;
+mod planted_derivatives;
 mod planted_functions;
 mod presolve;
 #[cfg(feature = "files")]
@@ -36,6 +38,7 @@ mod public_cones;
 #[cfg(feature = "files")]
 mod public_qps;
 mod random_convex;
+mod ranging;
 mod refusals;
 mod solving;
 mod solving_again;

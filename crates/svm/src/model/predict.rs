@@ -65,11 +65,7 @@ impl Model {
     /// As for [`predict`](Self::predict).
     #[doc(alias = "decision_function")]
     pub fn evaluate(&self, features: &Features, threads: usize) -> Result<Predictions> {
-        let encoded = self.encoded(features)?;
-        let mut features = self.aligned(&encoded)?;
-        if let Some(scaler) = &self.scaler {
-            features = Cow::Owned(scaler.apply(&features)?);
-        }
+        let features = self.transformed(features)?;
         let (rows, machines) = (features.rows(), self.machines.len());
         let threads = threads.min(rows.div_ceil(ROWS_AT_ONCE));
         let needed = memory::doubles(2 * (machines + 1) + self.labels.len(), rows)
@@ -98,6 +94,21 @@ impl Model {
             Some(Label::Number(_)) => self.spelt(winners.filter_map(Label::number).collect()),
         };
         Ok(Predictions { labels, decisions, machines, probabilities })
+    }
+
+    /// The rows as the kernel sees them.
+    pub(crate) fn transformed<'a>(&self, rows: &'a Features) -> Result<Cow<'a, Features>> {
+        let aligned = match self.encoded(rows)? {
+            Cow::Borrowed(rows) => self.aligned(rows)?,
+            Cow::Owned(rows) => match self.aligned(&rows)? {
+                Cow::Owned(aligned) => Cow::Owned(aligned),
+                Cow::Borrowed(_) => Cow::Owned(rows),
+            },
+        };
+        match &self.scaler {
+            Some(scaler) => scaler.apply(&aligned).map(Cow::Owned),
+            None => Ok(aligned),
+        }
     }
 
     fn encoded<'a>(&self, rows: &'a Features) -> Result<Cow<'a, Features>> {

@@ -10,6 +10,7 @@ mod family;
 #[cfg(all(feature = "files", feature = "serde"))]
 mod fuzz;
 mod generic_dual;
+mod gradient;
 mod interface;
 mod judge;
 mod kernels;

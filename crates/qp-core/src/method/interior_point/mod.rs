@@ -35,6 +35,7 @@ pub(crate) use model::{CurvedModel, Model, PhaseOne, PhaseOneModel, QpModel};
 use model::{Evaluation, Review};
 use newton::Direction;
 pub(crate) use proofs::ProofSearch;
+pub(crate) use refinement::RegularisedSystem;
 use step::Step;
 use termination::{Status, Termination};
 

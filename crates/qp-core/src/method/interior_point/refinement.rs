@@ -29,7 +29,7 @@ const RETRY_GROWTH: f64 = 1e3;
 pub(super) type Blocks = [f64; 2];
 
 #[derive(Clone, Debug)]
-pub(super) struct RegularisedSystem<T> {
+pub(crate) struct RegularisedSystem<T> {
     variables: usize,
     /// The true system's two diagonals, one after the other.
     pub diagonal: Vec<T>,

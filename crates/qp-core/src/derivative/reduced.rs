@@ -1,0 +1,201 @@
+//! The linearised KKT conditions without the held variables and the idle rows, factored by a back end of the solver.
+//!
+//! ```text
+//! K = [ H + diag(weights)          Jᵀ         ]
+//!     [        J           −diag(1/weights)   ]
+//! ```
+//!
+//! K may be singular. The factor is that of a regularised K, and iterative refinement corrects towards the true one.
+
+use std::sync::Arc;
+
+use super::activity::Activity;
+use super::units::Units;
+use crate::cone::RankOne;
+use crate::equilibration::Scaling;
+use crate::error::Error;
+use crate::kkt::{self, NewtonSystem};
+use crate::linalg::vector::{add_scaled, largest_weighted, peak, update};
+use crate::linalg::{Matrix, Selection};
+use crate::method::interior_point::RegularisedSystem;
+use crate::problem::{Layout, Qp, Rows};
+use crate::settings::{Deadline, Settings};
+
+/// In natural units. Its own error and the rounding that it lets in are then equal, and one refinement removes both.
+const REGULARISATION: f64 = 1e-8;
+/// A solve is refined until its residual is under this share of its terms, in at most so many rounds.
+const ROUNDING: f64 = 4e-15;
+const ROUNDS: usize = 4;
+/// A cone's term joins H if it has at most these entries and this weight in natural units. Otherwise it is a row.
+const SHORT_TERM: usize = 3;
+const LIGHT_TERM: f64 = 1e2;
+/// Each step of the search for a null vector solves to this share, and it ends after so many.
+const NULL_ACCURACY: f64 = 1e-5;
+const NULL_STEPS: usize = 12;
+/// A random vector has more than this share of itself in any null space, but for one time in millions.
+const NO_NULL_PART: f64 = 1e-8;
+/// K is singular along a vector that it shrinks by this factor.
+const SINGULAR: f64 = 1e-14;
+
+pub(super) struct Reduced {
+    /// The variables that are not held, and the rows that are not idle. Some terms of cones are further rows of K.
+    pub variables: Selection,
+    pub rows: Vec<usize>,
+
+    system: Box<dyn NewtonSystem>,
+    kkt: RegularisedSystem<f64>,
+    scaling: Scaling<f64>,
+    /// What makes each entry of a right-hand side a pure number. An entry of a solution is divided by it.
+    pub scales: Vec<f64>,
+    jty: Vec<f64>,
+}
+
+impl Reduced {
+    /// `qp` holds H and J, as copies.
+    pub fn new(qp: &Qp<'_>, activity: &Activity, units: &Units, settings: &Settings) -> Result<Self, Error> {
+        let (n, weights) = (qp.variable_count(), &activity.weights);
+        let variables = Selection::new((0..n).map(|j| !activity.is_held(j)));
+        let width = variables.kept.len();
+        let is_light =
+            |term: &&RankOne| term.direction.len() <= SHORT_TERM && term.weight <= LIGHT_TERM * units.curvature;
+        let light = Vec::from_iter(activity.terms.iter().filter(is_light));
+        let row_terms = Vec::from_iter(activity.terms.iter().filter(|term| !is_light(term)));
+        let free_part = |term: &RankOne| {
+            Vec::from_iter(term.direction.iter().filter_map(|&(j, entry)| Some((variables.place(j)?, entry))))
+        };
+
+        let mut quadratic = qp.quadratic.select(&variables, &variables);
+        if !light.is_empty() {
+            let mut upper = Vec::new();
+            quadratic.visit_upper(|i, j, value| upper.push((i, j, value)));
+            for (entries, weight) in light.into_iter().map(|term| (free_part(term), term.weight)) {
+                for (k, &(j, b)) in entries.iter().enumerate() {
+                    upper.extend(entries[..=k].iter().map(|&(i, a)| (i.min(j), i.max(j), weight * a * b)));
+                }
+            }
+            quadratic = Matrix::compress(width, width, upper).mirrored();
+        }
+        let (mut rows, mut blocks) = (Vec::with_capacity(qp.row_count()), Vec::new());
+        for (span, block) in qp.blocks() {
+            let (kept, first) = (Selection::new(span.clone().map(|i| weights[n + i] > 0.0)), rows.len());
+            rows.extend(kept.kept.iter().map(|i| span.start + i));
+            if rows.len() > first {
+                blocks.push((first..rows.len(), block.select(&kept, &variables)));
+            }
+        }
+        if !row_terms.is_empty() {
+            let entries = row_terms.iter().enumerate();
+            let entries = entries.flat_map(|(i, term)| free_part(term).into_iter().map(move |(j, a)| (i, j, a)));
+            blocks.push((
+                rows.len()..rows.len() + row_terms.len(),
+                Matrix::compress(row_terms.len(), width, entries.collect()),
+            ));
+        }
+
+        // Each unknown's diagonal entry and its scale, with which that entry is under 1 and the typical one of H is 1.
+        let root = units.curvature.sqrt();
+        let of_variables = variables.kept.iter().map(|&j| (weights[j], units.values[j] / root));
+        let of_rows = rows.iter().map(|&i| (weights[n + i].recip(), root / units.values[n + i]));
+        let of_terms = row_terms.iter().map(|term| (term.weight.recip(), root));
+        let (diagonal, mut scales): (Vec<_>, Vec<_>) = of_variables.chain(of_rows).chain(of_terms).unzip();
+        // The dense back end eliminates the inequalities first, which suits only rows of little weight.
+        let is_light = |(&diagonal, &scale): (&f64, &f64)| diagonal * scale * scale > LIGHT_TERM.recip();
+        let upper = Vec::from_iter(diagonal.iter().zip(&scales).map(is_light).map(f64::from));
+        update(&mut scales, [&diagonal], |scale, [entry]| scale / (1.0 + entry * scale * scale).sqrt());
+        let mut scaling = Scaling { units: scales.clone(), inverses: scales.clone(), curvature: 1.0 };
+        update(&mut scaling.inverses[..width], [], |scale, []| scale.recip());
+        update(&mut scaling.units[width..], [], |scale, []| scale.recip());
+
+        let layout = Layout {
+            variables: width,
+            blocks: blocks.iter().map(|(span, _)| span.clone()).collect(),
+            ..Layout::default()
+        };
+        let mut kkt = RegularisedSystem::new(&layout);
+        kkt.diagonal = diagonal;
+        let (linear, lower, layout) = (vec![0.0; width], vec![0.0; upper.len()], Arc::new(layout));
+        let matrices =
+            Qp { quadratic, linear, constant: 0.0, rows: Rows { columns: width, blocks }, lower, upper, layout };
+        let mut system = kkt::built_in(&matrices, settings, &Deadline::default())?;
+        if !kkt.factor(system.as_mut(), &scaling, [REGULARISATION; 2]) {
+            return Err(Error::NoDerivative { cause: "the linearised KKT conditions could not be factored" });
+        }
+        Ok(Self { variables, rows, system, kkt, scaling, scales, jty: matrices.linear })
+    }
+
+    /// The size of a right-hand side.
+    pub fn size(&self, rhs: &[f64]) -> f64 {
+        largest_weighted(rhs, &self.scales)
+    }
+
+    /// The size of a solution.
+    pub fn length(&self, solution: &[f64]) -> f64 {
+        peak([solution, &self.scales], |[entry, scale]| entry.abs() / scale)
+    }
+
+    /// Kv.
+    pub fn product(&mut self, v: &[f64]) -> Vec<f64> {
+        let (mut image, (x, y)) = (vec![0.0; v.len()], v.split_at(self.jty.len()));
+        let ((top, bottom), (dx, dz)) = (image.split_at_mut(x.len()), self.kkt.diagonal.split_at(x.len()));
+        self.system.multiply(x, y, top, bottom, &mut self.jty);
+        update(top, [&self.jty, dx, x], |hx, [jty, weight, x]| hx + jty + weight * x);
+        update(bottom, [dz, y], |jx, [compliance, y]| jx - compliance * y);
+        image
+    }
+
+    /// K⁻¹ `rhs`, to the rounding of its terms, or to a residual of the size `enough`.
+    pub fn solve(&mut self, rhs: &[f64], enough: f64) -> Vec<f64> {
+        let mut solution = rhs.to_vec();
+        self.system.solve(&mut solution);
+        let allowed = enough.max(ROUNDING * self.size(rhs));
+        for _ in 0..ROUNDS {
+            let [before, after] =
+                self.kkt.refine(self.system.as_mut(), &self.scaling, [allowed; 2], rhs, &mut solution);
+            let [before, after] = [before, after].map(|[top, bottom]| top.max(bottom));
+            if after <= 1.0 || after > 0.5 * before || after * allowed <= ROUNDING * self.length(&solution) {
+                break;
+            }
+        }
+        solution
+    }
+
+    /// Takes the part that no solution can meet out of a right-hand side.
+    pub fn make_consistent(&mut self, rhs: &mut Vec<f64>) {
+        // The first pass leaves the rounding of a huge solution.
+        for _ in 0..2 {
+            self.system.solve(rhs);
+            *rhs = self.product(rhs);
+        }
+    }
+
+    /// A random vector of length 1 with Kv = 0, if K is singular. It is what v − K⁻¹Kv leaves of any start.
+    pub fn null_vector(&mut self) -> Option<Vec<f64>> {
+        let mut v = Vec::from_iter(self.scales.iter().zip(noise(1)).map(|(scale, entry)| scale * entry));
+        let mut length = self.length(&v);
+        for _ in 0..NULL_STEPS {
+            let image = self.product(&v);
+            let size = self.size(&image);
+            if size <= SINGULAR * length {
+                break;
+            }
+            let regular_part = self.solve(&image, (NULL_ACCURACY * size).max(0.5 * SINGULAR * length));
+            add_scaled(&mut v, -1.0, &regular_part);
+            length = self.length(&v);
+            if length < NO_NULL_PART {
+                return None;
+            }
+        }
+        update(&mut v, [], |entry, []| entry / length);
+        Some(v).filter(|v| !v.is_empty())
+    }
+}
+
+/// Numbers of either sign and of a size from ½ to 1, the same for each seed. They come from Steele's SplitMix64.
+pub(super) fn noise(seed: u64) -> impl Iterator<Item = f64> {
+    (seed << 32..).map(|count: u64| {
+        let mixed = count.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        f64::from_bits(0.5_f64.to_bits() | mixed >> 12 | (mixed >> 11) << 63)
+    })
+}

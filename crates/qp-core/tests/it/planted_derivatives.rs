@@ -1,0 +1,440 @@
+//! Derivatives at planted optima of every kind, in random units: right, or flagged.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use qp_core::derivative::{Cause, Change, Derivative, Gradient};
+use qp_core::faer::Mat;
+use qp_core::function::{self, Affine, Convex, Variable, abs, exp, norm1, norm2, square};
+use qp_core::{Cone, ConvexProblem, Matrix, Method, Place, Qp, Settings};
+
+const INFINITY: f64 = f64::INFINITY;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Linear,
+    Quadratic,
+    Smooth,
+    Kinked,
+    Conic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    None,
+    Weak,
+    Flat,
+    Redundant,
+}
+
+const KINDS: [Kind; 5] = [Kind::Linear, Kind::Quadratic, Kind::Smooth, Kind::Kinked, Kind::Conic];
+
+/// A problem's numbers, or a change of them. Constraints are the bounds, then the rows.
+#[derive(Clone)]
+pub struct Data {
+    p: Mat<f64>,
+    pub q: Vec<f64>,
+    a: Mat<f64>,
+    pub sides: [Vec<f64>; 2],
+}
+
+/// The rows are the plain ones and then the cones'. A smooth or a kinked problem has one more, which is curved.
+pub struct Planted {
+    kind: Kind,
+    pub data: Data,
+    x: Vec<f64>,
+    plain_rows: usize,
+    cones: Vec<(Cone, usize)>,
+    /// The centre of the curved row, and its side.
+    ball: (Vec<f64>, f64),
+    /// The constraint or the variable that has the flaw.
+    culprit: Option<Place>,
+    /// What each variable, each row and the objective are multiplied by in the problem that is solved.
+    pub units: Vec<f64>,
+    pub cost_unit: f64,
+    settings: Settings,
+}
+
+fn signed(rng: &mut Rng) -> f64 {
+    2.0 * rng.f64() - 1.0
+}
+
+fn numbers(rng: &mut Rng, count: usize) -> Vec<f64> {
+    (0..count).map(|_| signed(rng)).collect()
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn largest(v: &[f64]) -> f64 {
+    v.iter().fold(0.0, |largest, entry| entry.abs().max(largest))
+}
+
+/// A cone, a point on its curved boundary with the normal there, and a point inside both the cone and its dual.
+fn boundary(rng: &mut Rng) -> (Cone, [Vec<f64>; 3]) {
+    let (a, b, alpha, length) = (0.5 + rng.f64(), 0.5 + rng.f64(), 0.2 + 0.6 * rng.f64(), rng.usize(2..9));
+    let tail = Vec::from_iter(numbers(rng, length).iter().map(|entry| entry + 0.2 * entry.signum()));
+    let (square, mean) = (dot(&tail, &tail), a.powf(alpha) * b.powf(1.0 - alpha));
+    let with_tail = |heads: &[f64], factor: f64| heads.iter().copied().chain(tail.iter().map(|t| factor * t)).collect();
+    let (cone, mut points) = match rng.u8(..4) {
+        0 => (Cone::SecondOrder, [1.0, -1.0, 0.0].map(|factor| with_tail(&[square.sqrt()], factor))),
+        1 => {
+            let b = 0.5 * square / a;
+            (Cone::RotatedSecondOrder, [with_tail(&[a, b], 1.0), with_tail(&[b, a], -1.0), with_tail(&[1.0; 2], 0.0)])
+        }
+        2 => {
+            let logarithm = (a / b).ln();
+            (
+                Cone::Exponential,
+                [[a, b, b * logarithm], [b / a, logarithm - 1.0, -1.0], [1.3, 0.8, -0.8]].map(Vec::from),
+            )
+        }
+        _ => {
+            let (sign, slopes) = (tail[0].signum(), [alpha * mean / a, (1.0 - alpha) * mean / b]);
+            (Cone::Power(alpha), [[a, b, sign * mean], [slopes[0], slopes[1], -sign], [1.0, 1.0, 0.1]].map(Vec::from))
+        }
+    };
+    if rng.bool() {
+        return (cone, points);
+    }
+    points.swap(0, 1);
+    (cone.dual(), points)
+}
+
+pub fn plant(seed: u64, kind: Kind, flaw: Flaw) -> Planted {
+    let rng = &mut Rng::with_seed(seed);
+    let most = if rng.u8(..6) == 0 { 40 } else { 10 };
+    let (n, mut m) = (rng.usize(4..most), rng.usize(2..most));
+    let mut x = Vec::from_iter(numbers(rng, n).iter().map(|x| x + 0.2 * x.signum()));
+    // The first variable has no bound, and sits at the kink of its absolute value.
+    x[0] *= f64::from(kind != Kind::Kinked);
+    let mut rows = Vec::from_iter((0..n).map(|j| Vec::from_iter((0..n).map(|k| f64::from(j == k)))));
+    rows.extend((0..m).map(|_| numbers(rng, n)));
+
+    let active = match kind {
+        Kind::Linear => n - usize::from(flaw == Flaw::Flat),
+        _ => rng.usize(1..=n - 3),
+    };
+    let mut order = Vec::from_iter(1..n + m);
+    rng.shuffle(&mut order);
+    let (mut sides, mut multipliers, mut culprit) = ([Vec::new(), Vec::new()], vec![0.0; n + m], None);
+    for (k, row) in rows.iter().enumerate() {
+        let (value, force) = (dot(row, &x), 0.3 + rng.f64());
+        let mut room = [(); 2].map(|()| if k == 0 || rng.bool() { INFINITY } else { 0.3 + rng.f64() });
+        if order[..active].contains(&k) {
+            let end = rng.usize(..2);
+            (room[end], multipliers[k]) = (0.0, [-force, force][end]);
+            room[1 - end] *= f64::from(k == order[0] || room[1 - end] == INFINITY || rng.bool());
+        }
+        sides[0].push(value - room[0]);
+        sides[1].push(value + room[1]);
+    }
+    let place = |k: usize| k.checked_sub(n).map_or(Place::Bound(k), Place::Row);
+    if flaw == Flaw::Redundant {
+        // An active inequality, stated once more in other units.
+        let (k, factor) = (order[0], 0.3 + rng.f64());
+        rows.push(rows[k].iter().map(|a| factor * a).collect());
+        sides.iter_mut().for_each(|sides| sides.push(factor * sides[k]));
+        multipliers.push(0.0);
+        (culprit, m) = (Some(Place::Row(m)), m + 1);
+    } else if flaw == Flaw::Weak && kind != Kind::Conic {
+        (multipliers[order[0]], culprit) = (0.0, Some(place(order[0])));
+    }
+
+    let (mut cones, mut freedom) = (Vec::new(), n - active);
+    for number in 0..if kind == Kind::Conic { rng.usize(1..4) } else { 0 } {
+        let (cone, [on, normal, inside]) = boundary(rng);
+        let (size, zeros) = (on.len(), vec![0.0; on.len()]);
+        let (s, z, held) = match rng.u8(..4) {
+            state if flaw == Flaw::Weak && number == 0 => {
+                culprit = Some(Place::Row(m));
+                if state < 2 || size >= freedom { (on, zeros, 1) } else { (zeros, normal, size) }
+            }
+            0 if size < freedom => (zeros, inside, size),
+            1.. if freedom > 1 => (on, normal, 1),
+            _ => (inside, zeros, 0),
+        };
+        freedom -= held;
+        for (s, z) in s.into_iter().zip(z) {
+            rows.push(numbers(rng, n));
+            sides.iter_mut().for_each(|sides| sides.push(dot(&rows[rows.len() - 1], &x) - s));
+            multipliers.push(-z);
+        }
+        cones.push((cone, size));
+    }
+
+    let root = Vec::from_iter((0..n).map(|_| numbers(rng, n)));
+    let curvature = f64::from(kind != Kind::Linear) / n as f64;
+    let mut p = Mat::from_fn(n, n, |i, j| curvature * (dot(&root[i], &root[j]) + f64::from(i == j)));
+    let mut q = Vec::from_iter((0..n).map(|j| {
+        -(0..n).map(|i| p[(i, j)] * x[i]).chain(rows.iter().zip(&multipliers).map(|(row, y)| row[j] * y)).sum::<f64>()
+    }));
+    let (centre, force) = (numbers(rng, n), if rng.bool() { 0.3 + rng.f64() } else { 0.0 });
+    let offsets = Vec::from_iter(x.iter().zip(&centre).map(|(x, centre)| x - centre));
+    let mut side = f64::from(force == 0.0);
+    if kind == Kind::Smooth {
+        (0..n).for_each(|j| q[j] -= x[j].exp() + 2.0 * force * offsets[j]);
+        side += dot(&offsets, &offsets);
+    } else if kind == Kind::Kinked {
+        (0..n).for_each(|j| q[j] -= x[j] / dot(&x, &x).sqrt() + force * offsets[j].signum());
+        q[0] += 0.7 * signed(rng);
+        side += offsets.iter().map(|offset| offset.abs()).sum::<f64>();
+    }
+    let mut a = Mat::from_fn(rows.len() - n, n, |i, j| rows[n + i][j]);
+    if flaw == Flaw::Flat && kind != Kind::Linear {
+        // One more variable, which is a copy of the first in every term.
+        p = Mat::from_fn(n + 1, n + 1, |i, j| p[(i % n, j % n)]);
+        a = Mat::from_fn(a.nrows(), n + 1, |i, j| a[(i, j % n)]);
+        q.push(q[0]);
+        x.push(0.0);
+        sides[0].insert(n, -1.0);
+        sides[1].insert(n, 1.0);
+    }
+
+    let spread = [0.0, 1.0, 4.0][rng.usize(..3)];
+    let mut unit = || 10f64.powf(spread * signed(rng));
+    let mut units = Vec::from_iter((0..x.len() + m).map(|_| unit()));
+    cones.iter().for_each(|&(_, size)| units.extend(vec![unit(); size]));
+    let cost_unit = unit();
+    let settings = Settings::default().method(if rng.bool() { Method::Automatic } else { Method::InteriorPoint });
+    Planted {
+        kind,
+        data: Data { p, q, a, sides },
+        x,
+        plain_rows: m,
+        cones,
+        ball: (centre, side),
+        culprit,
+        units,
+        cost_unit,
+        settings,
+    }
+}
+
+impl Data {
+    fn moved(&self, step: f64, change: &Self) -> Self {
+        let vector = |v: &[f64], change: &[f64]| v.iter().zip(change).map(|(v, change)| v + step * change).collect();
+        let matrix = |m: &Mat<f64>, change: &Mat<f64>| {
+            Mat::from_fn(m.nrows(), m.ncols(), |i, j| m[(i, j)] + step * change[(i, j)])
+        };
+        let sides = [0, 1].map(|end| vector(&self.sides[end], &change.sides[end]));
+        Self { p: matrix(&self.p, &change.p), q: vector(&self.q, &change.q), a: matrix(&self.a, &change.a), sides }
+    }
+}
+
+impl Planted {
+    /// In the units of the problem that is solved.
+    fn scaled(&self, data: &Data) -> Data {
+        let (n, units) = (self.x.len(), &self.units);
+        Data {
+            p: Mat::from_fn(n, n, |i, j| self.cost_unit * data.p[(i, j)] / (units[i] * units[j])),
+            q: data.q.iter().zip(units).map(|(q, unit)| self.cost_unit * q / unit).collect(),
+            a: Mat::from_fn(data.a.nrows(), n, |i, j| units[n + i] * data.a[(i, j)] / units[j]),
+            sides: data.sides.each_ref().map(|sides| sides.iter().zip(units).map(|(side, unit)| side * unit).collect()),
+        }
+    }
+
+    pub fn qp(&self, data: &Data) -> Qp<'static> {
+        let (n, Data { p, q, a, sides: [lower, upper] }) = (self.x.len(), self.scaled(data));
+        let qp = Qp::builder(n).quadratic(p).linear(q).ranges(a, &lower[n..], &upper[n..]);
+        qp.bounds(&lower[..n], &upper[..n]).build().unwrap()
+    }
+
+    fn problem(&self, data: &Data) -> ConvexProblem<'static> {
+        if matches!(self.kind, Kind::Linear | Kind::Quadratic) {
+            return self.qp(data).into();
+        }
+        let (n, m, Data { p, q, a, sides: [lower, upper] }) = (self.x.len(), self.plain_rows, self.scaled(data));
+        let (variables, (centre, side)) = (Variable::list(0..n), &self.ball);
+        let own =
+            |j: usize| Affine::new((j..n).step_by(centre.len()).map(|j| (variables[j], self.units[j].recip())), 0.0);
+        let (x, offsets) = ((0..centre.len()).map(own), centre.iter().enumerate().map(|(j, &centre)| own(j) - centre));
+        let quadratic = 0.5 * function::quadratic_form(p, &variables).unwrap() + function::dot(&q, &variables);
+        let builder = ConvexProblem::builder(n).bounds(&lower[..n], &upper[..n]);
+        let builder = builder.ranges(a.subrows(0, m).to_owned(), &lower[n..n + m], &upper[n..n + m]);
+        let builder = match self.kind {
+            Kind::Smooth => builder
+                .minimise(quadratic + self.cost_unit * x.map(exp).sum::<Convex>())
+                .at_most(offsets.map(square).sum::<Convex>(), *side),
+            Kind::Kinked => {
+                builder.minimise(quadratic + self.cost_unit * (norm2(x) + abs(own(0)))).at_most(norm1(offsets), *side)
+            }
+            _ => {
+                let h = Vec::from_iter(lower[n + m..].iter().map(|side| -side));
+                builder.minimise(quadratic).cones(a.subrows(m, h.len()).to_owned(), h, self.cones.clone())
+            }
+        };
+        builder.build().unwrap()
+    }
+
+    /// The optimal value and the derivative, unless the solve stops.
+    fn solve(&self, data: &Data, mu: f64) -> Option<(f64, Derivative)> {
+        let problem = self.problem(data);
+        let solution = problem.solve(&self.settings).unwrap().optimal().ok()?;
+        Some((
+            solution.objective(),
+            problem.smoothed_derivative(&solution, mu * self.cost_unit, &self.settings).unwrap(),
+        ))
+    }
+
+    /// A random change, which keeps each equality one. It keeps a redundancy too, and P convex.
+    fn direction(&self, rng: &mut Rng, flaw: Flaw) -> Data {
+        let (n, [lower, upper], share) = (self.x.len(), &self.data.sides, f64::from(flaw != Flaw::Redundant));
+        let half = Mat::from_fn(n, n, |_, _| signed(rng) * f64::from(self.kind != Kind::Linear && flaw != Flaw::Flat));
+        let down = Vec::from_iter(lower.iter().map(|_| share * signed(rng)));
+        let up = (0..down.len()).map(|k| if lower[k] == upper[k] { down[k] } else { share * signed(rng) }).collect();
+        Data {
+            p: Mat::from_fn(n, n, |i, j| half[(i, j)] + half[(j, i)]),
+            q: numbers(rng, n),
+            a: Mat::from_fn(self.data.a.nrows(), n, |_, _| share * signed(rng)),
+            sides: [down, up],
+        }
+    }
+
+    /// x and the multipliers, or their changes, in the planted units. A curved row's multiplier is left out.
+    fn unscaled(&self, x: &[f64], y: &[f64], z: &[f64]) -> [Vec<f64>; 2] {
+        let multipliers = z.iter().chain(y).zip(&self.units).map(|(y, unit)| y * unit / self.cost_unit);
+        [x.iter().zip(&self.units).map(|(x, unit)| x / unit).collect(), multipliers.collect()]
+    }
+}
+
+/// The terms of a gradient's product with a change.
+fn terms(gradient: &Gradient, change: &Data) -> Vec<f64> {
+    let mut terms = Vec::new();
+    let (p, a) = (Matrix::from(&change.p), Matrix::from(&change.a));
+    for (found, change) in [(gradient.quadratic(&p), &change.p), (gradient.rows(0, &a), &change.a)] {
+        qp_core::Operator::for_each_entry(&found.unwrap(), &mut |i, j, entry| terms.push(entry * change[(i, j)]));
+    }
+    let [lower, upper] =
+        [[gradient.lower(), gradient.row_lower()], [gradient.upper(), gradient.row_upper()]].map(|v| v.concat());
+    for (found, change) in [(gradient.linear(), &change.q), (&lower, &change.sides[0]), (&upper, &change.sides[1])] {
+        terms.extend(found.iter().zip(change).map(|(a, b)| a * b));
+    }
+    terms
+}
+
+/// The errors of the forward derivative against central differences, and of the reverse one against the forward one.
+/// There are none if a solve stops. The message says what was flagged, or was not.
+fn errors(seed: u64, kind: Kind, flaw: Flaw, mu: f64) -> Result<Option<[f64; 2]>, String> {
+    let (planted, rng) = (plant(seed, kind, flaw), &mut Rng::with_seed(!seed));
+    let Some((_, mut derivative)) = planted.solve(&planted.data, mu) else { return Ok(None) };
+    let doubts = Vec::from_iter(derivative.doubts().iter().map(ToString::to_string)).join("; ");
+    let names = |cause| {
+        derivative
+            .doubts()
+            .iter()
+            .any(|doubt| doubt.cause() == cause && planted.culprit.is_some_and(|place| doubt.places().contains(&place)))
+    };
+    let is_as_planted = match flaw {
+        // The optima of a linear program may form a ray, and it then has no central path.
+        _ if mu > 0.0 => derivative.holds() || (kind, flaw) == (Kind::Linear, Flaw::Flat),
+        Flaw::None => derivative.doubts().is_empty(),
+        Flaw::Redundant => derivative.holds() && names(Cause::Redundant),
+        // A linear program with a weakly active side has an edge of optima.
+        Flaw::Weak => names(Cause::WeaklyActive) || (kind == Kind::Linear && !derivative.holds()),
+        Flaw::Flat => {
+            derivative.doubts().iter().any(|doubt| [Cause::NotUnique, Cause::WeaklyActive].contains(&doubt.cause()))
+        }
+    };
+    if !is_as_planted {
+        return Err(format!("the doubts are [{doubts}], at a residual of {:e}", derivative.point_residual()));
+    } else if !derivative.holds() {
+        return Ok(Some([0.0; 2]));
+    }
+
+    let (n, direction) = (planted.x.len(), planted.direction(rng, flaw));
+    let (scaled, size) = (planted.scaled(&direction), n + derivative.row_multipliers().len());
+    let [lower, upper] = scaled.sides.each_ref().map(|sides| [&sides[..], &vec![0.0; size - sides.len()]].concat());
+    let change = Change::default().quadratic(&scaled.p).linear(&scaled.q).rows(0, &scaled.a);
+    let forward =
+        derivative.forward(&change.bounds(&lower[..n], &upper[..n]).row_sides(&lower[n..], &upper[n..])).unwrap();
+    let rates = planted.unscaled(forward.x(), forward.row_multipliers(), forward.bound_multipliers());
+    let parts = if flaw == Flaw::Redundant { 1 } else { 2 };
+    let speed = largest(&rates[..parts].concat()).max(1.0);
+
+    let step = 1e-5 * if mu > 0.0 { 0.1 } else { 1.0 } / speed;
+    let ends = [step, -step].map(|step| planted.solve(&planted.data.moved(step, &direction), mu));
+    let [Some((_, after)), Some((_, before))] = ends else { return Ok(None) };
+    let [after, before] =
+        [after, before].map(|end| planted.unscaled(end.x(), end.row_multipliers(), end.bound_multipliers()));
+    let miss = |part: usize| {
+        let quotients = after[part].iter().zip(&before[part]).map(|(after, before)| (after - before) / (2.0 * step));
+        largest(&Vec::from_iter(quotients.zip(&rates[part]).map(|(quotient, rate)| quotient - rate))) / speed
+    };
+
+    let dx = Vec::from_iter(planted.units[..n].iter().map(|unit| signed(rng) / unit));
+    let mut dy =
+        Vec::from_iter(planted.units.iter().map(|unit| signed(rng) * unit / planted.cost_unit * (parts - 1) as f64));
+    dy.resize(size, 0.0);
+    let gradient = derivative.reverse_with_multipliers(&dx, &dy[n..], &dy[..n]).unwrap();
+    let expected =
+        dot(&dx, forward.x()) + dot(&dy[..n], forward.bound_multipliers()) + dot(&dy[n..], forward.row_multipliers());
+    let terms = terms(&gradient, &scaled);
+    if !(forward.holds() && gradient.holds()) {
+        return Err(format!("the residuals are {:e} and {:e}", forward.residual(), gradient.residual()));
+    }
+    Ok(Some([
+        (0..parts).map(miss).fold(0.0, f64::max),
+        (terms.iter().sum::<f64>() - expected).abs() / largest(&terms).max(speed),
+    ]))
+}
+
+fn run(seeds: Range<u64>, flaws: &[Flaw], mu: f64) {
+    let mut faults = Vec::new();
+    for (kind, &flaw) in KINDS.into_iter().flat_map(|kind| flaws.iter().map(move |flaw| (kind, flaw))) {
+        let (mut worst, mut stopped, known) = ([0.0_f64; 2], 0, faults.len());
+        for seed in seeds.clone() {
+            match errors(seed, kind, flaw, mu) {
+                Ok(None) => stopped += 1,
+                Ok(Some(errors)) if errors[0] <= 1e-6 && errors[1] <= 1e-10 => {
+                    worst = [0, 1].map(|k| worst[k].max(errors[k]))
+                }
+                fault => faults.push(format!("{kind:?}, {flaw:?}, seed {seed}: {fault:?}")),
+            }
+        }
+        let [differences, reverse] = worst;
+        println!(
+            "{kind:?}, {flaw:?}: differences {differences:.1e}, reverse {reverse:.1e}, {stopped} stops, {} faults",
+            faults.len() - known
+        );
+        assert!(10 * stopped <= seeds.end - seeds.start);
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn derivatives_agree_with_central_differences_and_with_each_other() {
+    run(0..40, &[Flaw::None, Flaw::Redundant], 0.0);
+}
+
+#[test]
+fn degenerate_points_are_flagged() {
+    run(0..60, &[Flaw::Weak, Flaw::Flat], 0.0);
+}
+
+#[test]
+fn smoothed_derivatives_hold_even_at_degenerate_points() {
+    run(0..10, &[Flaw::None, Flaw::Flat], 1e-2);
+}
+
+#[test]
+fn the_gradient_of_the_optimal_value_agrees_with_central_differences() {
+    for (kind, seed) in KINDS.into_iter().flat_map(|kind| (0..10).map(move |seed| (kind, seed))) {
+        let planted = plant(seed, kind, Flaw::None);
+        let (direction, step) = (planted.direction(&mut Rng::with_seed(seed), Flaw::None), 1e-4);
+        let gradient = planted.solve(&planted.data, 0.0).unwrap().1.objective_gradient().unwrap();
+        let [after, before] =
+            [step, -step].map(|step| planted.solve(&planted.data.moved(step, &direction), 0.0).unwrap().0);
+        let rate: f64 = terms(&gradient, &planted.scaled(&direction)).iter().sum();
+        // Each value is certified only to 1e-8.
+        let error = (rate - (after - before) / (2.0 * step)).abs() / planted.cost_unit;
+        assert!(gradient.holds() && error < 1e-3, "{kind:?}, seed {seed}: {error:e}");
+    }
+}
+
+#[test]
+#[ignore = "the longer run"]
+fn thousands_of_derivatives_are_right_or_flagged() {
+    run(100..400, &[Flaw::None, Flaw::Redundant, Flaw::Weak, Flaw::Flat], 0.0);
+}
