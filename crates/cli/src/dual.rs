@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use qp_core::format::{Format, Model, Sense};
 use qp_core::{ConvexProblem, Settings, cbf, mps};
 use zerogap_support::gzip;
@@ -25,6 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let model = self.file.read()?;
+        ensure!(!self.is_named("dat-s"), "a dual has equalities, which SDPA's format cannot hold: name a .cbf file");
         let take_dual = |problem: ConvexProblem<'_>| {
             problem.as_qp().map_or(Ok(None), |qp| qp.check_convexity(&Settings::default()))?;
             problem.dual()
@@ -53,17 +54,19 @@ impl Args {
 
     /// The format that the output's name asks for. Otherwise cones go to CBF, unless the objective is quadratic.
     fn format(&self, model: &Model) -> Format {
-        let named = |extension| {
-            let is_named =
-                |path: &Path| has_extension(path, extension) || has_extension(&path.with_extension(""), extension);
-            self.output.as_deref().is_some_and(is_named)
-        };
         match model.format() {
-            _ if named("cbf") => Format::Cbf,
-            _ if named("mps") || named("qps") => Format::Mps,
+            _ if self.is_named("cbf") => Format::Cbf,
+            _ if self.is_named("mps") || self.is_named("qps") => Format::Mps,
             _ if model.cone_count() > 0 && model.has_linear_objective() => Format::Cbf,
-            own => own,
+            Format::Mps => Format::Mps,
+            _ => Format::Cbf,
         }
+    }
+
+    /// Whether the output has this extension, with or without .gz after it.
+    fn is_named(&self, extension: &str) -> bool {
+        let is_named = |path: &Path| has_extension(path, extension) || has_extension(&path.with_extension(""), extension);
+        self.output.as_deref().is_some_and(is_named)
     }
 }
 

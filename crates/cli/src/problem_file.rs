@@ -13,7 +13,7 @@ use crate::output;
 
 #[derive(clap::Args, Debug)]
 pub struct ProblemFile {
-    /// An MPS, QPS or CBF file, plain or gzip
+    /// An MPS, QPS, CBF or SDPA file, plain or gzip
     #[arg(value_name = "FILE")]
     path: PathBuf,
 
@@ -27,6 +27,10 @@ pub struct FileOptions {
     /// Read integer variables as continuous ones, within the same bounds
     #[arg(long)]
     relax: bool,
+
+    /// Refuse a problem whose factor or whose semidefinite blocks would take more memory than this
+    #[arg(long, value_name = "GIB", default_value = "16", value_parser = positive, allow_negative_numbers = true)]
+    memory_limit: f64,
 }
 
 impl ProblemFile {
@@ -36,12 +40,19 @@ impl ProblemFile {
 }
 
 impl FileOptions {
+    /// In bytes.
+    pub fn memory_limit(&self) -> u64 {
+        (self.memory_limit * f64::from(1 << 30)) as u64
+    }
+
     /// Reads the problem, and logs where that needed a convention.
     pub fn read(&self, path: &Path) -> Result<Model> {
         let context = || format!("cannot read {}", path.display());
-        let read = ReadOptions::default().relax(self.relax).read(File::open(path).with_context(context)?);
+        let options = ReadOptions::default().relax(self.relax).memory_limit(self.memory_limit());
+        let read = options.read(File::open(path).with_context(context)?);
         let with_advice = |error| match error {
             ReadError::Line { fault: Fault::NotContinuous(_), .. } => anyhow!("{error}; --relax drops such marks"),
+            ReadError::Line { fault: Fault::BlockTooLarge(..), .. } => anyhow!("{error}; --memory-limit raises it"),
             _ => error.into(),
         };
         let model = read.map_err(with_advice).with_context(context)?;

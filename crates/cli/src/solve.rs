@@ -12,17 +12,16 @@ use qp_core::{Iteration, Method, Outcome, Place, Settings, Solution};
 
 use crate::answer::{Answer, in_sense};
 use crate::exit::Exit;
-use crate::options::{RunOptions, positive};
+use crate::options::RunOptions;
 use crate::problem_file::{FileOptions, ToleranceOptions, printable};
 use crate::{batch, interrupt, output};
 
 /// How many variables the summary lists: about one screen.
 const SHOWN: usize = 20;
-const GIB: f64 = (1 << 30) as f64;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// An MPS, QPS or CBF file, plain or gzip. Several are solved side by side, and each gets one line
+    /// An MPS, QPS, CBF or SDPA file, plain or gzip. Several are solved side by side, and each gets one line
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
@@ -35,10 +34,6 @@ pub struct Args {
     /// Stop after this many iterations of each method, with the best point so far [default: 500]
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
-
-    /// Refuse a problem whose factor would take more memory than this
-    #[arg(long, value_name = "GIB", default_value = "16", value_parser = positive, allow_negative_numbers = true)]
-    memory_limit: f64,
 
     /// The method for a QP; the active-set method hands over to the other if it does not finish
     #[arg(long, value_enum, default_value = "automatic")]
@@ -95,7 +90,7 @@ impl Args {
             .tolerance
             .settings()
             .time_limit(self.run.time_limit)
-            .memory_limit((self.memory_limit * GIB) as u64)
+            .memory_limit(self.reading.memory_limit())
             .method(match self.method {
                 MethodName::Automatic => Method::Automatic,
                 MethodName::InteriorPoint => Method::InteriorPoint,

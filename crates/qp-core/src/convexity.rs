@@ -91,7 +91,7 @@ impl<T: Scalar> Qp<'_, T> {
             _ => {}
         }
         let alone = Qp::builder(self.variable_count()).quadratic(Matrix::from(p)).build()?;
-        test(Qp { layout: self.layout.clone(), ..alone })
+        test(Qp { layout: self.layout.clone(), ..alone }.with_only_cones(|_| false))
     }
 }
 

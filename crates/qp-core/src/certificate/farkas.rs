@@ -169,6 +169,12 @@ impl<T: Scalar> Infeasibility<T> {
         &self.multipliers[self.layout.variables..]
     }
 
+    /// The semidefinite weight of a block that is one matrix inequality, as in
+    /// [`Solution::matrix_multiplier`](crate::Solution::matrix_multiplier).
+    pub fn matrix_multiplier(&self, block: usize) -> Option<faer::Mat<f64>> {
+        self.layout.matrix_multiplier(block, self.row_multipliers())
+    }
+
     /// z, one number a variable.
     pub fn bound_multipliers(&self) -> &[T] {
         &self.multipliers[..self.layout.variables]

@@ -67,7 +67,7 @@ impl ConvexProblem<'_> {
         let mut slacks = Vec::from_iter((0..values.len()).map(slack));
         for block in qp.layout.cones.iter() {
             block.span.clone().filter(|&k| k >= n).for_each(|k| values[k] -= qp.lower[k]);
-            slacks[block.span.clone()].fill(0.0 - block.cone.violation(&values[block.span.clone()]).absolute);
+            slacks[block.span.clone()].fill(block.cone.slack(&values[block.span.clone()]));
         }
 
         let mut certificate = Certificate { layout: qp.layout.clone(), ..point.certificate.clone() };

@@ -153,6 +153,7 @@ impl fmt::Display for StopReason {
             }
             Self::NotConvex => f.write_str(
                 "P is slightly indefinite, so the stationary point that was found may not be the optimum; make P convex, \
+                 as the example nearest_correlation does, \
                  or accept the point by setting a convexity tolerance",
             ),
             Self::NoInterior => f.write_str(

@@ -164,6 +164,12 @@ impl<T: Scalar> Solution<T> {
         self.certificate.layout.blocks.get(block).map(|rows| &self.row_multipliers()[rows.clone()])
     }
 
+    /// The multiplier Z of a block that is one [matrix inequality](crate::ConvexProblemBuilder::semidefinite) M ⪰ 0, and
+    /// `None` for any other block. Z is semidefinite, and adds −⟨Z, M⟩ to the Lagrangian.
+    pub fn matrix_multiplier(&self, block: usize) -> Option<faer::Mat<f64>> {
+        self.certificate.layout.matrix_multiplier(block, self.row_multipliers())
+    }
+
     /// z: one multiplier for the bounds of each variable.
     #[doc(alias = "bound_duals")]
     pub fn bound_multipliers(&self) -> &[T] {

@@ -7,12 +7,17 @@
 //! Near the boundary W has eigenvalues of size μ and 1/μ, so as a dense matrix it would lose the small ones to rounding
 //! from μ = 1e-8 on. The weights keep them all. A long cone changes only its first two basis vectors, and its term
 //! rrᵀ is one more row of the Newton system, so it adds no fill.
+//!
+//! A semidefinite cone keeps its variables as they are, and hands over W as a [`Congruence`].
 
 use std::array::from_fn;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Block;
 use crate::linalg::Scalar;
+use crate::linalg::symmetric::{Square, diagonal};
+use crate::linalg::vector::{dot as product, update};
 
 /// The most entries of a cone that gets a dense basis.
 pub(super) const LONGEST_DENSE: usize = 6;
@@ -30,6 +35,19 @@ pub struct Basis {
     pub(crate) weights: Vec<f64>,
     /// Where each cone's columns start.
     starts: Vec<usize>,
+    /// One for each cone, as far as the last semidefinite one. There are none in the standard basis.
+    pub(crate) congruences: Vec<Congruence>,
+}
+
+/// The scaling of a semidefinite cone, W(V) = FᵀF V FᵀF, with the inverse W⁻¹(V) = EᵀE V EᵀE.
+///
+/// Its variables' weights are only W's typical size. A diagonal that differs from them scales all of W.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Congruence {
+    /// F and E.
+    pub factors: [Square; 2],
+    /// About the least and the greatest eigenvalue of W, in natural units.
+    pub extremes: [f64; 2],
 }
 
 /// One cone's part of a [`Basis`], to be written.
@@ -38,12 +56,17 @@ pub(super) struct ConeBasis<'a> {
     inverse: &'a mut [f64],
     spare: &'a mut [f64],
     weights: &'a mut [f64],
+    congruence: Option<&'a mut Congruence>,
     units: &'a [f64],
     block: &'a Block,
 }
 
 fn kept_columns(block: &Block) -> usize {
-    if block.spare_row.is_some() { 2 } else { block.span.len() }
+    match block.spare_row {
+        Some(_) => 2,
+        None if block.is_semidefinite() => 0,
+        None => block.span.len(),
+    }
 }
 
 /// Runs `$dense` with the constant `$n` set to the cone's size, so that its loops unroll, or else `$long`.
@@ -74,7 +97,7 @@ impl Basis {
         };
         let starts = blocks.iter().map(start).collect();
         let [forward, inverse, spare, weights] = [end, end, size, size].map(|length| vec![0.0; length]);
-        let mut basis = Self { blocks: blocks.clone(), forward, inverse, spare, weights, starts };
+        let mut basis = Self { blocks: blocks.clone(), forward, inverse, spare, weights, starts, congruences: Vec::new() };
         basis.reset();
         basis
     }
@@ -83,9 +106,15 @@ impl Basis {
         self.blocks.is_empty()
     }
 
-    /// Each cone, and where its columns start.
+    /// Each cone that is not semidefinite, and where its columns start.
     pub(crate) fn cones(&self) -> impl Iterator<Item = (&Block, usize)> {
-        self.blocks.iter().zip(self.starts.iter().copied())
+        self.blocks.iter().zip(self.starts.iter().copied()).filter(|(block, _)| !block.is_semidefinite())
+    }
+
+    /// The variables of each cone that has a [`Congruence`].
+    pub(crate) fn matrices(&self) -> impl Iterator<Item = Range<usize>> {
+        let scaled = self.blocks[..self.congruences.len()].iter();
+        scaled.filter(|block| block.is_semidefinite()).map(|block| block.span.clone())
     }
 
     /// The variables of all cones.
@@ -95,6 +124,7 @@ impl Basis {
 
     /// Goes back to the standard basis.
     pub(crate) fn reset(&mut self) {
+        self.congruences.clear();
         [&mut self.forward, &mut self.inverse, &mut self.spare].into_iter().for_each(|part| part.fill(0.0));
         for (block, &start) in self.blocks.iter().zip(&self.starts) {
             for k in (start..).step_by(block.span.len() + 1).take(kept_columns(block)) {
@@ -104,9 +134,12 @@ impl Basis {
     }
 
     pub(super) fn of_cone<'a>(&'a mut self, number: usize, block: &'a Block, units: &'a [f64]) -> ConeBasis<'a> {
-        let Self { forward, inverse, spare, weights, starts, .. } = self;
+        let Self { forward, inverse, spare, weights, starts, congruences, .. } = self;
+        if block.is_semidefinite() && congruences.len() <= number {
+            congruences.resize_with(number + 1, Congruence::default);
+        }
         let [forward, inverse] = [forward, inverse].map(|columns| &mut columns[starts[number]..]);
-        ConeBasis { forward, inverse, spare, weights, units, block }
+        ConeBasis { forward, inverse, spare, weights, congruence: congruences.get_mut(number), units, block }
     }
 
     /// v = B v: a change of the variables, from its coordinates.
@@ -182,6 +215,20 @@ impl ConeBasis<'_> {
         self.block.spare_row.is_some()
     }
 
+    /// Takes F and E. The traces of FᵀF and of EᵀE stand for their largest eigenvalues.
+    pub fn set_congruence(self, factors: &[Square; 2]) -> bool {
+        let (congruence, span) = (self.congruence.expect("a semidefinite cone has one"), self.block.span.clone());
+        congruence.factors.iter_mut().zip(factors).for_each(|(own, factor)| own.copy_from(factor));
+        let units = &self.units[span.clone()];
+        let [stiff, soft] = [(&factors[0], 1), (&factors[1], -1)].map(|(factor, power)| {
+            let squares = (0..factor.order()).map(|j| product(factor.column(j), factor.column(j)));
+            squares.zip(diagonal(units)).map(|(square, unit)| square * unit.powi(power)).sum::<f64>()
+        });
+        congruence.extremes = [soft.powi(-2), stiff.powi(2)];
+        update(&mut self.weights[span], [units], |_, [unit]| stiff / soft / (unit * unit));
+        (stiff / soft).is_normal()
+    }
+
     /// Takes W⁻¹ = MMᵀ, where `factor` holds M row by row. Gram–Schmidt on those rows, the longest first, gives a
     /// triangular B whose entries are at most 1 in natural units. It never forms W, so small weights keep their digits.
     #[inline(always)]
@@ -225,7 +272,7 @@ impl ConeBasis<'_> {
     ///
     /// Without G, the vector (1, c) along W⁻¹e₀ is conjugate to all other unit vectors, and on those W = (I + 2w̄w̄ᵀ)/η².
     pub fn set_long(self, eta: f64, w: &[f64], mix: [[f64; 2]; 2], unmix: [[f64; 2]; 2]) -> bool {
-        let Self { forward, inverse, spare, weights, units, block } = self;
+        let Self { forward, inverse, spare, weights, units, block, .. } = self;
         let (size, first, row) = (w.len(), block.span.start, block.spare_row.expect("a long cone has one"));
         let (stretch, weight, unit) = (2.0 * w[0] * w[0] - 1.0, (eta * eta).recip(), units[first + 2]);
         let c = |i: usize| 2.0 * w[0] / stretch * w[i];

@@ -8,7 +8,8 @@
 //! ```
 //!
 //! W is the cone's scaling. It is diagonal for the [`Orthant`]. Any other cone holds variables of its own, and gives
-//! them a [`Basis`] in which W is diagonal too. So the Newton system sees only diagonals, whatever the cones.
+//! them a [`Basis`] in which W is diagonal too. A semidefinite cone's basis would be dense, so its variables are
+//! eliminated instead. Either way the back ends see only diagonals.
 
 mod basis;
 mod exponential;
@@ -17,6 +18,7 @@ mod orthant;
 mod power;
 mod product;
 mod second_order;
+pub(crate) mod semidefinite;
 #[cfg(test)]
 mod tests;
 
@@ -24,13 +26,18 @@ use std::fmt;
 use std::ops::Range;
 
 pub use basis::Basis;
+pub(crate) use basis::Congruence;
 use basis::ConeBasis;
 use exponential::Exponential;
+use faer::Par;
 use nonsymmetric::{Barrier, Nonsymmetric, triple};
 pub(crate) use orthant::Orthant;
 use power::Power;
 pub(crate) use product::Product;
 use second_order::SecondOrder;
+use semidefinite::NesterovTodd;
+
+use crate::linalg::symmetric::{Square, order_of, packed_len, position};
 
 /// Slacks and their multipliers, or a change of both.
 pub(crate) type Pair<'a, T = f64> = [&'a [T]; 2];
@@ -51,6 +58,11 @@ pub enum Cone {
     Power(f64),
     /// (v₀/α)ᵅ (v₁/(1 − α))¹⁻ᵅ ≥ |v₂| with v₀, v₁ ≥ 0.
     DualPower(f64),
+    /// A symmetric matrix with no negative eigenvalue. v is its lower triangle row by row, with the entries off the
+    /// diagonal times √2: (V₀₀, √2V₁₀, V₁₁, √2V₂₀, …). A matrix of order n has n(n + 1)/2 entries.
+    ///
+    /// [`semidefinite`](crate::ConvexProblemBuilder::semidefinite) takes the matrix itself.
+    Semidefinite,
 }
 
 /// A cone in a problem.
@@ -61,6 +73,21 @@ pub(crate) struct Block {
     pub span: Range<usize>,
     /// An empty row with no sides, in which the Newton system of a long cone keeps its term of rank one.
     pub spare_row: Option<usize>,
+}
+
+impl Block {
+    pub fn is_semidefinite(&self) -> bool {
+        self.cone == Cone::Semidefinite
+    }
+
+    /// sᵀz/μ on the central path.
+    pub fn degree(&self) -> usize {
+        match self.cone {
+            Cone::Semidefinite => order_of(self.span.len()),
+            Cone::SecondOrder | Cone::RotatedSecondOrder => 1,
+            _ => 3,
+        }
+    }
 }
 
 /// How far a point lies outside a cone. Both numbers are negative inside it.
@@ -88,13 +115,22 @@ impl Violation {
     }
 }
 
-/// A cone's scaling at the current iterate. `work` has room for three of its vectors, or for a dense factor.
+/// Room that the scalings use in turn, and their threads.
+#[derive(Debug)]
+struct Workspace {
+    /// Three of a cone's vectors, or a dense factor.
+    numbers: Vec<f64>,
+    squares: [Square; 3],
+    par: Par,
+}
+
+/// A cone's scaling at the current iterate. The `step` of a correction is the one that `max_step` was last given.
 trait Scaling: fmt::Debug + Send + Sync {
     /// Computes W at (s, z), and writes it to `basis`. That fails if rounding has put the point on the boundary.
-    fn update(&mut self, point: Pair<'_>, basis: ConeBasis<'_>, work: &mut [f64]) -> bool;
+    fn update(&mut self, point: Pair<'_>, basis: ConeBasis<'_>, work: &mut Workspace) -> bool;
 
     /// Sets `out` to s⁻¹ ∘ t, for t = μe − `share` · Δs ∘ Δz.
-    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], work: &mut [f64]);
+    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], work: &mut Workspace);
 
     /// Adds Gondzio's correction to `out`. It moves the products at the end of `lengths` · `step` into `band`.
     fn add_centrality_correction(
@@ -103,11 +139,11 @@ trait Scaling: fmt::Debug + Send + Sync {
         lengths: [f64; 2],
         band: [f64; 2],
         out: &mut [f64],
-        work: &mut [f64],
+        work: &mut Workspace,
     );
 
     /// The longest multiples of Δs and of Δz, up to `limits`, that stay in the cones.
-    fn max_step(&self, step: Pair<'_>, limits: [f64; 2], work: &mut [f64]) -> [f64; 2];
+    fn max_step(&mut self, step: Pair<'_>, limits: [f64; 2], work: &mut Workspace) -> [f64; 2];
 }
 
 impl Cone {
@@ -115,7 +151,7 @@ impl Cone {
     #[must_use]
     pub fn dual(self) -> Self {
         match self {
-            Self::SecondOrder | Self::RotatedSecondOrder => self,
+            Self::SecondOrder | Self::RotatedSecondOrder | Self::Semidefinite => self,
             Self::Exponential => Self::DualExponential,
             Self::DualExponential => Self::Exponential,
             Self::Power(alpha) => Self::DualPower(alpha),
@@ -128,6 +164,8 @@ impl Cone {
         match self {
             Self::SecondOrder => (entries < 1).then_some("it needs at least 1 entry"),
             Self::RotatedSecondOrder => (entries < 2).then_some("it needs at least 2 entries"),
+            Self::Semidefinite => (entries < 1 || packed_len(order_of(entries)) != entries)
+                .then_some("it needs the n(n + 1)/2 entries of one triangle of a matrix: 1, 3, 6, 10 and so on"),
             Self::Power(alpha) | Self::DualPower(alpha) if !(0.0 < alpha && alpha < 1.0) => {
                 Some("its exponent must lie strictly between 0 and 1")
             }
@@ -139,30 +177,35 @@ impl Cone {
         self.dual() == self
     }
 
-    /// How many of the first entries are never negative.
-    pub(crate) fn nonnegative_entries(self) -> usize {
-        if matches!(self, Self::SecondOrder | Self::DualExponential) { 1 } else { 2 }
+    /// Whether this entry is never negative.
+    pub(crate) fn is_nonnegative(self, entry: usize) -> bool {
+        match self {
+            Self::Semidefinite => matches!(position(entry), (i, j) if i == j),
+            Self::SecondOrder | Self::DualExponential => entry < 1,
+            _ => entry < 2,
+        }
     }
 
     /// Whether a dense basis would fill the Newton system, so that the cone needs a spare row.
     pub(crate) fn is_long(self, entries: usize) -> bool {
-        self.is_symmetric() && entries > basis::LONGEST_DENSE
-    }
-
-    /// sᵀz/μ on the central path.
-    pub(crate) fn degree(self) -> usize {
-        if self.is_symmetric() { 1 } else { 3 }
+        matches!(self, Self::SecondOrder | Self::RotatedSecondOrder) && entries > basis::LONGEST_DENSE
     }
 
     pub(crate) fn violation(self, v: &[f64]) -> Violation {
         match self {
             _ if !v.iter().all(|entry| entry.is_finite()) => Violation::gross(f64::INFINITY),
             Self::SecondOrder | Self::RotatedSecondOrder => second_order::violation(v, self.is_rotated()),
+            Self::Semidefinite => semidefinite::violation(v),
             Self::Exponential => Exponential.violation(triple(v)),
             Self::DualExponential => Exponential.violation(Exponential.from_dual(triple(v))),
             Self::Power(alpha) => Power(alpha).violation(triple(v)),
             Self::DualPower(alpha) => Power(alpha).violation(Power(alpha).from_dual(triple(v))),
         }
+    }
+
+    /// How far v lies inside, as a solution reports it.
+    pub(crate) fn slack(self, v: &[f64]) -> f64 {
+        if self == Self::Semidefinite { self.depth(v) } else { 0.0 - self.violation(v).absolute }
     }
 
     /// Puts v on the boundary, by the least of a few simple moves. `units` measures them.
@@ -171,6 +214,7 @@ impl Cone {
             Self::SecondOrder | Self::RotatedSecondOrder => {
                 return second_order::move_to_boundary(v, self.is_rotated(), units);
             }
+            Self::Semidefinite => return semidefinite::move_to_boundary(v, units),
             Self::Exponential => exponential::boundary_points(triple(v)),
             Self::DualExponential => exponential::dual_boundary_points(triple(v)),
             Self::Power(alpha) => Power(alpha).boundary_points(triple(v), [1.0; 2]),
@@ -188,6 +232,7 @@ impl Cone {
         }
         let normal = match self {
             Self::SecondOrder | Self::RotatedSecondOrder => return second_order::reflect(v, self.is_rotated(), out),
+            Self::Semidefinite => unreachable!("a matrix has many normals, so its pair is made complementary instead"),
             Self::Exponential => Exponential.normal(triple(v)),
             Self::DualExponential => of_dual(Exponential, v),
             Self::Power(alpha) => Power(alpha).normal(triple(v)),
@@ -196,23 +241,27 @@ impl Cone {
         out.copy_from_slice(&normal);
     }
 
-    /// The first entries of a point that lies well inside both the cone and its dual. Any others are zero.
-    pub(crate) fn centre(self) -> [f64; 3] {
-        match self {
+    /// An entry of a point that lies well inside both the cone and its dual.
+    pub(crate) fn centre(self, entry: usize) -> f64 {
+        let first = match self {
+            Self::Semidefinite => return f64::from(self.is_nonnegative(entry)),
             Self::SecondOrder => [1.0, 0.0, 0.0],
             Self::RotatedSecondOrder => [0.5_f64.sqrt(), 0.5_f64.sqrt(), 0.0],
             Self::Exponential | Self::DualExponential => exponential::CENTRE,
             Self::Power(alpha) | Self::DualPower(alpha) => [(1.0 + alpha).sqrt(), (2.0 - alpha).sqrt(), 0.0],
-        }
+        };
+        first.get(entry).copied().unwrap_or(0.0)
     }
 
     /// The largest t, roughly, for which v − t · [`centre`](Self::centre) lies in the cone.
     pub(crate) fn depth(self, v: &[f64]) -> f64 {
-        if self.is_symmetric() {
+        if self == Self::Semidefinite {
+            return semidefinite::least_eigenvalue(v);
+        } else if self.is_symmetric() {
             return second_order::least_eigenvalue(v, self.is_rotated());
         }
-        let (centre, size) = (self.centre(), v.iter().fold(0.0, |size, entry| entry.abs() + size));
-        let is_inside = |t: f64| self.violation(&[0, 1, 2].map(|i| v[i] - t * centre[i])).absolute <= 0.0;
+        let size = v.iter().fold(0.0, |size, entry| entry.abs() + size);
+        let is_inside = |t: f64| self.violation(&[0, 1, 2].map(|i| v[i] - t * self.centre(i))).absolute <= 0.0;
         // Bisect the logarithm of |t|, between rounding and the size of v.
         let (sign, mut near, mut far) = (if is_inside(0.0) { 1.0 } else { -1.0 }, f64::EPSILON * size, 4.0 * size);
         for _ in 0..DEPTH_BISECTIONS {
@@ -225,6 +274,7 @@ impl Cone {
     /// Makes the logarithms of the entries' units agree, so that the cone is the same set in those units.
     pub(crate) fn tie_units(self, logarithms: &mut [f64]) {
         let (alpha, first) = match self {
+            Self::Semidefinite => return semidefinite::tie_units(logarithms),
             Self::RotatedSecondOrder => (0.5, 2),
             Self::Power(alpha) | Self::DualPower(alpha) => (alpha, 2),
             _ => (0.0, 0),
@@ -243,6 +293,7 @@ impl Cone {
     fn scaling(self, entries: usize) -> Box<dyn Scaling> {
         match self {
             Self::SecondOrder | Self::RotatedSecondOrder => Box::new(SecondOrder::new(entries, self.is_rotated())),
+            Self::Semidefinite => Box::new(NesterovTodd::default()),
             Self::Exponential => Box::new(Nonsymmetric::new(Exponential, false)),
             Self::DualExponential => Box::new(Nonsymmetric::new(Exponential, true)),
             Self::Power(alpha) => Box::new(Nonsymmetric::new(Power(alpha), false)),
@@ -265,6 +316,7 @@ impl fmt::Display for Cone {
             Self::DualExponential => "dual exponential cone",
             Self::Power(_) => "power cone",
             Self::DualPower(_) => "dual power cone",
+            Self::Semidefinite => "semidefinite cone",
         })
     }
 }

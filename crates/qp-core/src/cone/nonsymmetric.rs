@@ -9,7 +9,7 @@
 
 use std::fmt;
 
-use super::{ConeBasis, Pair, Scaling, Violation};
+use super::{ConeBasis, Pair, Scaling, Violation, Workspace};
 
 pub(super) type Triple = [f64; 3];
 
@@ -197,7 +197,7 @@ impl<B: Barrier> Nonsymmetric<B> {
 }
 
 impl<B: Barrier> Scaling for Nonsymmetric<B> {
-    fn update(&mut self, point: Pair<'_>, basis: ConeBasis<'_>, _work: &mut [f64]) -> bool {
+    fn update(&mut self, point: Pair<'_>, basis: ConeBasis<'_>, _: &mut Workspace) -> bool {
         let [s, z] = self.mapped(point);
         (self.frame, self.z) = (self.barrier.frame(s), z);
         let (shadow, hessian) = self.frame.derivatives();
@@ -214,7 +214,7 @@ impl<B: Barrier> Scaling for Nonsymmetric<B> {
         basis.set_dense(3, &mut factor)
     }
 
-    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], _work: &mut [f64]) {
+    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], _: &mut Workspace) {
         let [ds, dz] = self.mapped(step);
         let third = self.frame.third(self.frame.primal(ds), self.hessian.solve(self.frame.dual(dz)));
         out.copy_from_slice(&self.dual_back(plus(self.shadow.map(|entry| mu * entry), -share, third)));
@@ -228,7 +228,7 @@ impl<B: Barrier> Scaling for Nonsymmetric<B> {
         lengths: [f64; 2],
         [low, high]: [f64; 2],
         out: &mut [f64],
-        _work: &mut [f64],
+        _: &mut Workspace,
     ) {
         let ([ds, dz], Self { barrier, frame, w, .. }) = (self.mapped(step), self);
         let (s, z) = (plus(OWN, lengths[0], frame.primal(ds)), frame.dual(plus(self.z, lengths[1], dz)));
@@ -251,7 +251,7 @@ impl<B: Barrier> Scaling for Nonsymmetric<B> {
         }
     }
 
-    fn max_step(&self, step: Pair<'_>, limits: [f64; 2], _work: &mut [f64]) -> [f64; 2] {
+    fn max_step(&mut self, step: Pair<'_>, limits: [f64; 2], _: &mut Workspace) -> [f64; 2] {
         let ([ds, dz], barrier) = (self.mapped(step), self.barrier);
         [
             self.longest(self.frame.s, ds, limits[0], FINE),

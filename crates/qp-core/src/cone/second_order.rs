@@ -9,7 +9,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use super::{ConeBasis, Pair, Scaling, Violation};
+use super::{ConeBasis, Pair, Scaling, Violation, Workspace};
 use crate::linalg::compensated;
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -183,7 +183,7 @@ fn multiply(u: &mut [f64], v: &[f64]) {
 }
 
 impl Scaling for SecondOrder {
-    fn update(&mut self, point @ [s, z]: Pair<'_>, basis: ConeBasis<'_>, work: &mut [f64]) -> bool {
+    fn update(&mut self, point @ [s, z]: Pair<'_>, basis: ConeBasis<'_>, work: &mut Workspace) -> bool {
         let size = s.len();
         if let Some(balance) = &mut self.balance {
             let factor = (s[1] / s[0] * (z[0] / z[1])).sqrt().sqrt();
@@ -219,14 +219,14 @@ impl Scaling for SecondOrder {
             basis.set_long(self.eta, self.w(), mix, unmix)
         } else if size == 3 {
             // By far the most common size gets unrolled loops.
-            self.write_dense(3, basis, work)
+            self.write_dense(3, basis, &mut work.numbers)
         } else {
-            self.write_dense(size, basis, work)
+            self.write_dense(size, basis, &mut work.numbers)
         }
     }
 
-    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], work: &mut [f64]) {
-        let [ds, dz] = self.scaled(step, work);
+    fn corrector(&self, mu: f64, step: Pair<'_>, share: f64, out: &mut [f64], work: &mut Workspace) {
+        let [ds, dz] = self.scaled(step, &mut work.numbers);
         multiply(ds, dz);
         out.iter_mut().zip(ds).for_each(|(out, product)| *out = -share * *product);
         out[0] += mu;
@@ -239,9 +239,9 @@ impl Scaling for SecondOrder {
         lengths: [f64; 2],
         [low, high]: [f64; 2],
         out: &mut [f64],
-        work: &mut [f64],
+        work: &mut Workspace,
     ) {
-        let mut pair = self.scaled(step, work);
+        let mut pair = self.scaled(step, &mut work.numbers);
         for (v, length) in pair.iter_mut().zip(lengths) {
             v.iter_mut().zip(self.lambda()).for_each(|(entry, lambda)| *entry = lambda + length * *entry);
         }
@@ -260,9 +260,9 @@ impl Scaling for SecondOrder {
     }
 
     /// The rotation of hyperbolas that takes the point to e takes the step to ρ, and e + αρ leaves at ρ's least eigenvalue.
-    fn max_step(&self, step: Pair<'_>, limits: [f64; 2], work: &mut [f64]) -> [f64; 2] {
+    fn max_step(&mut self, step: Pair<'_>, limits: [f64; 2], work: &mut Workspace) -> [f64; 2] {
         [PRIMAL, DUAL].map(|space| {
-            let (v, d) = (self.vector(space), &mut work[..step[space].len()]);
+            let (v, d) = (self.vector(space), &mut work.numbers[..step[space].len()]);
             d.copy_from_slice(step[space]);
             Self::turn(self.balance, space, d);
             let head = v[0] * d[0] - dot(&v[1..], &d[1..]);

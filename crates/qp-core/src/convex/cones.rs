@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::ConvexProblemBuilder;
 use crate::cone::{Block, Cone};
 use crate::error::Error;
-use crate::function::{Affine, Function};
+use crate::function::{Affine, AffineMatrix, Function};
+use crate::linalg::symmetric::{order_of, positions, weight};
 use crate::linalg::{Matrix, Operator};
 use crate::problem::{Place, side};
 
@@ -14,7 +15,7 @@ use crate::problem::{Place, side};
 pub(super) struct StatedCones {
     on_variables: Vec<(Cone, Range<usize>)>,
     pub on_rows: Vec<(Cone, Range<usize>)>,
-    /// The first block whose cones do not cover its rows.
+    /// The first block whose cones do not cover its rows, or whose matrix has a flaw.
     mismatch: Option<Error>,
 }
 
@@ -41,6 +42,22 @@ impl<'a> ConvexProblemBuilder<'a> {
         }
         self.cones.on_rows.push((cone, first..first + height));
         self.with_block(height)
+    }
+
+    /// Adds a linear matrix inequality: the symmetric `matrix` is positive semidefinite. For A ⪰ B, give A − B.
+    ///
+    /// It is one block of rows in a [`Cone::Semidefinite`], and
+    /// [`matrix_multiplier`](crate::Solution::matrix_multiplier) gives its multiplier as a matrix. [`AffineMatrix`] has an
+    /// example.
+    #[doc(alias = "lmi", alias = "psd")]
+    pub fn semidefinite(mut self, matrix: impl Into<AffineMatrix>) -> Self {
+        let entries = matrix.into().into_triangle().unwrap_or_else(|flaw| {
+            let function = format!("the matrix inequality of constraint block {}", self.layout.blocks.len());
+            self.cones.mismatch.get_or_insert(Error::Function { function, flaw, point: None, at: String::new() });
+            Vec::new()
+        });
+        let positions = positions(order_of(entries.len()));
+        self.cone(Cone::Semidefinite, positions.zip(entries).map(|((i, j), entry)| weight(i, j) * entry))
     }
 
     /// Adds the block of rows Gx + h, which lies in the product of these cones of these sizes.

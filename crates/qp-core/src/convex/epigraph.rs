@@ -7,15 +7,16 @@ use super::inside::move_inside;
 use super::lifting::{FREE, Lifting};
 use crate::cone::Cone;
 use crate::function::{
-    Affine, Atom, Composite, Convex, Function, Outer, Variable, largest_first, log_sum_exp, of_atom, square,
+    Affine, Atom, Composite, Convex, Function, Outer, Spectral, Variable, largest_first, log_sum_exp, of_atom, square,
 };
+use crate::linalg::symmetric::{order_of, place};
 
 const NOT_NEGATIVE: [f64; 2] = [0.0, f64::INFINITY];
 const NOT_POSITIVE: [f64; 2] = [f64::NEG_INFINITY, 0.0];
 const ZERO: [f64; 2] = [0.0; 2];
 
 /// What a hidden variable in a cone is.
-enum Entry {
+pub(super) enum Entry {
     /// Equal to this.
     Tied(Affine),
     /// Held only by its cone. It has this value at the point.
@@ -41,6 +42,9 @@ impl Lifting<'_> {
     /// A term with no weight leaves only its domain. The answer has the domains of its smooth parts.
     fn domain(&mut self, Composite { outer, arguments, .. }: &Composite) -> Convex {
         let mut rest = Convex::default();
+        if *outer == Outer::Spectral(Spectral::NegLogDet) {
+            self.matrix(order_of(arguments.len()), |i, j| Entry::Tied(arguments[place(i, j)].affine.clone()));
+        }
         for (k, argument) in arguments.iter().enumerate() {
             if outer.needs_positive(k) {
                 let t = self.argument(argument, outer.sign(k));
@@ -94,6 +98,7 @@ impl Lifting<'_> {
                 of_atom(atom, self.above(sign * t.remove(0), sign, bounds).into())
             }
             Outer::LogSumExp => log_sum_exp(Vec::from_iter(t.into_iter().map(|t| self.above(t, 1.0, FREE)))),
+            Outer::Spectral(function) => self.spectral(function, t, &values).into(),
             Outer::SumLargest(_) => unreachable!("its arguments need no variables of their own"),
         }
     }
@@ -175,7 +180,7 @@ impl Lifting<'_> {
     }
 
     /// New variables in a cone. Answers with the first.
-    fn cone(&mut self, cone: Cone, entries: impl IntoIterator<Item = Entry>) -> Variable {
+    pub(super) fn cone(&mut self, cone: Cone, entries: impl IntoIterator<Item = Entry>) -> Variable {
         let (first, mut sizes) = (self.variable_count(), Vec::new());
         for entry in entries {
             let (value, size) = match (&entry, &self.point) {

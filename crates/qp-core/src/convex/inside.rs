@@ -25,9 +25,10 @@ pub(super) fn nudge_inside(cone: Cone, v: &mut [f64], sizes: &[f64]) -> bool {
     if cone.violation(v).share <= 0.0 {
         return true;
     }
+    let ways = if cone.is_symmetric() { &[1.0][..] } else { &[1.0, -1.0] };
     let try_share = |steps: u8| {
-        let both = [1.0, -1.0].map(|way| nudge(cone, v, sizes, f64::from(steps) * f64::EPSILON, way));
-        both.into_iter().find(|moved| cone.violation(moved).share <= 0.0)
+        let mut tries = ways.iter().map(|&way| nudge(cone, v, sizes, f64::from(steps) * f64::EPSILON, way));
+        tries.find(|moved| cone.violation(moved).share <= 0.0)
     };
     let inside = try_share(NUDGES).and_then(|_| (1..=NUDGES).find_map(try_share));
     inside.map(|inside| v.copy_from_slice(&inside)).is_some()
@@ -47,6 +48,7 @@ fn nudge(cone: Cone, v: &[f64], sizes: &[f64], share: f64, way: f64) -> Vec<f64>
     let moved = |(i, (&entry, size)): (usize, (&f64, &f64))| {
         let step = share * size;
         match (cone, i) {
+            (Cone::Semidefinite, _) => entry + step * cone.centre(i),
             (Cone::Exponential, 1) | (Cone::DualExponential, 2) => entry + way * step,
             (Cone::Exponential, 2) => entry - step,
             (Cone::SecondOrder, 1) | (_, 2..) => entry - entry.abs().min(step).copysign(entry),

@@ -13,6 +13,7 @@ mod lifting;
 mod phase_one;
 mod probe;
 mod problem;
+mod spectral;
 mod tangent;
 
 pub use builder::ConvexProblemBuilder;

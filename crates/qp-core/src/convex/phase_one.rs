@@ -76,7 +76,7 @@ impl ConvexProblem<'_> {
     pub(crate) fn cone_centres(&self) -> Vec<f64> {
         let mut centres = vec![0.0; self.variable_count()];
         for block in self.linear.layout.cones.iter() {
-            block.span.clone().zip(block.cone.centre()).for_each(|(j, entry)| centres[j] = entry);
+            block.span.clone().for_each(|j| centres[j] = block.cone.centre(j - block.span.start));
         }
         centres
     }

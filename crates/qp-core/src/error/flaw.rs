@@ -57,6 +57,18 @@ pub enum Flaw {
     /// [`dot`](crate::function::dot) was given lists of different lengths.
     #[error("pairs {coefficients} coefficients with {variables} variables")]
     Unpaired { coefficients: usize, variables: usize },
+    /// Two matrices' shapes do not suit an operation.
+    #[error("{action} a {} × {} matrix and a {} × {} one, which do not fit", left.0, left.1, right.0, right.1)]
+    Shapes { action: &'static str, left: (usize, usize), right: (usize, usize) },
+    /// Both factors of a product of matrices have variables.
+    #[error("multiplies variables by variables, which is not affine")]
+    ProductOfVariables,
+    /// A matrix that must be symmetric is not even square.
+    #[error("has a {0} × {1} matrix where a symmetric one is needed")]
+    NotSquare(usize, usize),
+    /// A matrix that must be symmetric is not.
+    #[error("has a matrix that is not symmetric: its entries ({0}, {1}) and ({1}, {0}) differ")]
+    NotSymmetric(usize, usize),
     /// One term couples so many variables that its dense Hessian would not fit in memory.
     #[error(
         "has a term with a dense Hessian over {variables} variables, and the limit is {limit}: give its arguments variables of their own"

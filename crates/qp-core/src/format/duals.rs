@@ -6,13 +6,17 @@ use crate::error::Error;
 /// An answer's multipliers, arranged by the parts of its file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Duals {
-    /// MPS: y, one number for each row. A quadratic row that is a cone has 0 here. CBF has none.
+    /// MPS: y, one number for each row. A quadratic row that is a cone has 0 here. Other formats have none.
     pub rows: Vec<f64>,
-    /// MPS: z, one number for each variable. CBF has none.
+    /// MPS: z, one number for each variable. Other formats have none.
     pub bounds: Vec<f64>,
     /// λ, in the dual cones: minus the multipliers of the cones' entries.
     ///
-    /// CBF has one for each row and then one for each variable. MPS has one for each member of each `CSECTION`, and then
+    /// CBF has one for each row and then one for each variable. The entries of its matrix inequalities count as the last
+    /// rows, and those of its matrix variables as the last variables. SDPA has one for each entry of each block. A
+    /// matrix is packed as [`Cone::Semidefinite`](crate::Cone::Semidefinite) says.
+    ///
+    /// MPS has one for each member of each `CSECTION`, and then
     /// one for each entry of each quadratic row that is a cone.
     pub cones: Vec<f64>,
 }
@@ -25,6 +29,7 @@ impl Model {
                 let (rows, cones) = y.split_at(self.row_count.min(y.len()));
                 Duals { rows: rows.to_vec(), bounds: z.to_vec(), cones: negated(cones) }
             }
+            Format::Sdpa => Duals { cones: negated(y), ..Duals::default() },
             Format::Cbf => Duals { cones: negated(&[y, z].concat()), ..Duals::default() },
         }
     }
@@ -45,7 +50,9 @@ impl Model {
         Error::check_size("the number of bound duals", expected.bounds.len(), duals.bounds.len())?;
         Error::check_size("the number of cone duals", expected.cones.len(), duals.cones.len())?;
         let mut y = [&duals.rows[..], &negated(&duals.cones), &duals.bounds].concat();
-        let z = y.split_off(self.layout.rows());
+        let mut z = y.split_off(self.layout.rows());
+        // SDPA's variables have no bounds.
+        z.resize(self.variable_count(), 0.0);
         Ok((y, z))
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, io};
 use thiserror::Error;
 use zerogap_support::gzip::MAX_RATIO;
 
-use super::limits::{MAX_LINE_BYTES, MAX_SKIPPED_BYTES, MAX_TEXT_BYTES, MAX_UNUSED};
+use super::limits::{MAX_LINE_BYTES, MAX_LIST_BYTES, MAX_SKIPPED_BYTES, MAX_TEXT_BYTES, MAX_UNUSED};
 use crate::cone::Cone;
 use crate::error::Error as ProblemError;
 
@@ -27,8 +27,14 @@ pub enum ReadError {
     /// There is no `ROWS` section.
     #[error("not an MPS file: it has no ROWS section")]
     NotMps,
-    /// There is neither a `ROWS` section nor a `VER` section.
-    #[error("not an MPS file, which has a ROWS section, nor a CBF file, which begins with VER")]
+    /// No two lines in a row hold one count each.
+    #[error("not an SDPA file: it does not begin with the number of variables and then that of blocks")]
+    NotSdpa,
+    /// The file begins as no format does.
+    #[error(
+        "not an MPS file, which has a ROWS section, nor a CBF file, which begins with VER, nor an SDPA file, which begins \
+         with two lines of one count each"
+    )]
     UnknownFormat,
     /// A CBF file lacks a section that the format requires.
     #[error("the file has no {0} section, which a CBF file must have")]
@@ -105,9 +111,21 @@ pub enum Fault {
     /// A quadratic row would be a cone if bounds fixed the sign of this column.
     #[error("the row {0:?} is not convex: to be a cone, it needs a bound that fixes the sign of {1:?}")]
     UnsignedCone(String, String),
-    /// A CBF section states semidefinite variables or constraints.
-    #[error("{0} states a semidefinite cone, which is not supported")]
-    Semidefinite(&'static str),
+    /// With a semidefinite block of this order, a solve would take so many bytes, which is over this limit.
+    #[error(
+        "with this block of order {0} a solve would take {need:.3} GiB, and the limit of memory is {limit:.3} GiB",
+        need = gibibytes(*.1), limit = gibibytes(*.2)
+    )]
+    BlockTooLarge(usize, u64, u64),
+    /// An entry of a symmetric matrix is given in both triangles.
+    #[error("this entry has been given in the other triangle too: give one triangle, which stands for both")]
+    MirroredEntry,
+    /// A list of an SDPA file does not have the length that was declared.
+    #[error("the list of {0} should have {1} numbers, but {2}")]
+    ListLength(&'static str, usize, &'static str),
+    /// An index of an SDPA file lies outside these two.
+    #[error("there is no {0} {1} here: they count from {2} to {3}")]
+    OutOfRange(&'static str, usize, usize, usize),
     /// A CBF file is of a version that is not read.
     #[error("{0:?} is no supported version of CBF: expected 1, 2 or 3")]
     Version(String),
@@ -129,7 +147,7 @@ pub enum Fault {
     /// An index is past the count that a CBF section has declared.
     #[error("there is no {0} {1}: above this line, {2} declares {3}, and they count from 0")]
     Undeclared(&'static str, usize, &'static str, usize),
-    /// A CBF file declares far more variables or rows than its coefficients could mention.
+    /// A file declares far more variables or rows than its coefficients could mention.
     #[error("{0} {1} are declared, and only {2} coefficients follow: the limit is {MAX_UNUSED} more than those")]
     OnlyDeclared(usize, &'static str, usize),
     /// A section that takes one triangle holds both.
@@ -146,6 +164,9 @@ pub enum Fault {
     /// A line is longer than 64 KiB.
     #[error("the line is over the limit of {MAX_LINE_BYTES} bytes")]
     LineTooLong,
+    /// A line of an SDPA file, which may hold all costs, is longer than 16 MiB.
+    #[error("the line is over the limit of {} MiB: a list may go on in the next line", MAX_LIST_BYTES >> 20)]
+    ListTooLong,
     /// The text is longer than 16 GiB.
     #[error("the text is over the limit of {} GiB", MAX_TEXT_BYTES >> 30)]
     TooMuchText,
@@ -159,8 +180,12 @@ pub enum Fault {
     #[error("the problem is too large for the memory that is available")]
     OutOfMemory,
     /// Many lines have passed and no section has begun.
-    #[error("not an MPS file or a CBF file: no section has begun")]
+    #[error("not an MPS, CBF or SDPA file: no section has begun")]
     NoSection,
+}
+
+fn gibibytes(bytes: u64) -> f64 {
+    bytes as f64 / f64::from(1 << 30)
 }
 
 impl Fault {

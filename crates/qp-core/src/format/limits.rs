@@ -6,6 +6,8 @@ use super::error::Fault;
 
 /// The longest line. Real lines hold at most three names of 255 bytes and two numbers.
 pub(super) const MAX_LINE_BYTES: usize = 1 << 16;
+/// The longest line of an SDPA file, whose writers put all costs on one.
+pub(super) const MAX_LIST_BYTES: usize = 1 << 24;
 /// The most text in a file, after decompression. The largest public problems take a few GiB.
 pub(super) const MAX_TEXT_BYTES: u64 = 1 << 34;
 /// The most consecutive text without data: blank lines, comments, and whatever follows ENDATA. It ends endless input.

@@ -6,7 +6,7 @@ use zerogap_support::gzip::{self, TooCompressed};
 use zerogap_support::text::{self, LineTooLong};
 
 use super::error::{Fault, ReadError};
-use super::limits::{MAX_LINE_BYTES, MAX_TEXT_BYTES};
+use super::limits::{MAX_LIST_BYTES, MAX_TEXT_BYTES};
 
 /// No line of any format has so many fields, so one that is cut short here is refused.
 const MOST_FIELDS: usize = 6;
@@ -27,7 +27,7 @@ pub(super) fn for_each_line(
     source: &mut dyn Read,
     mut visit: impl FnMut(Line<'_>) -> Result<(), Fault>,
 ) -> Result<(), ReadError> {
-    let mut text = text::lines(gzip::unpack(source)?, MAX_LINE_BYTES);
+    let mut text = text::lines(gzip::unpack(source)?, MAX_LIST_BYTES);
     let (mut line, mut text_bytes) = (Vec::new(), 0);
     for number in 1.. {
         line.clear();
@@ -67,7 +67,7 @@ fn check_size(text_bytes: u64) -> Result<(), Fault> {
 /// The limit that made a read fail, or else the source's own error.
 fn passed_limit(error: io::Error) -> io::Result<Fault> {
     match error.get_ref() {
-        Some(cause) if cause.is::<LineTooLong>() => Ok(Fault::LineTooLong),
+        Some(cause) if cause.is::<LineTooLong>() => Ok(Fault::ListTooLong),
         Some(cause) if cause.is::<TooCompressed>() => Ok(Fault::TooCompressed),
         _ => Err(error),
     }
@@ -80,8 +80,8 @@ mod tests {
     #[test]
     fn each_limit_is_where_the_manual_puts_it() {
         let read = |length| for_each_line(&mut b"\n".chain(io::repeat(b'x').take(length)), |_| Ok(()));
-        assert!(read(64 << 10).is_ok());
-        assert!(matches!(read((64 << 10) + 1), Err(ReadError::Line { line: 2, fault: Fault::LineTooLong })));
+        assert!(read(16 << 20).is_ok());
+        assert!(matches!(read((16 << 20) + 1), Err(ReadError::Line { line: 2, fault: Fault::ListTooLong })));
         assert_eq!([16 << 30, (16 << 30) + 1].map(check_size), [Ok(()), Err(Fault::TooMuchText)]);
     }
 }

@@ -1,4 +1,4 @@
-//! Problem files: [MPS and QPS](mps), and [CBF](cbf). Each may be plain text or gzip.
+//! Problem files: [MPS and QPS](mps), [CBF](cbf) and [SDPA](sdpa). Each may be plain text or gzip.
 //!
 //! [`read`] tells the formats apart by what a file holds, and gives the same [`Model`] for all of them.
 //!
@@ -15,14 +15,17 @@
 //! ```
 
 pub mod cbf;
+mod coordinates;
 mod duals;
 mod error;
 mod limits;
 mod lines;
+mod matrices;
 mod model;
 pub mod mps;
 mod number;
 mod read;
+pub mod sdpa;
 
 pub use duals::Duals;
 pub use error::{Fault, ReadError, Warning};

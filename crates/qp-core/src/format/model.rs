@@ -19,6 +19,8 @@ pub enum Format {
     Mps,
     /// The Conic Benchmark Format.
     Cbf,
+    /// SDPA's sparse format.
+    Sdpa,
 }
 
 /// Whether a file minimises or maximises its objective.
@@ -123,12 +125,12 @@ impl Model {
         self.is_relaxed
     }
 
-    /// The variables' names, in the file's order. CBF has none.
+    /// The variables' names, in the file's order. Only MPS has them.
     pub fn variable_names(&self) -> &[String] {
         &self.layout.variable_names
     }
 
-    /// The rows' names, in the file's order and without the `N` rows. CBF has none.
+    /// The rows' names, in the file's order and without the `N` rows. Only MPS has them.
     pub fn row_names(&self) -> &[String] {
         self.layout.row_names.get(..self.row_count).unwrap_or_default()
     }

@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::arguments::Argument;
-use super::{Convex, Function, distinct};
+use super::{Convex, Flaw, Function, distinct};
 use crate::error::Error;
 use crate::linalg::Matrix;
 
@@ -55,16 +55,16 @@ pub struct Affine {
     /// In any order, and a variable may repeat, so that a long sum takes linear time.
     pub(crate) terms: Vec<(usize, f64)>,
     pub(crate) constant: f64,
-    /// The lengths of two lists that [`dot`] could not pair. Operators cannot fail, so building the problem does.
-    pub(crate) unpaired: Option<(usize, usize)>,
+    /// A mistake in making it. Operators cannot fail, so building the problem does.
+    pub(crate) flaw: Option<Box<Flaw>>,
 }
 
 /// Σ aⱼxⱼ. Lists of different lengths give NaN, and an error when the problem is built.
 pub fn dot(coefficients: &[f64], variables: &[Variable]) -> Affine {
-    let lengths = (coefficients.len(), variables.len());
-    let terms = variables.iter().copied().zip(coefficients.iter().copied());
-    let unpaired = (lengths.0 != lengths.1).then_some(lengths);
-    Affine { unpaired, ..Affine::new(terms, if unpaired.is_some() { f64::NAN } else { 0.0 }) }
+    match coefficients.len() == variables.len() {
+        true => Affine::new(variables.iter().copied().zip(coefficients.iter().copied()), 0.0),
+        false => Affine::flawed(Flaw::Unpaired { coefficients: coefficients.len(), variables: variables.len() }),
+    }
 }
 
 impl Affine {
@@ -74,7 +74,15 @@ impl Affine {
     }
 
     pub(crate) fn from_indices(terms: impl IntoIterator<Item = (usize, f64)>, constant: f64) -> Self {
-        Self { terms: terms.into_iter().collect(), constant, unpaired: None }
+        Self { terms: terms.into_iter().collect(), constant, flaw: None }
+    }
+
+    pub(crate) fn flawed(flaw: Flaw) -> Self {
+        Self { terms: Vec::new(), constant: f64::NAN, flaw: Some(Box::new(flaw)) }
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.flaw.is_none() && self.terms.iter().all(|(_, a)| a.is_finite()) && self.constant.is_finite()
     }
 
     pub(crate) fn as_argument(&self) -> Argument<'_> {
@@ -84,7 +92,7 @@ impl Affine {
     pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {
         self.terms.extend(other.terms.iter().map(|&(j, a)| (j, factor * a)));
         self.constant += factor * other.constant;
-        self.unpaired = self.unpaired.or(other.unpaired);
+        self.flaw = self.flaw.take().or_else(|| other.flaw.clone());
     }
 
     pub(crate) fn scale(&mut self, factor: f64) {

@@ -1,5 +1,6 @@
 //! The affine arguments of ready functions, stored row after row.
 
+use super::Flaw;
 use super::{Affine, distinct};
 use crate::linalg::compensated::{self, CANCELLED};
 use crate::linalg::vector::vectorised;
@@ -10,7 +11,7 @@ pub(super) struct Arguments {
     ends: Vec<usize>,
     terms: Vec<(usize, f64)>,
     constants: Vec<f64>,
-    pub unpaired: Option<(usize, usize)>,
+    pub flaw: Option<Box<Flaw>>,
 }
 
 /// One row aᵀx + b.
@@ -60,7 +61,7 @@ impl Arguments {
         self.terms.extend(argument.terms);
         self.ends.push(self.terms.len());
         self.constants.push(argument.constant);
-        self.unpaired = self.unpaired.or(argument.unpaired);
+        self.flaw = self.flaw.take().or_else(|| argument.flaw.clone());
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -68,7 +69,7 @@ impl Arguments {
         self.ends.extend(other.ends.iter().map(|end| offset + end));
         self.terms.extend(&other.terms);
         self.constants.extend(&other.constants);
-        self.unpaired = self.unpaired.or(other.unpaired);
+        self.flaw = self.flaw.take().or_else(|| other.flaw.clone());
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Argument<'_>> + Clone {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::outer::{Monotony, Outer};
-use super::{Affine, Convex, Flaw, Function, distinct, for_each_pair};
+use super::{Affine, Convex, Flaw, Function, Spectral, distinct, for_each_pair};
 
 /// Every walk through a function recurses this deep.
 const DEEPEST: usize = 64;
@@ -61,6 +61,7 @@ impl Composite {
             Outer::SumLargest(1) | Outer::LogSumExp => self.arguments.iter().any(Convex::is_never_negative),
             Outer::SumLargest(_) => self.arguments.iter().all(Convex::is_never_negative),
             Outer::RelativeEntropy | Outer::NegGeoMean => false,
+            Outer::Spectral(function) => matches!(function, Spectral::SpectralNorm(_) | Spectral::NuclearNorm(_)),
             Outer::Atom(atom) => atom.is_never_negative(),
         }
     }

@@ -5,7 +5,8 @@
 //! - Ready functions, convex by construction: [`square`], [`squared_norm`], [`quadratic_form`], [`exp`], [`neg_ln`],
 //!   [`x_ln_x`], [`logistic_loss`], [`log_sum_exp`], [`power`] and [`neg_power`] are smooth. [`abs`], [`pos`],
 //!   [`max`], [`sum_largest`], [`norm1`], [`norm2`], [`norm_inf`], [`norm_p`], [`huber`], [`quad_over_lin`],
-//!   [`relative_entropy`] and [`neg_geo_mean`] are not, and are solved through hidden variables and cones.
+//!   [`relative_entropy`] and [`neg_geo_mean`] are not, and are solved through hidden variables and cones. So are the
+//!   functions of an [`AffineMatrix`]: [`lambda_max`], [`neg_log_det`], [`spectral_norm`] and [`nuclear_norm`].
 //! - A `Formula`, written once and differentiated automatically (feature `autodiff`).
 //! - Your own implementation of the trait, which [`check_derivatives`] compares with finite differences.
 //!
@@ -36,6 +37,7 @@ mod expansion;
 #[cfg(feature = "autodiff")]
 mod formula;
 mod joint;
+mod matrix;
 mod nonsmooth;
 #[cfg(feature = "autodiff")]
 mod number;
@@ -44,6 +46,7 @@ mod outer;
 mod ready;
 mod recession;
 mod separable;
+mod spectral;
 mod sum;
 
 pub(crate) use affine::stacked;
@@ -56,6 +59,7 @@ pub use concave::Concave;
 pub(crate) use expansion::Slope;
 #[cfg(feature = "autodiff")]
 pub use formula::Formula;
+pub use matrix::{AffineMatrix, SymmetricVariable};
 pub use nonsmooth::{
     abs, huber, max, neg_geo_mean, norm_inf, norm_p, norm1, norm2, pos, quad_over_lin, relative_entropy, sum_largest,
 };
@@ -68,6 +72,8 @@ pub use ready::{
     squared_norm, x_ln_x,
 };
 pub(crate) use recession::RecessionCone;
+pub(crate) use spectral::Spectral;
+pub use spectral::{lambda_max, neg_log_det, nuclear_norm, spectral_norm};
 pub use sum::Convex;
 
 pub use crate::error::Flaw;

@@ -1,6 +1,7 @@
 //! The outer function of a composite term, as a function of its arguments' values t.
 
 use super::atom::Atom;
+use super::spectral::Spectral;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Outer {
@@ -18,6 +19,7 @@ pub(crate) enum Outer {
     NegGeoMean,
     LogSumExp,
     Atom(Atom),
+    Spectral(Spectral),
 }
 
 /// How an outer function moves with one argument. That decides what the argument may be, besides affine.
@@ -44,12 +46,13 @@ impl Outer {
             Self::LogSumExp => "`log_sum_exp`",
             Self::Atom(Atom::Square) => "a square",
             Self::Atom(_) => "`power`",
+            Self::Spectral(_) => "a function of a matrix",
         }
     }
 
     pub fn monotony(self, argument: usize) -> Monotony {
         match (self, argument) {
-            (Self::RelativeEntropy, 0) | (Self::Atom(Atom::XLnX), _) => Monotony::Neither,
+            (Self::RelativeEntropy, 0) | (Self::Atom(Atom::XLnX) | Self::Spectral(_), _) => Monotony::Neither,
             (Self::SumLargest(_) | Self::LogSumExp | Self::Atom(Atom::Exp), _) => Monotony::Rises,
             (Self::Norm(_) | Self::Huber(_) | Self::Atom(Atom::Square | Atom::AbsPower(_)), _)
             | (Self::QuadOverLin, 1..) => Monotony::RisesFromZero,
@@ -72,8 +75,13 @@ impl Outer {
         }
     }
 
+    pub fn has_domain(self) -> bool {
+        self.needs_positive(0) || self == Self::Spectral(Spectral::NegLogDet)
+    }
+
     pub fn in_domain(self, t: &[f64]) -> bool {
         match self {
+            Self::Spectral(function) => function.in_domain(t),
             Self::Atom(atom) => atom.in_domain(t[0]),
             Self::QuadOverLin => t[0] > 0.0 || t.iter().all(|&t| t == 0.0),
             Self::RelativeEntropy => t[0] >= 0.0 && t[1] > 0.0 || t == [0.0; 2],
@@ -99,6 +107,7 @@ impl Outer {
                 if top.is_finite() { top + t.iter().map(|t| (t - top).exp()).sum::<f64>().ln() } else { top }
             }
             Self::Atom(atom) => atom.value(t[0]),
+            Self::Spectral(function) => function.value(t),
         }
     }
 
@@ -121,12 +130,14 @@ impl Outer {
             Self::NegGeoMean => each(&|entry| value / (t.len() as f64 * entry)),
             Self::LogSumExp => each(&|t| (t - value).exp()),
             Self::Atom(atom) => vec![atom.slope(t[0])],
+            Self::Spectral(function) => function.slopes(t),
         }
     }
 
     /// Entry (i, j) of the Hessian, away from the kinks.
     pub fn curvatures(self, t: &[f64]) -> impl Fn(usize, usize) -> f64 {
         let (f, g) = (self.value(t), self.slopes(t));
+        let spectral = if let Self::Spectral(function) = self { Some(function.curvatures(t)) } else { None };
         move |i, j| {
             let diagonal = |entry: f64| if i == j { entry } else { 0.0 };
             match self {
@@ -142,6 +153,7 @@ impl Outer {
                 Self::NegGeoMean => g[i] * g[j] / f - diagonal(g[i] / t[i]),
                 Self::LogSumExp => diagonal(g[i]) - g[i] * g[j],
                 Self::Atom(atom) => atom.curvature(t[0]),
+                Self::Spectral(_) => spectral.as_ref().map_or(0.0, |curvature| curvature(i, j)),
             }
         }
     }

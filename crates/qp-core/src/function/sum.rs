@@ -179,7 +179,7 @@ impl Convex {
     pub(crate) fn has_domain(&self) -> bool {
         !self.customs.is_empty()
             || self.separable.iter().any(|(_, atom, _)| atom.needs_positive())
-            || self.composites.iter().any(|(_, term)| term.outer.needs_positive(0))
+            || self.composites.iter().any(|(_, term)| term.outer.has_domain())
             || self.inner().any(Self::has_domain)
     }
 
@@ -273,9 +273,8 @@ impl Convex {
         }
         self.inner().try_for_each(|inner| inner.validate(n))?;
         let rows = || self.joints.iter().flat_map(|(_, joint)| joint.arguments()).chain([&self.separable.arguments]);
-        if let Some((coefficients, variables)) = self.affine.unpaired.or_else(|| rows().find_map(|rows| rows.unpaired))
-        {
-            return Err(Flaw::Unpaired { coefficients, variables });
+        if let Some(flaw) = self.affine.flaw.as_deref().or_else(|| rows().find_map(|rows| rows.flaw.as_deref())) {
+            return Err(flaw.clone());
         }
         if let Some(variable) = self.appearances().find(|&j| j >= n) {
             return Err(Flaw::UnknownVariable { variable, variables: n });

@@ -3,10 +3,10 @@
 //!
 //! A cone's variables appear only in linear rows and costs, so H is the same in every basis.
 
-use super::{Factored, NewtonSystem, dense_or_sparse};
+use super::{Factored, NewtonSystem, columns_of, in_basis, multiply_compressed};
 use crate::cone::Basis;
 use crate::error::Error;
-use crate::linalg::{Matrix, Operator, Real, Scalar};
+use crate::linalg::Matrix;
 use crate::problem::Qp;
 use crate::settings::{Deadline, Settings};
 
@@ -17,13 +17,13 @@ struct Term {
     target: u32,
 }
 
-pub(super) struct Conic<T: Scalar> {
-    jacobian: Matrix<'static, T>,
+pub(super) struct Conic {
+    jacobian: Matrix<'static>,
     /// H and J·B, with the spare rows filled in.
-    changed: Qp<'static, T>,
-    system: Box<dyn NewtonSystem<T>>,
+    changed: Qp<'static>,
+    system: Box<dyn NewtonSystem>,
     /// J·B is `unchanged`, plus the terms. The first comes from these entries of J, each with its place.
-    unchanged: Vec<T>,
+    unchanged: Vec<f64>,
     copies: Vec<[u32; 2]>,
     terms: Vec<Term>,
     /// Each variable that has an entry in a spare row, with the place of that.
@@ -31,26 +31,10 @@ pub(super) struct Conic<T: Scalar> {
     standard: Basis,
 }
 
-fn parts<'m, T: Scalar>(matrix: &'m Matrix<'_, T>) -> (&'m [usize], &'m [usize], &'m [T]) {
-    matrix.as_sparse().expect("it was made from compressed columns")
-}
-
-/// The free variables outside the cones and P, and the equalities.
-fn weightless<T: Scalar>(qp: &Qp<'_, T>) -> Vec<bool> {
-    let (n, sides) = (qp.variable_count(), qp.lower.iter().zip(&qp.upper).enumerate());
-    let mut is_weightless = Vec::from_iter(sides.map(|(k, (lower, upper))| match k < n {
-        true => !lower.is_finite() && !upper.is_finite(),
-        false => lower == upper,
-    }));
-    qp.layout.cones.iter().for_each(|block| is_weightless[block.span.clone()].fill(false));
-    qp.quadratic.visit_stored(|i, j, value| is_weightless[j] &= i != j || value == T::zero());
-    is_weightless
-}
-
-impl<T: Scalar> Conic<T> {
-    pub fn new(qp: &Qp<'_, T>, settings: &Settings, deadline: &Deadline) -> Result<Self, Error> {
+impl Conic {
+    pub fn new(qp: &Qp<'_>, settings: &Settings, deadline: &Deadline) -> Result<Self, Error> {
         let (n, m, [hessian, jacobian]) = (qp.variable_count(), qp.row_count(), qp.compressed()?);
-        let (standard, (starts, rows, _)) = (Basis::new(&qp.layout.cones, n + m), parts(&jacobian));
+        let (standard, (starts, rows, _)) = (Basis::new(&qp.layout.cones, n + m), columns_of(&jacobian));
         let (mut new_starts, mut new_rows, mut places) = (vec![0], Vec::with_capacity(rows.len()), vec![usize::MAX; m]);
         let (mut copies, mut terms, mut spare) = (Vec::with_capacity(rows.len()), Vec::new(), Vec::new());
         let mut cones = standard.cones().peekable();
@@ -88,55 +72,43 @@ impl<T: Scalar> Conic<T> {
         drop(cones);
 
         // Ones, so that the back end is chosen by the pattern and takes no entry for a zero that will stay.
-        let [ones, unchanged] = [T::one(), T::zero()].map(|value| vec![value; new_rows.len()]);
+        let [ones, unchanged] = [1.0, 0.0].map(|value| vec![value; new_rows.len()]);
         let changed = qp.with_matrices(hessian, Matrix::from_csc(m, n, new_starts, new_rows, ones)?);
-        let system = dense_or_sparse(&changed, weightless(qp), settings, deadline)?;
+        let system = in_basis(&changed, settings, deadline)?;
         let mut conic = Self { jacobian, changed, system, unchanged, copies, terms, spare, standard };
         conic.copy_unchanged();
         Ok(conic)
     }
 
     fn copy_unchanged(&mut self) {
-        let (_, _, values) = parts(&self.jacobian);
+        let (_, _, values) = columns_of(&self.jacobian);
         self.copies.iter().for_each(|&[source, target]| self.unchanged[target as usize] = values[source as usize]);
     }
 }
 
-impl<T: Scalar> NewtonSystem<T> for Conic<T> {
-    fn factor(&mut self, dx: &[T], dz: &[T]) -> Factored {
+impl NewtonSystem for Conic {
+    fn factor(&mut self, dx: &[f64], dz: &[f64]) -> Factored {
         self.factor_in(&Basis::default(), dx, dz)
     }
 
-    fn factor_in(&mut self, basis: &Basis, dx: &[T], dz: &[T]) -> Factored {
+    fn factor_in(&mut self, basis: &Basis, dx: &[f64], dz: &[f64]) -> Factored {
         let basis = if basis.is_empty() { &self.standard } else { basis };
-        let (_, _, values) = parts(&self.jacobian);
+        let (_, _, values) = columns_of(&self.jacobian);
         let (_, _, changed) = self.changed.rows.blocks[0].1.as_sparse_mut().expect("it was made sparse");
         changed.copy_from_slice(&self.unchanged);
         for &Term { source, factor, target } in &self.terms {
-            changed[target as usize] += values[source as usize] * T::of(basis.forward[factor as usize]);
+            changed[target as usize] += values[source as usize] * basis.forward[factor as usize];
         }
-        self.spare.iter().for_each(|&[j, place]| changed[place as usize] = T::of(basis.spare[j as usize]));
-        self.system.reload(&self.changed).map_or(Factored::Failed, |()| self.system.factor(dx, dz))
+        self.spare.iter().for_each(|&[j, place]| changed[place as usize] = basis.spare[j as usize]);
+        self.system.reload(&self.changed).map_or(Factored::Failed, |()| self.system.factor_in(basis, dx, dz))
     }
 
-    fn solve(&mut self, rhs: &mut [T]) {
+    fn solve(&mut self, rhs: &mut [f64]) {
         self.system.solve(rhs);
     }
 
-    fn multiply(&mut self, x: &[T], y: &[T], hx: &mut [T], jx: &mut [T], jty: &mut [T]) {
-        hx.fill(T::zero());
-        if self.changed.quadratic.stored() != Some(0) {
-            self.changed.quadratic.apply(x, hx);
-        }
-        jx.fill(T::zero());
-        let (starts, rows, values) = parts(&self.jacobian);
-        for ((span, &x), jty) in starts.windows(2).zip(x).zip(jty) {
-            let column = rows[span[0]..span[1]].iter().zip(&values[span[0]..span[1]]);
-            *jty = column.fold(T::zero(), |total, (&i, &a)| {
-                jx[i] += a * x;
-                total + a * y[i]
-            });
-        }
+    fn multiply(&mut self, x: &[f64], y: &[f64], hx: &mut [f64], jx: &mut [f64], jty: &mut [f64]) {
+        multiply_compressed([&self.changed.quadratic, &self.jacobian], [x, y], [hx, jx, jty]);
     }
 
     fn solves_per_factor(&self) -> f64 {
@@ -147,8 +119,10 @@ impl<T: Scalar> NewtonSystem<T> for Conic<T> {
         self.system.prepare(deadline)
     }
 
-    fn reload(&mut self, qp: &Qp<'_, T>) -> Result<(), Error> {
+    fn reload(&mut self, qp: &Qp<'_>) -> Result<(), Error> {
         [self.changed.quadratic, self.jacobian] = qp.compressed()?;
+        self.changed.lower.copy_from_slice(&qp.lower);
+        self.changed.upper.copy_from_slice(&qp.upper);
         self.copy_unchanged();
         Ok(())
     }

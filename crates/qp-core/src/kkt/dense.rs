@@ -12,7 +12,7 @@ use faer::{Accum, MatMut, MatRef};
 
 use super::panel::{self, Budget, PRODUCT_SPEEDUP, Pivots};
 use super::simd::{dot_columns, padded, subtract_combination};
-use super::threads::Threads;
+use crate::threads::Threads;
 use super::{Factored, NewtonSystem, abandon_solve, check_room};
 use crate::error::Error;
 use crate::linalg::vector::{update_inline, vectorised, zeros};

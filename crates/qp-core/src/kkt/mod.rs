@@ -13,7 +13,8 @@
 //! | `dense` | the Schur complement H + JᵀD⁻¹J of the inequality rows, bordered by the equalities |
 //! | [`low_rank`] | the small Schur complement D + ZᵀWZ of a problem that is diagonal but for one tall matrix Z |
 //!
-//! With cones, `conic` changes the basis of their variables and hands the result to one of the first two.
+//! With cones, `conic` changes the basis of their variables, and `schur` eliminates those of semidefinite cones. One of
+//! the first two back ends factors what they leave.
 //!
 //! The active-set method has a system of its own, in `range_space`. All four use the one dense LDLᵀ factorisation in `panel`.
 
@@ -22,19 +23,24 @@ mod dense;
 pub mod low_rank;
 mod panel;
 mod range_space;
+mod schur;
 mod simd;
 mod sparse;
 mod system;
 #[cfg(test)]
 mod tests;
-mod threads;
+
+use std::any::Any;
 
 pub(crate) use range_space::RangeSpace;
+#[cfg(feature = "files")]
+pub(crate) use schur::BYTES_PER_MATRIX_ENTRY;
 pub(crate) use system::HUGE;
 pub use system::{Factored, NewtonSystem};
 
+use crate::cone::Block;
 use crate::error::Error;
-use crate::linalg::{Matrix, Scalar};
+use crate::linalg::{Matrix, Operator, Scalar};
 use crate::problem::Qp;
 use crate::settings::{BackEnd, Deadline, Settings};
 
@@ -52,10 +58,60 @@ pub(crate) fn built_in<T: Scalar>(
     settings: &Settings,
     deadline: &Deadline,
 ) -> Result<Box<dyn NewtonSystem<T>>, Error> {
-    match qp.has_cones() {
-        true => Ok(Box::new(conic::Conic::new(qp, settings, deadline)?)),
-        false => dense_or_sparse(qp, Vec::new(), settings, deadline),
+    type Build<T> = fn(&Qp<'_, T>, &Settings, &Deadline) -> Result<Box<dyn NewtonSystem<T>>, Error>;
+    if !qp.has_cones() {
+        return dense_or_sparse(qp, Vec::new(), settings, deadline);
     }
+    let in_doubles = (&(with_cones as Build<f64>) as &dyn Any).downcast_ref::<Build<T>>();
+    in_doubles.expect("only a problem in doubles has cones")(qp, settings, deadline)
+}
+
+fn with_cones(qp: &Qp<'_>, settings: &Settings, deadline: &Deadline) -> Result<Box<dyn NewtonSystem>, Error> {
+    match qp.layout.cones.iter().all(Block::is_semidefinite) {
+        true => in_basis(qp, settings, deadline),
+        false => Ok(Box::new(conic::Conic::new(qp, settings, deadline)?)),
+    }
+}
+
+/// The system of a problem whose cones need no change of basis, or have had it.
+fn in_basis(qp: &Qp<'_>, settings: &Settings, deadline: &Deadline) -> Result<Box<dyn NewtonSystem>, Error> {
+    match qp.has_semidefinite_cones() {
+        true => Ok(Box::new(schur::Schur::new(qp, settings, deadline)?)),
+        false => dense_or_sparse(qp, weightless(qp), settings, deadline),
+    }
+}
+
+/// The free variables outside the cones and P, and the equalities.
+fn weightless(qp: &Qp<'_>) -> Vec<bool> {
+    let (n, sides) = (qp.variable_count(), qp.lower.iter().zip(&qp.upper).enumerate());
+    let mut is_weightless = Vec::from_iter(sides.map(|(k, (lower, upper))| match k < n {
+        true => !lower.is_finite() && !upper.is_finite(),
+        false => lower == upper,
+    }));
+    qp.layout.cones.iter().for_each(|block| is_weightless[block.span.clone()].fill(false));
+    qp.quadratic.visit_stored(|i, j, value| is_weightless[j] &= i != j || value == 0.0);
+    is_weightless
+}
+
+/// [`NewtonSystem::multiply`] for an H and a J in compressed columns.
+fn multiply_compressed([hessian, jacobian]: [&Matrix<'_>; 2], [x, y]: [&[f64]; 2], [hx, jx, jty]: [&mut [f64]; 3]) {
+    hx.fill(0.0);
+    if hessian.stored() != Some(0) {
+        hessian.apply(x, hx);
+    }
+    jx.fill(0.0);
+    let (starts, rows, values) = columns_of(jacobian);
+    for ((span, &x), jty) in starts.windows(2).zip(x).zip(jty) {
+        let column = rows[span[0]..span[1]].iter().zip(&values[span[0]..span[1]]);
+        *jty = column.fold(0.0, |total, (&i, &a)| {
+            jx[i] += a * x;
+            total + a * y[i]
+        });
+    }
+}
+
+fn columns_of<'m>(matrix: &'m Matrix<'_>) -> (&'m [usize], &'m [usize], &'m [f64]) {
+    matrix.as_sparse().expect("it was made from compressed columns")
 }
 
 /// The sparse back end orders with care around the unknowns that are weightless, if it is told which those are.
@@ -74,9 +130,7 @@ fn dense_or_sparse<T: Scalar>(
     let mut system: Box<dyn NewtonSystem<T>> = if dense {
         Box::new(dense::Dense::new(qp, settings)?)
     } else {
-        let mut system = sparse::Sparse::new(qp, settings)?;
-        system.is_weightless = is_weightless;
-        Box::new(system)
+        Box::new(sparse::Sparse::new(qp, is_weightless, settings)?)
     };
     system.prepare(deadline)?;
     check_vectors(qp).map(|()| system)

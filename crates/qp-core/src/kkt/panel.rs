@@ -17,7 +17,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::Factored;
 use super::simd::{LANES, Vector, by_group_size, dot_group, group, subtract_combination, subtract_group};
-use super::threads::{each, share, take};
+use crate::threads::{each, share, take};
 use crate::linalg::vector::{keep_loop, product, sum, update_inline, vectorised, zeros};
 use crate::linalg::{Real, Scalar};
 use crate::settings::Deadline;

@@ -149,6 +149,11 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Self { part: Part::Upper, ..self }
     }
 
+    /// The symmetric matrix of which this is the lower triangle.
+    pub(crate) fn mirrored_from_below(self) -> Self {
+        Self { part: Part::Lower, ..self }
+    }
+
     /// Checks that this is that `part` of a symmetric matrix, and stands for the whole from then on.
     pub(crate) fn take_as(&mut self, part: Part) -> Result<(), Error> {
         validate::part(self, part)?;

@@ -5,6 +5,7 @@ mod matrix;
 mod operator;
 mod products;
 mod scalar;
+pub(crate) mod symmetric;
 pub(crate) mod validate;
 pub(crate) mod vector;
 

@@ -19,6 +19,8 @@ pub(crate) fn is_promising(qp: &Qp<'_>) -> bool {
     let Some(count) = qp.stored_entries().map(|entries| entries + qp.lower.len()) else { return false };
     qp.lower.len() >= FEWEST_LINES
         && count <= MOST_ENTRIES
+        // The Schur complement removes the rows of a matrix inequality at less cost.
+        && !qp.has_semidefinite_cones()
         && Census::new(qp).finds_enough()
         && zerogap_support::memory::is_available(BYTES as u64 * count as u64)
 }

@@ -46,8 +46,7 @@ impl Curvature {
             }
         });
         for Block { cone, span, .. } in qp.layout.cones.iter() {
-            let nonnegative = span.start + cone.nonnegative_entries();
-            span.clone().for_each(|j| curvatures[j] = Self::InCone { is_nonnegative: j < nonnegative });
+            span.clone().for_each(|j| curvatures[j] = Self::InCone { is_nonnegative: cone.is_nonnegative(j - span.start) });
         }
         curvatures
     }

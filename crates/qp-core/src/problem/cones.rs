@@ -55,14 +55,18 @@ impl<T: Scalar> Qp<'_, T> {
         !self.layout.cones.is_empty()
     }
 
-    /// The same costs and sides, with these matrices.
+    pub(crate) fn has_semidefinite_cones(&self) -> bool {
+        self.layout.cones.iter().any(Block::is_semidefinite)
+    }
+
+    /// The same costs, sides and cones, with these matrices.
     pub(crate) fn with_matrices<'m>(&self, quadratic: Matrix<'m, T>, rows: Matrix<'m, T>) -> Qp<'m, T> {
-        let (variables, span) = (self.variable_count(), 0..self.row_count());
+        let (variables, span, cones) = (self.variable_count(), 0..self.row_count(), self.layout.cones.clone());
         Qp {
             quadratic,
             linear: self.linear.clone(),
             constant: self.constant,
-            layout: Arc::new(Layout { variables, blocks: vec![span.clone()], ..Layout::default() }),
+            layout: Arc::new(Layout { variables, blocks: vec![span.clone()], cones, ..Layout::default() }),
             rows: Rows { columns: variables, blocks: vec![(span, rows)] },
             lower: self.lower.clone(),
             upper: self.upper.clone(),

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::cone::Block;
 use crate::error::Error;
+use crate::linalg::Scalar;
+use crate::linalg::symmetric::Square;
 
 /// A part of a problem. Indices count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -71,6 +73,13 @@ impl Layout {
     pub fn cone_of(&self, index: usize) -> Option<&Block> {
         let block = self.cones.get(self.cones.partition_point(|block| block.span.end <= index));
         block.filter(|block| block.span.contains(&index))
+    }
+
+    /// Minus a block's part of the row multipliers `y`, unpacked, if that block is one semidefinite cone.
+    pub fn matrix_multiplier<T: Scalar>(&self, block: usize, y: &[T]) -> Option<faer::Mat<f64>> {
+        let rows = self.blocks.get(block)?.clone();
+        self.cone_of(self.variables + rows.start).filter(|cone| cone.is_semidefinite() && cone.span.len() == rows.len())?;
+        Some(Square::unpacked(&Vec::from_iter(y.get(rows)?.iter().map(|y| 0.0 - y.to_f64()))).view().to_owned())
     }
 
     /// Gives these names to all rows, or else to the last whole blocks among the first so many.

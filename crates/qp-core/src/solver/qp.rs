@@ -142,6 +142,10 @@ impl<'a, T: Scalar> Workspace<'a, T> {
     ) -> Result<Outcome<T>, Error> {
         let Self { evaluator, evidence, methods } = self;
         if let Some(interior) = &mut methods.interior_point {
+            // What the Schur complement eliminates depends on the sides, which may have changed.
+            if methods.has_stale_units && qp.has_semidefinite_cones() {
+                interior.system.reload(qp)?;
+            }
             interior.system.prepare(&limits.deadline)?;
         }
         let (convexity, tolerance) = (methods.convexity.unwrap_or(Convexity::UNTESTED), limits.settings.tolerance);
@@ -244,7 +248,10 @@ impl<'a, T: Scalar> QpStrategy<'_, 'a, T> {
             Some(interior) => interior,
             none => none.insert(Interior::new(qp, kkt::built_in(qp, settings, deadline)?, solve.certifier.evaluator)),
         };
-        if !solve.certifier.convexity.is_tested() {
+        if !solve.certifier.convexity.is_tested() && qp.has_semidefinite_cones() {
+            // That test switches off all rows, which the Schur complement cannot.
+            solve.certifier.convexity = qp.convexity_within(settings, deadline)?;
+        } else if !solve.certifier.convexity.is_tested() {
             let Interior { system, method, convexity_test } = &mut **interior;
             solve.certifier.convexity = convexity_test.run(qp, system.as_mut(), &method.scaling, settings, deadline)?;
         }
@@ -300,7 +307,7 @@ impl<'a, T: Scalar> Interior<'a, T> {
                 solve.propose(&point);
                 solve.propose_ray_origin(point.x());
             }
-            if is_feasible || solve.is_over() {
+            if is_feasible || solve.is_over() || qp.has_semidefinite_cones() {
                 break;
             }
         }

@@ -2,15 +2,16 @@
 //!
 //! Nothing is stored but what a line holds, so a size that is only declared takes no memory.
 
-use std::collections::HashSet;
 use std::iter::repeat_n;
 use std::sync::Arc;
 
 use super::domain::Domain;
-use crate::cone::Block;
-use crate::format::error::{Fault, REPEATED_COEFFICIENT, ReadError, Warnings};
+use super::matrices::Matrices;
+use crate::cone::{Block, Cone};
+use crate::format::coordinates::Coordinates;
+use crate::format::error::{Fault, ReadError, Warnings};
 use crate::format::limits::MAX_UNUSED;
-use crate::format::model::{Format, Model, Sense, Triplet};
+use crate::format::model::{Format, Model, Sense};
 use crate::linalg::Matrix;
 use crate::problem::{Layout, side, validate_sides};
 
@@ -37,15 +38,10 @@ pub(super) struct Runs {
     pub runs: Vec<(Domain, usize)>,
 }
 
-#[derive(Default)]
-pub(super) struct Coordinates {
-    entries: Vec<Triplet>,
-    lines: Vec<usize>,
-}
-
 impl ModelBuilder {
-    pub fn finish(self, mut warnings: Warnings) -> Result<Model, ReadError> {
-        self.check_sizes()?;
+    pub fn finish(mut self, matrices: Matrices, mut warnings: Warnings) -> Result<Model, ReadError> {
+        self.check_sizes(matrices.coordinates.iter().map(|own| own.entries.len()).sum())?;
+        self.join(matrices);
         let (n, m, sign) = (self.variables.count, self.rows.count, self.sense.sign());
         let linear = self.costs.vector(n, &mut warnings).into_iter().map(|cost| sign * cost + 0.0).collect();
         let rows = self.coefficients.matrix(m, n, &mut warnings);
@@ -86,9 +82,23 @@ impl ModelBuilder {
         })
     }
 
+    /// Puts the matrices' entries after the scalar variables and the rows.
+    fn join(&mut self, matrices: Matrices) {
+        let (n, m) = (self.variables.count, self.rows.count);
+        for (is_inequality, runs) in [(false, &mut self.variables), (true, &mut self.rows)] {
+            runs.runs.extend(matrices.sizes(is_inequality).map(|size| (Domain::Cone(Cone::Semidefinite), size)));
+            runs.count += matrices.counts[usize::from(is_inequality)];
+        }
+        let [costs, f, h, d] = matrices.coordinates;
+        self.costs.append(costs, [n, 0]);
+        self.coefficients.append(f, [0, n]);
+        self.coefficients.append(h, [m, 0]);
+        self.offsets.append(d, [m, 0]);
+    }
+
     /// Refuses sizes that are out of proportion to the file's data, before anything of those sizes is made.
-    fn check_sizes(&self) -> Result<(), ReadError> {
-        let shared = self.coefficients.entries.len();
+    fn check_sizes(&self, in_matrices: usize) -> Result<(), ReadError> {
+        let shared = self.coefficients.entries.len() + in_matrices;
         for (what, runs, own) in [("variables", &self.variables, &self.costs), ("rows", &self.rows, &self.offsets)] {
             let entries = shared + own.entries.len();
             if runs.count.saturating_sub(entries) > MAX_UNUSED {
@@ -103,28 +113,5 @@ impl Runs {
     /// The domain of each variable or row.
     fn each(&self) -> impl Iterator<Item = Domain> {
         self.runs.iter().flat_map(|&(domain, size)| repeat_n(domain, size))
-    }
-}
-
-impl Coordinates {
-    pub fn push(&mut self, entry: Triplet, line: usize) {
-        self.entries.push(entry);
-        self.lines.push(line);
-    }
-
-    fn matrix(&self, rows: usize, columns: usize, warnings: &mut Warnings) -> Matrix<'static> {
-        let matrix = Matrix::compress(rows, columns, self.entries.clone());
-        if matrix.stored() != Some(self.entries.len()) {
-            let mut seen = HashSet::new();
-            let repeat = self.entries.iter().zip(&self.lines).find(|&(&(i, j, _), _)| !seen.insert((i, j)));
-            repeat.into_iter().for_each(|(_, &line)| warnings.note(line, REPEATED_COEFFICIENT));
-        }
-        matrix
-    }
-
-    fn vector(&self, length: usize, warnings: &mut Warnings) -> Vec<f64> {
-        let mut vector = vec![0.0; length];
-        self.matrix(length, 1, warnings).visit(|i, _, value| vector[i] = value);
-        vector
     }
 }

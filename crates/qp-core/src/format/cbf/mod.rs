@@ -1,6 +1,7 @@
 //! Reads and writes the Conic Benchmark Format, versions 1 to 3, as plain text or as gzip.
 //!
-//! A file minimises or maximises cᵀx + c₀, with x in one product of cones and Ax + b in another.
+//! A file minimises or maximises cᵀx + c₀, with x in one product of cones and Ax + b in another. It may also have
+//! matrix variables and matrix inequalities, whose packed entries follow the scalar variables and the rows.
 //!
 //! ```
 //! use qp_core::function::variables;
@@ -17,6 +18,7 @@
 // A file passes through `read` (what a line means in its section) and `builder` (all lines to a `Model`).
 mod builder;
 mod domain;
+mod matrices;
 mod read;
 mod section;
 mod write;

@@ -6,6 +6,7 @@ use std::io::Read;
 
 use super::builder::{ModelBuilder, Runs};
 use super::domain::{Domain, Exponents};
+use super::matrices::Matrices;
 use super::section::{Section, begins, keyword, without_comment};
 use crate::format::ReadOptions;
 use crate::format::error::{Fault, RELAXED, ReadError, Warnings, excerpt};
@@ -22,15 +23,15 @@ const TITLE_SKIPPED: &str = "text before the VER section is skipped";
 ///
 /// # Errors
 ///
-/// A [`ReadError`] that names the line and the cause, for a malformed file, integer or semidefinite variables, or input
+/// A [`ReadError`] that names the line and the cause, for a malformed file, integer variables, or input
 /// past one of the limits of size that [`Fault`] lists. [`ReadOptions`] can relax integer variables.
 pub fn read(source: impl Read) -> Result<Model, ReadError> {
     ReadOptions::default().format(Format::Cbf).read(source)
 }
 
-#[derive(Default)]
 pub(in crate::format) struct Reader {
     builder: ModelBuilder,
+    matrices: Matrices,
     warnings: Warnings,
     allowance: Allowance,
     relax: bool,
@@ -71,13 +72,24 @@ impl Open {
 }
 
 impl Reader {
-    pub fn new(relax: bool) -> Self {
-        Self { relax, ..Self::default() }
+    pub fn new(options: ReadOptions) -> Self {
+        Self {
+            builder: ModelBuilder::default(),
+            matrices: Matrices::new(options.memory_limit),
+            warnings: Warnings::default(),
+            allowance: Allowance::default(),
+            relax: options.relax,
+            line: 0,
+            title_lines: 0,
+            seen: Vec::new(),
+            open: None,
+            exponents: Exponents::default(),
+        }
     }
 
     /// A reader that takes over at `VER`. `title` is the first line of any text that has been skipped.
-    pub fn below_title(relax: bool, title: Option<usize>) -> Self {
-        let mut reader = Self::new(relax);
+    pub fn below_title(options: ReadOptions, title: Option<usize>) -> Self {
+        let mut reader = Self::new(options);
         title.into_iter().for_each(|line| reader.warnings.note(line, TITLE_SKIPPED));
         reader
     }
@@ -104,9 +116,10 @@ impl Reader {
         if let Some(open) = self.open.filter(|open| !open.is_complete()) {
             return Err(ReadError::Line { line: self.line, fault: open.shortfall() });
         }
-        match ["VER", "OBJSENSE", "VAR"].into_iter().find(|keyword| !self.seen.contains(keyword)) {
+        let variables = if self.seen.contains(&"PSDVAR") { "PSDVAR" } else { "VAR" };
+        match ["VER", "OBJSENSE", variables].into_iter().find(|keyword| !self.seen.contains(keyword)) {
             Some(keyword) => Err(ReadError::Missing(keyword)),
-            None => self.builder.finish(self.warnings),
+            None => self.builder.finish(self.matrices, self.warnings),
         }
     }
 
@@ -162,7 +175,6 @@ impl Reader {
             _ => return Err(Fault::Fields("the number of lines that follow")),
         }
         match open.section {
-            Section::Semidefinite if count > 0 => return Err(Fault::Semidefinite(open.keyword)),
             Section::Integers if count > 0 && !self.relax => return Err(Fault::NotContinuous("INT".to_owned())),
             Section::Integers if count > 0 => {
                 self.builder.is_relaxed = true;
@@ -190,6 +202,8 @@ impl Reader {
             (Section::Costs, _) => return Err(Fault::Fields("a variable and a value")),
             (Section::Offsets, &[i, value]) => self.builder.offsets.push((row(i)?, 0, finite_number(value)?), line),
             (Section::Offsets, _) => return Err(Fault::Fields("a row and a value")),
+            (Section::Orders { of_inequalities }, &[order]) => self.matrices.declare(of_inequalities, order)?,
+            (Section::Entries(section), _) => self.matrices.add(section, fields, [n, m], line)?,
             (Section::Integers, &[j]) => _ = variable(j)?,
             (Section::Variables | Section::Rows, &[name, size]) => {
                 let size = whole_number(size)?;

@@ -1,5 +1,6 @@
 //! Recognises the keywords that open sections.
 
+use super::matrices::Entries;
 use crate::format::error::{Fault, excerpt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +18,11 @@ pub(super) enum Section {
     Constant,
     Coefficients,
     Offsets,
-    /// It is accepted only if it is empty.
-    Semidefinite,
+    /// The orders of the matrix variables, or of the matrix inequalities.
+    Orders {
+        of_inequalities: bool,
+    },
+    Entries(Entries),
 }
 
 const KEYWORDS: [(&str, Section); 17] = [
@@ -33,12 +37,12 @@ const KEYWORDS: [(&str, Section); 17] = [
     ("OBJBCOORD", Section::Constant),
     ("ACOORD", Section::Coefficients),
     ("BCOORD", Section::Offsets),
-    ("PSDVAR", Section::Semidefinite),
-    ("PSDCON", Section::Semidefinite),
-    ("OBJFCOORD", Section::Semidefinite),
-    ("FCOORD", Section::Semidefinite),
-    ("HCOORD", Section::Semidefinite),
-    ("DCOORD", Section::Semidefinite),
+    ("PSDVAR", Section::Orders { of_inequalities: false }),
+    ("PSDCON", Section::Orders { of_inequalities: true }),
+    ("OBJFCOORD", Section::Entries(Entries::ObjectiveF)),
+    ("FCOORD", Section::Entries(Entries::F)),
+    ("HCOORD", Section::Entries(Entries::H)),
+    ("DCOORD", Section::Entries(Entries::D)),
 ];
 
 /// The keyword that `word` spells, and its section.

@@ -37,16 +37,17 @@ impl Membership {
         Ok(Self { name: name.trim_ascii().to_owned(), cone, entries: Vec::new() })
     }
 
-    /// What follows a cone's name in its header.
-    pub fn parameter_and_type(cone: Cone) -> (f64, &'static str) {
-        match cone {
+    /// What follows a cone's name in its header, if the format has that cone.
+    pub fn parameter_and_type(cone: Cone) -> Option<(f64, &'static str)> {
+        Some(match cone {
             Cone::SecondOrder => (0.0, "QUAD"),
             Cone::RotatedSecondOrder => (0.0, "RQUAD"),
             Cone::Exponential => (0.0, "PEXP"),
             Cone::DualExponential => (0.0, "DEXP"),
             Cone::Power(alpha) => (alpha, "PPOW"),
             Cone::DualPower(alpha) => (alpha, "DPOW"),
-        }
+            Cone::Semidefinite => return None,
+        })
     }
 
     pub fn add(&mut self, column: usize) {

@@ -45,10 +45,13 @@ pub fn write(mut out: impl Write, qp: &Qp<'_>, name: &str, sense: Sense) -> io::
 ///
 /// # Errors
 ///
-/// If `out` fails. If the problem has a smooth function besides a quadratic objective, the error's kind is
-/// [`ErrorKind::InvalidInput`], and nothing has been written.
+/// If `out` fails. If the problem has a smooth function besides a quadratic objective, or a semidefinite cone, the
+/// error's kind is [`ErrorKind::InvalidInput`], and nothing has been written.
 pub fn write_conic(mut out: impl Write, problem: &ConvexProblem<'_>, name: &str, sense: Sense) -> io::Result<()> {
     let (qp, _) = problem.conic_form().map_err(|error| io::Error::new(ErrorKind::InvalidInput, error))?;
+    if qp.has_semidefinite_cones() {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "the problem has a semidefinite cone, which MPS cannot hold"));
+    }
     write_to(&mut out, &qp, name, sense)
 }
 
@@ -220,7 +223,7 @@ impl File<'_> {
         let n = self.qp.variable_count();
         let column = |k: usize| if k < n { k } else { n + self.cone_rows.partition_point(|&i| n + i < k) };
         for (number, block) in self.qp.layout.cones.iter().enumerate() {
-            let (parameter, kind) = Membership::parameter_and_type(block.cone);
+            let (parameter, kind) = Membership::parameter_and_type(block.cone).expect("other cones were refused");
             writeln!(self.out, "CSECTION cone{number} {parameter:?} {kind}")?;
             block.span.clone().try_for_each(|k| writeln!(self.out, " {}", self.columns[column(k)]))?;
         }

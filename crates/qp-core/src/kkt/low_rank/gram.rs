@@ -8,7 +8,7 @@ use super::{Tall, blocks};
 use crate::error::Error;
 use crate::kkt::panel::{self, Budget, Pivots};
 use crate::kkt::simd::padded;
-use crate::kkt::threads::Threads;
+use crate::threads::Threads;
 use crate::kkt::{Factored, check_room};
 use crate::linalg::Operator;
 use crate::linalg::vector::{update_inline, vectorised};

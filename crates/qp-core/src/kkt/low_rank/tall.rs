@@ -7,7 +7,7 @@ use super::blocks;
 use super::kernels;
 use super::workspace::Workspace;
 use crate::error::Error;
-use crate::kkt::threads::Threads;
+use crate::threads::Threads;
 use crate::linalg::Operator;
 use crate::linalg::vector::sum;
 

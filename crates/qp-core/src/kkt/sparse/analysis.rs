@@ -7,7 +7,7 @@ use super::symbolic::{self, Symbolic};
 use super::{ordering, schedule, supernodal};
 use crate::error::Error;
 use crate::kkt::check_room;
-use crate::kkt::threads::{Threads, wait_for};
+use crate::threads::{Threads, wait_for};
 use crate::linalg::Scalar;
 use crate::settings::{Deadline, Settings};
 

@@ -39,7 +39,7 @@ pub(super) struct Sparse<T> {
     jacobian: Compressed<T>,
     rows: usize,
     /// As in the [`Pattern`].
-    pub is_weightless: Vec<bool>,
+    is_weightless: Vec<bool>,
     /// `None` until [`NewtonSystem::prepare`] has finished before its deadline. `multiply` works without it.
     analysis: Option<Analysis<T>>,
     settings: Settings,
@@ -47,14 +47,14 @@ pub(super) struct Sparse<T> {
 }
 
 impl<T: Scalar> Sparse<T> {
-    pub fn new(qp: &Qp<'_, T>, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(qp: &Qp<'_, T>, is_weightless: Vec<bool>, settings: &Settings) -> Result<Self, Error> {
         let n = qp.variable_count();
         let mut system = Self {
             diagonal: zeros(n),
             upper: Compressed::new(n, &Entries::Upper(qp))?,
             jacobian: Compressed::new(n, &Entries::Jacobian(qp))?,
             rows: qp.row_count(),
-            is_weightless: Vec::new(),
+            is_weightless,
             analysis: None,
             settings: settings.clone(),
             deadline: Deadline::default(),
@@ -133,7 +133,7 @@ impl<T: Scalar> NewtonSystem<T> for Sparse<T> {
             self.load_factor();
         } else {
             // The zeros of a dense matrix are in other places now, so the pattern must be analysed again.
-            let mut system = Self::new(qp, &self.settings)?;
+            let mut system = Self::new(qp, self.is_weightless.clone(), &self.settings)?;
             system.prepare(&Deadline::untimed(&self.settings))?;
             *self = system;
         }

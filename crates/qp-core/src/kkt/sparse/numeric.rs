@@ -11,7 +11,7 @@ use super::supernodal::Supernodal;
 use super::symbolic::Symbolic;
 use crate::kkt::Factored;
 use crate::kkt::panel::Budget;
-use crate::kkt::threads::{Threads, each};
+use crate::threads::{Threads, each};
 use crate::linalg::Scalar;
 use crate::linalg::vector::{update, zeros};
 use crate::settings::Deadline;
@@ -185,7 +185,7 @@ mod tests {
         let p = Vec::from_iter(ties.filter(|tie| tie.1 < n).chain((0..n).map(|i| (i, i, 6.0))));
         let qp = Qp::builder(n).quadratic_upper(Matrix::from_triplets(n, n, &p).unwrap()).build().unwrap();
         let solve = |threads: usize| {
-            let mut system = Sparse::new(&qp, &Settings::default()).unwrap();
+            let mut system = Sparse::new(&qp, Vec::new(), &Settings::default()).unwrap();
             system.prepare(&Deadline::default()).unwrap();
             let analysis = system.analysis.as_mut().unwrap();
             analysis.numeric = Numeric::new(&analysis.symbolic, Threads::new(threads));

@@ -17,7 +17,7 @@ use super::analysis::Pattern;
 use super::elimination_tree::{EliminationTree, Groups};
 use super::graph::Graph;
 use super::minimum_fill;
-use crate::kkt::threads::wait_for;
+use crate::threads::wait_for;
 use crate::settings::Deadline;
 
 /// Minimum fill repays its time when a factorisation takes this many multiplications for each node and edge.

@@ -19,7 +19,7 @@ use faer::{Accum, MatMut, MatRef};
 use super::symbolic::{SCATTER_COST, Supernode, Symbolic, Update};
 use crate::kkt::panel::{Budget, add_lower_product};
 use crate::kkt::simd::{LANES, by_group_size};
-use crate::kkt::threads::{each, share, take};
+use crate::threads::{each, share, take};
 use crate::linalg::Scalar;
 use crate::linalg::vector::{update_inline, vectorised, zeros};
 

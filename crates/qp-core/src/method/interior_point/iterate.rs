@@ -77,7 +77,7 @@ impl<T: Scalar> Iterate<T> {
         Self {
             cones: layout.cones.clone(),
             conic: conic_pair(layout),
-            conic_degree: layout.cones.iter().map(|block| block.cone.degree()).sum(),
+            conic_degree: layout.cones.iter().map(Block::degree).sum(),
             sides: Sides::with_room(variables, rows),
             at: Evaluation::new(variables, rows),
             multipliers: zeros(size),

@@ -165,6 +165,11 @@ impl<T: Scalar> Newton<T> {
         regularisation.solve(kkt, system, scaling, rhs, &mut out.xy);
         kkt.basis.subtract_weighted(&out.xy, conic_dz);
         kkt.basis.expand(&mut out.xy);
+        // A matrix's ΔZ is read off stationarity. That keeps the residual exact, and spares a product with W.
+        if !kkt.basis.congruences.is_empty() {
+            let (basis, jty) = kkt.transposed_product(system, &out.xy);
+            basis.matrices().flatten().for_each(|j| conic_dz[j] = (jty[j] + share * stationarity[j]).to_f64());
+        }
         kkt.basis.variables().for_each(|j| conic_ds[j] = out.xy[j].to_f64());
 
         // A row's Δv = J Δx can be read off its equation, with no product.

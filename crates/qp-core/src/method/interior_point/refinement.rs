@@ -98,6 +98,7 @@ impl<T: Scalar> RegularisedSystem<T> {
         let (mut residual, mut krylov) = (std::mem::take(&mut self.residual), std::mem::take(&mut self.krylov));
         self.apply(system, out, &mut residual);
         update(&mut residual, [rhs, &self.weights], |image, [rhs, weight]| rhs * weight - image);
+        self.basis.matrices().for_each(|span| residual[span].fill(T::zero()));
         let blocks = |residual: &[T]| [largest(&residual[..n]), largest(&residual[n..])];
         let before = blocks(&residual);
         let (mut error, mut energy, mut slow) = (before[0].max(before[1]), dot(&residual, &residual), 0);
@@ -133,7 +134,15 @@ impl<T: Scalar> RegularisedSystem<T> {
         [before, after]
     }
 
-    /// Sets `image` to K · `vector`, weighted.
+    /// Jᵀy for a `vector` (x, y), with the basis.
+    pub fn transposed_product(&mut self, system: &mut dyn NewtonSystem<T>, vector: &[T]) -> (&Basis, &[T]) {
+        let ((x, y), (hx, jx)) = (vector.split_at(self.variables), self.residual.split_at_mut(self.variables));
+        system.multiply(x, y, hx, jx, &mut self.jty);
+        (&self.basis, &self.jty)
+    }
+
+    /// Sets `image` to K · `vector`, weighted. The equations of a semidefinite cone's variables are left out, since
+    /// every solve has eliminated by them.
     fn apply(&mut self, system: &mut dyn NewtonSystem<T>, vector: &[T], image: &mut [T]) {
         let n = self.variables;
         let ((x, y), (top, bottom)) = (vector.split_at(n), image.split_at_mut(n));
@@ -155,5 +164,6 @@ impl<T: Scalar> RegularisedSystem<T> {
         update(bottom, [y, &diagonal[n..], &regularised[n..], &weights[n..]], |jx, [y, d, more, weight]| {
             (jx - (d + trace * (more - d)) * y) * weight
         });
+        self.basis.matrices().for_each(|span| top[span].fill(T::zero()));
     }
 }

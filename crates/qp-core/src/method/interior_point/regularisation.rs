@@ -81,7 +81,7 @@ impl<T: Scalar> Regularisation<T> {
 
     /// [ρ, δ]. They follow the ratio of multipliers to values, so no scale of the objective or the sides matters.
     pub fn shifts(&self, [primal, dual]: [f64; 2]) -> Blocks {
-        let (level, balance) = (REGULARISATION * (T::ROUNDOFF / f64::ROUNDOFF).sqrt(), self.tilt * dual / primal);
+        let (level, balance) = (crate::knob("REG", REGULARISATION) * (T::ROUNDOFF / f64::ROUNDOFF).sqrt(), self.tilt * dual / primal);
         [level * balance, level / balance]
     }
 

@@ -48,7 +48,8 @@ impl<T: Scalar> InteriorPoint<T> {
     ) -> Result<Status, Error> {
         let Self { scaling, iterate, step, termination } = self;
         let Termination { progress, schedule, polisher, best_iterate, valley, proofs } = termination;
-        let Settings { tolerance, polish, .. } = *driver.settings();
+        let Settings { tolerance, polish, threads, .. } = *driver.settings();
+        step.newton.cones.allow_threads(threads);
         // A curved problem is polished only at its end, since polishing moves its Newton system.
         (*progress, *schedule) = (Progress::new(), Schedule::new(polish && !model.is_curved()));
         best_iterate.forget();
@@ -193,7 +194,8 @@ fn extents<T: Scalar>(iterate: &Iterate<T>, Block { cone, span, .. }: &Block, sc
 
 /// Moves a cone's s and z along its centre, by these amounts in natural units.
 fn shift_cone<T: Scalar>(iterate: &mut Iterate<T>, block: &Block, scaling: &Scaling<T>, [primal, dual]: [f64; 2]) {
-    for (j, centre) in block.span.clone().zip(block.cone.centre()) {
+    for j in block.span.clone() {
+        let centre = block.cone.centre(j - block.span.start);
         iterate.at.values[j] += T::of(primal * centre) * scaling.units[j];
         iterate.conic[1][j] += dual * centre * scaling.inverses[j].to_f64();
     }

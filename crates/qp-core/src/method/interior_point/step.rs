@@ -111,7 +111,7 @@ impl<T: Scalar> Step<T> {
     /// σμ. The further the predictor got, the less centring is needed.
     pub fn centring(&self, iterate: &Iterate<T>) -> f64 {
         let norms = &iterate.norms;
-        let sigma = (self.direction.mu_after(iterate) / norms.mu).clamp(0.0, 1.0).powi(3);
+        let sigma = (self.direction.mu_after(iterate) / norms.mu).clamp(0.0, 1.0).powf(crate::knob("POW", 3.0));
         let residuals_part = (norms.gap - norms.complementarity).abs() / iterate.degree() as f64;
         let least = if self.newton.regularisation.is_inaccurate { WAIT * residuals_part.min(norms.mu) } else { 0.0 };
         (sigma * norms.mu).max(least)
@@ -143,7 +143,8 @@ impl<T: Scalar> Step<T> {
         mu: f64,
     ) {
         let least = if self.direction.shorter_length() < BLOCKED { 2.0 } else { f64::from(iterate.has_cones()) };
-        for _ in 0..system.solves_per_factor().log2().clamp(least, MAX_CORRECTORS) as usize {
+        let least = least.min(crate::knob("LEAST", 0.0)); // TEMP
+        for _ in 0..system.solves_per_factor().log2().clamp(least, crate::knob("MOST", MAX_CORRECTORS)) as usize {
             if self.direction.shorter_length() >= LONG_ENOUGH {
                 break;
             }
@@ -176,6 +177,7 @@ impl<T: Scalar> Step<T> {
         }
         let fall = if iterate.degree() > 0 { self.direction.mu_after(iterate) / iterate.norms.mu } else { 0.0 };
         let (factor, [least, most]) = if iterate.has_cones() { CONIC_MARGIN } else { MARGIN };
+        let (factor, least, most) = (crate::knob("MF", factor), crate::knob("ML", least), crate::knob("MM", most)); // TEMP
         let margin = (factor * fall).clamp(least, most);
         // τ belongs to the primal and to the dual.
         if self.is_embedded {
@@ -189,6 +191,7 @@ impl<T: Scalar> Step<T> {
         }
         let lengths = self.lengths.map(|length| length / (1.0 + length * tau));
         self.newton.regularisation.expect(iterate, lengths, self.share + tau);
+        if crate::knob("LOG", 0.0) > 0.0 { eprintln!("      lengths {:.3?} emb {} inacc {} rep {} typ {:?} max {:.1e} {:.1e}", self.lengths, self.is_embedded, self.newton.regularisation.is_inaccurate, self.newton.kkt.repaired, iterate.norms.typical.map(|t| t as f32), iterate.norms.primal, iterate.norms.dual); } // TEMP
         self.count += 1;
         Ok(Some(lengths))
     }

@@ -129,7 +129,7 @@ impl<T: Scalar> InteriorPoint<T> {
             let (is_due, is_closed) = (schedule.is_face_due(distance), distance.is_closed());
             let origin_is_no_worse = distance.has_small_residuals() && iterate.norms.objective >= 0.0;
             let at_origin = (is_due || is_closed || origin_is_no_worse) && iterate.sides.are_zero();
-            let goals = [(Goal::Origin, at_origin), (Goal::Face, is_due), (Goal::Feasible, is_closed)];
+            let goals = [(Goal::Origin, at_origin), (Goal::Face, is_due && crate::knob("FACE", 0.0) > 0.0), (Goal::Feasible, is_closed)];
             for (goal, _) in goals.into_iter().filter(|&(_, is_due)| is_due && step.count > 0) {
                 if Projection::new(proposer, &mut step.newton, iterate, magnitudes).run(goal)? {
                     return Ok(true);

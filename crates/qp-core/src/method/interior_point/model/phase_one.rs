@@ -38,6 +38,8 @@ impl<'a, T: Scalar> PhaseOneModel<'a, T> {
         let (n, size) = (inner.qp.variable_count(), scaling.units.len());
         let (mut weights, curvature) = (zeros(size), T::of(scaling.curvature));
         match kind {
+            // The Schur complement has no room for other weights, so any feasible point must do.
+            _ if inner.qp.has_semidefinite_cones() => {}
             PhaseOne::NearestPoint => {
                 update(&mut weights[..n], [&scaling.inverses], |_, [scale]| curvature * scale * scale);
             }

@@ -153,12 +153,14 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         self.faults = 0;
         for _ in 0..MOST_STEPS {
             let mut error = self.set_rhs(false);
+            if crate::knob("LOG", 0.0) > 0.0 { eprintln!("   {goal:?} error {error:.1e} faults {} factors {factors}", self.faults); } // TEMP
             let has_stalled = factors > 0 && error >= PROGRESS * last_error;
             let is_certified = error <= if has_stalled { STALLED_THERE } else { NEARLY_THERE };
             if is_certified {
                 if self.proposer.propose(self.at.x(), &self.multipliers, goal == Goal::Face)? {
                     return Ok(true);
                 }
+                if crate::knob("LOG", 0.0) > 0.0 { eprintln!("      {:?}", self.proposer.driver.evidence().candidate.certificate().residuals().map(|(_, r)| format!("{:.1e} {:?}", r.relative(), r.place())).collect::<Vec<_>>()); } // TEMP
                 let only_the_gap = self.proposer.driver.evidence().candidate.certificate().fails_at_most_on_the_gap();
                 self.cone_roles.iter_mut().for_each(|role| role.is_aligned = false);
                 error = self.set_rhs(true);

@@ -3,7 +3,9 @@
 use super::roles::Role;
 use super::{Projection, ROUNDOFFS};
 use crate::cone::Block;
+use crate::cone::semidefinite::make_complementary;
 use crate::linalg::{Real, Scalar};
+use crate::method::interior_point::Evaluation;
 
 /// A number that has fallen to this share of its largest size is on its way to zero, and is made so.
 const VANISHED: f64 = 1e-6;
@@ -27,6 +29,9 @@ impl<T: Scalar> Projection<'_, '_, T> {
         }
         (0..n).for_each(|j| self.settle_value(j));
         (n..size).for_each(|k| self.settle_multiplier(k));
+        if !self.settle_aligned_matrices() {
+            return false;
+        }
         self.settle_slacks_of_cones();
         if self.proposer.model.evaluate(&self.multipliers[n..], &mut self.at).is_err() {
             return false;
@@ -61,8 +66,24 @@ impl<T: Scalar> Projection<'_, '_, T> {
         }
     }
 
+    /// Makes S and Z complementary, and leaves Z in `work`. Moving both at once keeps the move as small as rounding.
+    fn settle_aligned_matrices(&mut self) -> bool {
+        let n = self.at.gradient.len();
+        let mut aligned = self.cones.iter().zip(&self.cone_roles).filter(|(_, role)| role.is_aligned_matrix()).peekable();
+        (aligned.peek().is_none() || self.proposer.model.evaluate(&self.multipliers[n..], &mut self.at).is_ok())
+            && aligned.all(|(Block { span, .. }, role)| {
+                let (Evaluation { values, gradient, jty, .. }, [s, z]) = (&mut self.at, &mut self.work);
+                span.clone().for_each(|j| (s[j], z[j]) = (values[j].to_f64(), (gradient[j] + jty[j]).to_f64()));
+                let (pair, sizes) = ([&mut s[span.clone()], &mut z[span.clone()]], role.matrix_sizes.unwrap_or_default());
+                let is_made = make_complementary(pair, &self.units[span.clone()], sizes, 0.0);
+                span.clone().for_each(|j| values[j] = T::of(s[j]));
+                is_made
+            })
+    }
+
     fn settle_slacks_of_cones(&mut self) {
-        for (Block { cone, span, .. }, role) in self.cones.iter().zip(&mut self.cone_roles) {
+        let cones = self.cones.iter().zip(&mut self.cone_roles);
+        for (Block { cone, span, .. }, role) in cones.filter(|(_, role)| !role.is_aligned_matrix()) {
             let (x, s) = (&mut self.at.values[span.clone()], &mut self.work[0][span.clone()]);
             s.iter_mut().zip(&*x).for_each(|(s, x)| *s = x.to_f64());
             let is_outside = !role.is_aligned && cone.violation(s).share > ROUNDOFFS * T::ROUNDOFF;
@@ -80,6 +101,10 @@ impl<T: Scalar> Projection<'_, '_, T> {
         let (mut normal, [slacks, multipliers]) = (Vec::new(), &mut self.work);
         for (Block { cone, span, .. }, role) in self.cones.iter().zip(&mut self.cone_roles) {
             let z = &mut multipliers[span.clone()];
+            if role.is_aligned_matrix() {
+                span.clone().zip(&*z).for_each(|(j, &z)| self.multipliers[j] = T::of(-z));
+                continue;
+            }
             for (z, j) in z.iter_mut().zip(span.clone()) {
                 *z = -vanishing(self.multipliers[j], &mut self.peaks[1][j], self.floors[1] / self.units[j]).to_f64();
             }

@@ -1,4 +1,4 @@
-//! How the back ends share work among threads. Without the `threads` feature, everything runs on the calling thread.
+//! How work is shared among threads. Without the `threads` feature, everything runs on the calling thread.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -19,7 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The threads of the caller's own pool, or else of one that is started when first needed. Never the global pool.
 #[derive(Debug)]
-pub(super) struct Threads(Pool);
+pub(crate) struct Threads(Pool);
 
 impl Threads {
     pub fn new(threads: usize) -> Self {
@@ -60,7 +60,7 @@ impl Threads {
 ///
 /// Other crates' code cannot be interrupted, so `work` runs on a thread of its own, which is left to finish unobserved
 /// if the deadline passes. It runs on the calling thread if it is not `worth` a thread, or if none can be started.
-pub(super) fn wait_for<R: Send + 'static>(
+pub(crate) fn wait_for<R: Send + 'static>(
     worth: bool,
     deadline: &Deadline,
     work: impl FnOnce() -> Option<R> + Clone + Send + 'static,
@@ -84,12 +84,12 @@ pub(super) fn wait_for<R: Send + 'static>(
 }
 
 /// Gives `task` each item. The calls run in parallel if this is inside [`Threads::run`].
-pub(super) fn each<T: Send>(items: &mut [T], task: impl Fn(&mut T) + Sync) {
+pub(crate) fn each<T: Send>(items: &mut [T], task: impl Fn(&mut T) + Sync) {
     split(items, 1, 0, items.len().max(1), &|_, item| task(&mut item[0]));
 }
 
 /// Takes the next piece of work from what threads share, and holds the lock no longer than that.
-pub(super) fn take<S, R>(shared: &Mutex<S>, next: impl FnOnce(&mut S) -> R) -> R {
+pub(crate) fn take<S, R>(shared: &Mutex<S>, next: impl FnOnce(&mut S) -> R) -> R {
     next(&mut shared.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
@@ -106,7 +106,7 @@ fn split<T: Send>(items: &mut [T], size: usize, first: usize, threads: usize, ta
 }
 
 /// `par` if a product of this many multiplications is worth sharing, and otherwise one thread.
-pub(super) fn share(par: Par, multiplications: usize) -> Par {
+pub(crate) fn share(par: Par, multiplications: usize) -> Par {
     if multiplications >= WORTH_SHARING { par } else { Par::Seq }
 }
 

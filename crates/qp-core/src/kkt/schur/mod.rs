@@ -1,0 +1,265 @@
+//! The Newton system of a problem with semidefinite cones. A cone of order n has a dense W of order n(n + 1)/2, which is
+//! never formed. Its variables s are eliminated, in whichever [`Form`] leaves fewer unknowns u:
+//!
+//! ```text
+//! an image    rows say that s = s₀ + Cu, for variables u        H + CᵀW C
+//! a kernel    s has the entries Cᵀ in the rows u                −diag(dz) − CᵀW⁻¹C
+//! ```
+//!
+//! Each column of C is a sparse symmetric matrix, and `matrices` forms these Schur complements from them. Another back
+//! end factors what is left. To that one the rows of a kernel are variables with a negative diagonal.
+
+mod forms;
+mod matrices;
+mod operator;
+mod pattern;
+mod reduction;
+
+use std::sync::Mutex;
+
+use faer::Par;
+use forms::Form;
+use matrices::Room;
+use operator::Operator;
+use reduction::{Alias, Part, Reduction};
+
+use super::panel::PRODUCT_SPEEDUP;
+use super::{Factored, NewtonSystem, abandon_solve, check_room, columns_of, dense_or_sparse, multiply_compressed};
+use crate::cone::Basis;
+use crate::error::Error;
+use crate::linalg::Matrix;
+use crate::linalg::symmetric::Square;
+use crate::linalg::vector::{largest, update};
+use crate::problem::Qp;
+use crate::settings::{Deadline, Settings};
+use crate::threads::{Threads, each, share, take};
+
+/// A solve keeps about this much for each entry of a semidefinite cone.
+pub(crate) const BYTES_PER_MATRIX_ENTRY: u64 = 1600;
+/// A direction takes about this many products of each cone's matrices, with its measuring and its correction.
+const PRODUCTS_PER_SOLVE: f64 = 20.0;
+/// Each thread takes about this many shares of the columns, so that none is left waiting long.
+const SHARES: usize = 4;
+/// The diagonal of an entry that stays an unknown. Its weight is in the Schur complement, and this gives only the sign.
+const TRACE: f64 = 1e-30;
+
+pub(super) struct Schur {
+    hessian: Matrix<'static>,
+    jacobian: Matrix<'static>,
+    reduction: Reduction,
+    /// What is left, with the Schur complements in its H.
+    reduced: Qp<'static>,
+    system: Box<dyn NewtonSystem>,
+    /// For each cone, the W or the W⁻¹ of its form.
+    operators: Vec<Operator>,
+    /// The diagonal of each alias, with its curvature.
+    alias_weights: Vec<f64>,
+    /// A vector of the reduced system, and one with an entry for each variable.
+    vector: Vec<f64>,
+    images: Vec<f64>,
+    /// One for each thread.
+    rooms: Vec<Room>,
+    work: (Vec<f64>, [Square; 3]),
+    threads: Threads,
+    settings: Settings,
+    deadline: Deadline,
+}
+
+impl Schur {
+    pub fn new(qp: &Qp<'_>, settings: &Settings, deadline: &Deadline) -> Result<Self, Error> {
+        let entries: usize = qp.layout.cones.iter().filter(|cone| cone.is_semidefinite()).map(|c| c.span.len()).sum();
+        check_room::<f64>((BYTES_PER_MATRIX_ENTRY / 8) as f64 * entries as f64, settings)?;
+        let [hessian, jacobian] = qp.compressed()?;
+        let reduction = Reduction::new(qp, &hessian, &jacobian);
+        let reduced = pattern::reduced_problem(&reduction, settings)?;
+        let system = dense_or_sparse(&reduced, reduction.is_weightless.clone(), settings, deadline)?;
+        let threads = Threads::for_factor(settings.threads, reduction.multiplications().iter().sum());
+        Ok(Self {
+            operators: vec![Operator::default(); reduction.parts.len()],
+            alias_weights: vec![0.0; reduction.aliases.len()],
+            vector: vec![0.0; reduced.lower.len()],
+            images: vec![0.0; qp.variable_count()],
+            rooms: vec![Room::default(); threads.count()],
+            work: Default::default(),
+            settings: settings.clone(),
+            deadline: deadline.clone(),
+            hessian,
+            jacobian,
+            reduction,
+            reduced,
+            system,
+            threads,
+        })
+    }
+
+    /// Sets each cone's operator. An alias lends its weight to the entry that it stands for.
+    fn set_operators(&mut self, basis: &Basis, dx: &[f64]) -> bool {
+        let Self { reduction, operators, alias_weights, images: diagonal, work: (_, squares), .. } = self;
+        diagonal.copy_from_slice(dx);
+        for (alias, weight) in reduction.aliases.iter().zip(alias_weights) {
+            *weight = alias.curvature + dx[alias.variable];
+            diagonal[alias.entry] += *weight * alias.ratio * alias.ratio;
+        }
+        self.threads.run(|par| {
+            reduction.parts.iter().zip(operators).all(|(part, operator)| match basis.congruences.get(part.cone) {
+                Some(congruence) => {
+                    let scale = dx[part.span.start] / basis.weights[part.span.start];
+                    operator.set_congruence(part, congruence, scale, squares, part.share(par))
+                }
+                None => operator.set_diagonal(part.form, &diagonal[part.span.clone()]),
+            })
+        })
+    }
+
+    /// Writes the reduced H, by ranges of columns that the threads take in turn.
+    fn assemble(&mut self) {
+        let Self { reduction, reduced, operators, rooms, deadline, .. } = self;
+        let count = if rooms.len() > 1 { SHARES * rooms.len() } else { 1 };
+        let shares = Mutex::new(pattern::loaded(&mut reduced.quadratic, &reduction.hessian).split(count).into_iter());
+        self.threads.run(|_| {
+            each(rooms, |room| {
+                while let Some(mut columns) = take(&shares, Iterator::next) {
+                    for (Part { matrices, form, .. }, operator) in reduction.parts.iter().zip(&*operators) {
+                        matrices.add_complement(operator, form.sign(), &mut columns, room, deadline);
+                    }
+                }
+            });
+        });
+    }
+
+    /// Moves what is known of each alias to the right-hand side, and each cone's to that of the reduced system.
+    fn eliminate(&mut self, rhs: &mut [f64], par: Par) {
+        let Self { reduction, operators, vector, images, work: (known, squares), .. } = self;
+        let (n, (starts, rows, values)) = (images.len(), columns_of(&self.jacobian));
+        for (&Alias { variable, entry, row, coefficient, ratio, .. }, weight) in
+            reduction.aliases.iter().zip(&self.alias_weights)
+        {
+            let offset = rhs[n + row] / coefficient;
+            rhs[entry] += ratio * (rhs[variable] - weight * offset);
+            let others = (starts[variable]..starts[variable + 1]).filter(|&at| rows[at] != row);
+            others.for_each(|at| rhs[n + rows[at]] -= values[at] * offset);
+        }
+        vector.iter_mut().zip(&reduction.unknowns).for_each(|(out, &k)| *out = rhs[k]);
+        reduction.kept_entries.iter().for_each(|&number| vector[number] = 0.0);
+        for (part, operator) in reduction.parts.iter().zip(&*operators) {
+            let (own, image) = (&mut rhs[part.span.clone()], part.span.clone());
+            known.clear();
+            if part.form == Form::Image {
+                known.resize(image.len(), 0.0);
+                part.ties.iter().for_each(|tie| known[tie.entry] = rhs[n + tie.row] / tie.coefficient);
+            } else {
+                known.extend_from_slice(own);
+                own.fill(0.0);
+            }
+            let (own, image) = (&mut rhs[image.clone()], &mut images[image]);
+            if largest(known) > 0.0 {
+                operator.apply(known, image, squares, part.share(par));
+                update(own, [image], |own, [image]| own - image);
+            }
+            part.matrices.add_inner_products(own, vector);
+        }
+    }
+
+    /// Finds the eliminated unknowns from the reduced system's.
+    fn substitute(&mut self, rhs: &mut [f64], par: Par) {
+        let Self { reduction, operators, vector, images, work: (combination, squares), .. } = self;
+        let (n, (starts, rows, values)) = (images.len(), columns_of(&self.jacobian));
+        for (part, operator) in reduction.parts.iter().zip(&*operators) {
+            let image = &mut images[part.span.clone()];
+            combination.clear();
+            combination.resize(image.len(), 0.0);
+            part.matrices.add_combination(vector, combination);
+            operator.apply(combination, image, squares, part.share(par));
+            let (own, of_rows) = rhs[part.span.start..].split_at_mut(n - part.span.start);
+            if part.form == Form::Kernel {
+                update(&mut own[..image.len()], [image], |own, [image]| -own - image);
+            }
+            for tie in &part.ties {
+                let (k, inverse) = (tie.entry, tie.coefficient.recip());
+                (own[k], of_rows[tie.row]) = (of_rows[tie.row] * inverse + combination[k], (own[k] - image[k]) * inverse);
+            }
+        }
+        vector.iter().zip(&reduction.unknowns).for_each(|(&value, &k)| rhs[k] = value);
+        for (&Alias { variable, entry, row, coefficient, ratio, .. }, weight) in
+            reduction.aliases.iter().zip(&self.alias_weights)
+        {
+            let value = rhs[n + row] / coefficient + ratio * rhs[entry];
+            let others = (starts[variable]..starts[variable + 1]).filter(|&at| rows[at] != row);
+            let pull: f64 = others.map(|at| values[at] * rhs[n + rows[at]]).sum();
+            (rhs[variable], rhs[n + row]) = (value, (rhs[variable] - weight * value - pull) / coefficient);
+        }
+    }
+
+    /// Runs a half of a solve with the threads.
+    fn with_threads(&mut self, half: fn(&mut Self, &mut [f64], Par), rhs: &mut [f64]) {
+        let threads = std::mem::replace(&mut self.threads, Threads::new(1));
+        threads.run(|par| half(self, rhs, par));
+        self.threads = threads;
+    }
+}
+
+impl Part {
+    /// `par` if this cone's products are worth sharing.
+    fn share(&self, par: Par) -> Par {
+        share(par, self.matrices.order().saturating_pow(3))
+    }
+}
+
+impl NewtonSystem for Schur {
+    fn factor(&mut self, dx: &[f64], dz: &[f64]) -> Factored {
+        self.factor_in(&Basis::default(), dx, dz)
+    }
+
+    fn factor_in(&mut self, basis: &Basis, dx: &[f64], dz: &[f64]) -> Factored {
+        if !self.set_operators(basis, dx) {
+            return Factored::Failed;
+        }
+        self.assemble();
+        if self.deadline.was_seen() || self.system.reload(&self.reduced).is_err() {
+            return Factored::Failed;
+        }
+        let (n, variables) = (dx.len(), self.reduced.variable_count());
+        for (number, (out, &k)) in self.vector.iter_mut().zip(&self.reduction.unknowns).enumerate() {
+            *out = k.checked_sub(n).map_or_else(|| dx[k], |i| if number < variables { -dz[i] } else { dz[i] });
+        }
+        self.reduction.kept_entries.iter().for_each(|&number| self.vector[number] *= TRACE);
+        let (dx, dz) = self.vector.split_at(variables);
+        self.system.factor(dx, dz)
+    }
+
+    fn solve(&mut self, rhs: &mut [f64]) {
+        if self.deadline.stops(self.reduction.multiplications()[1] as usize) {
+            return abandon_solve(rhs);
+        }
+        self.with_threads(Self::eliminate, rhs);
+        self.system.solve(&mut self.vector);
+        self.with_threads(Self::substitute, rhs);
+    }
+
+    fn multiply(&mut self, x: &[f64], y: &[f64], hx: &mut [f64], jx: &mut [f64], jty: &mut [f64]) {
+        multiply_compressed([&self.hessian, &self.jacobian], [x, y], [hx, jx, jty]);
+    }
+
+    fn solves_per_factor(&self) -> f64 {
+        let [assembly, product] = self.reduction.multiplications();
+        let solve = PRODUCT_SPEEDUP * self.reduced.stored_entries().unwrap_or(0) as f64;
+        (assembly + self.system.solves_per_factor() * solve) / (solve + PRODUCTS_PER_SOLVE * product + 1.0)
+    }
+
+    fn prepare(&mut self, deadline: &Deadline) -> Result<(), Error> {
+        self.deadline = deadline.clone();
+        self.system.prepare(deadline)
+    }
+
+    fn reload(&mut self, qp: &Qp<'_>) -> Result<(), Error> {
+        let [hessian, jacobian] = qp.compressed()?;
+        let reduction = Reduction::new(qp, &hessian, &jacobian);
+        if reduction.has_shape_of(&self.reduction) {
+            self.reduced.rows.blocks[0].1 = reduction.rows();
+            (self.hessian, self.jacobian, self.reduction) = (hessian, jacobian, reduction);
+        } else {
+            *self = Self::new(qp, &self.settings, &self.deadline)?;
+        }
+        Ok(())
+    }
+}
