@@ -53,6 +53,10 @@ mod qp {}
 mod model_files {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/semidefinite.md")]
+mod semidefinite {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/tables.md")]
 mod tables {}
 

@@ -8,13 +8,12 @@ from numpy.testing import assert_allclose
 
 from zerogap.cvxpy import Zerogap
 
-SEMIDEFINITE = ("sdp", "psd")
 STANDARD = [
     pytest.param(test, id=name)
     for group, tests in vars(solver_test_helpers).items()
     if group.startswith("StandardTest")
     for name, test in inspect.getmembers(tests)
-    if name.startswith("test_") and not any(word in name for word in ("_mi_", "lp_7", *SEMIDEFINITE))
+    if name.startswith("test_") and not any(word in name for word in ("_mi_", "lp_7"))
 ]
 
 
@@ -31,7 +30,7 @@ def test_standard_lp_7():
 
 
 def test_no_standard_test_is_lost():
-    assert len(STANDARD) >= 30
+    assert len(STANDARD) == 36
 
 
 def nearest(cone):

@@ -6,12 +6,13 @@ from typing import Any, Unpack, cast
 import cvxpy.settings as s
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.constraints import SOC, ExpCone, PowCone3D
+from cvxpy.constraints import SOC, ExpCone, PowCone3D, SvecPSD
 from cvxpy.error import SolverError
 from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeDims, ConeProg
 from cvxpy.reductions.solution import Solution, failure_solution
 from cvxpy.reductions.solvers import utilities
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from cvxpy.utilities.psd_utils import TriangleKind
 
 from . import Problem, Result, Settings, Solver, __version__
 from ._types import Cone, Floats
@@ -34,6 +35,7 @@ def _cones(dims: ConeDims) -> list[Cone]:
         ("zero", dims.zero),
         ("nonnegative", dims.nonneg),
         *(("second_order", size) for size in dims.soc),
+        *(("semidefinite", order * (order + 1) // 2) for order in dims.psd),
         *[("exponential", 3)] * dims.exp,
         *(("power", 3, float(alpha)) for alpha in dims.p3d),
     ]
@@ -73,13 +75,15 @@ class _Last:
 
 
 class Zerogap(ConicSolver):
-    """Solves problems with linear, second-order, exponential and power cones, and a quadratic objective.
+    """Solves problems with linear, second-order, semidefinite, exponential and power cones, and a quadratic objective.
 
     The settings of `zerogap.solve_qp` may be given here, or to `problem.solve`, which overrules these.
     `problem.solver_stats.extra_stats` is the `zerogap.Result`, with its certificate.
     """
 
-    SUPPORTED_CONSTRAINTS = [*ConicSolver.SUPPORTED_CONSTRAINTS, SOC, ExpCone, PowCone3D]
+    SUPPORTED_CONSTRAINTS = [*ConicSolver.SUPPORTED_CONSTRAINTS, SOC, ExpCone, PowCone3D, SvecPSD]
+    PSD_TRIANGLE_KIND = TriangleKind.UPPER
+    PSD_SQRT2_SCALING = True
     EXP_CONE_ORDER = [2, 1, 0]
     BOUNDED_VARIABLES = True
     REQUIRED_MODULES = ("zerogap",)

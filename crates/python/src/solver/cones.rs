@@ -29,6 +29,7 @@ const NAMES: &[(&str, Make)] = &[
     ("dual_exponential", Make::Plain(Set::Curved(Cone::DualExponential))),
     ("power", Make::WithAlpha(Cone::Power)),
     ("dual_power", Make::WithAlpha(Cone::DualPower)),
+    ("semidefinite", Make::Plain(Set::Curved(Cone::Semidefinite))),
 ];
 
 impl Set {

@@ -209,7 +209,7 @@ fn a_broken_line_is_named_with_its_cause() {
         ("QR 3", "SVECPSD 3", "line 32: \"SVECPSD\" is no supported cone"),
         ("F 6", "F 7", "line 26: VAR declares a total size of 11, but the sizes of its cones add up to 12"),
         ("F 6", "F 6.0", "line 22: \"6.0\" is not a whole number"),
-        ("\nCON\n", "\nPSDCON\n1\n2\nCON\n", "line 29: PSDCON states a semidefinite cone"),
+        ("\nCON\n", "\nPSDCON\n1\n0\nCON\n", "line 31: expected a block's order, which is not 0"),
         ("OBJBCOORD", "CHANGE", "line 54: CHANGE sections are not supported"),
         ("OBJBCOORD", "OBJCOORD", "line 54: \"OBJCOORD\" is neither a known section"),
         ("OBJBCOORD", "OBJSENSE", "line 54: OBJSENSE may come only once"),

@@ -6,6 +6,7 @@ mod badly_scaled;
 mod cbf;
 mod certificates;
 mod changing_matrices;
+mod cone_points;
 mod conic_dual;
 mod conic_duality;
 mod convex;
@@ -37,6 +38,9 @@ mod public_cones;
 mod public_qps;
 mod random_convex;
 mod refusals;
+#[cfg(feature = "files")]
+mod sdpa;
+mod semidefinite;
 mod solving;
 mod solving_again;
 mod solving_convex_again;

@@ -9,12 +9,11 @@ use qp_core::duality::Duality;
 use qp_core::function::{Affine, Variable, exp, squared_norm};
 use qp_core::{Cone, ConvexProblem, Matrix, Outcome, Settings, Tolerance};
 
+use crate::cone_points::{Pair, SORTS, cone, cone_units, curved, flat, interior, positive, scaled, unit};
 use crate::planted::{dot, whole};
 
-const QUICK_SEEDS: u64 = 1200;
+const QUICK_SEEDS: u64 = 1260;
 const INFINITY: f64 = f64::INFINITY;
-/// A point of a curved boundary is rounded into its cone, to a multiple of this. Sums of such numbers are exact.
-const GRID: f64 = 1.0 / (1_u64 << 34) as f64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -28,87 +27,6 @@ enum Kind {
 
 const KINDS: [Kind; 4] = [Kind::Optimal, Kind::Degenerate, Kind::Infeasible, Kind::Unbounded];
 
-/// The names of the cones that [`cone`] makes.
-const SORTS: [&str; 6] = ["second-order", "rotated", "exponential", "dual exponential", "power", "dual power"];
-
-/// A point of a cone, and a point of the dual cone that is orthogonal to it.
-type Pair = [Vec<f64>; 2];
-
-fn positive(rng: &mut Rng) -> f64 {
-    f64::from(rng.u8(1..5))
-}
-
-/// One of the six cones, with its size.
-fn cone(rng: &mut Rng, sort: u64) -> (Cone, usize) {
-    let alpha = [0.5, 0.25, 0.75, 0.0625, 0.875][rng.usize(..5)];
-    let size = if rng.u8(..6) == 0 { rng.usize(10..50) } else { rng.usize(2..7) };
-    match sort % 6 {
-        0 => (Cone::SecondOrder, size),
-        1 => (Cone::RotatedSecondOrder, size + 1),
-        2 => (Cone::Exponential, 3),
-        3 => (Cone::DualExponential, 3),
-        4 => (Cone::Power(alpha), 3),
-        _ => (Cone::DualPower(alpha), 3),
-    }
-}
-
-/// A point inside the cone, whose first entry is a power of two.
-fn interior(rng: &mut Rng, cone: Cone, size: usize) -> Vec<f64> {
-    let (mut v, small) = (whole(rng, size, 0.8), f64::from(rng.i8(-2..=2)));
-    let head = (dot(&v, &v).sqrt() as u32 + 1).next_power_of_two().into();
-    match cone {
-        Cone::SecondOrder => v[0] = head,
-        Cone::RotatedSecondOrder => v[..2].fill(head),
-        Cone::Exponential => v = vec![8.0, 1.0, small],
-        Cone::DualExponential => v = vec![4.0, small, -1.0],
-        _ => v = vec![4.0, 2.0 + positive(rng), small],
-    }
-    v
-}
-
-/// A pair on the curved parts of both boundaries. If `simple`, no entry needs rounding.
-fn curved(rng: &mut Rng, cone: Cone, size: usize, simple: bool) -> Pair {
-    let up = |value: f64| (value / GRID).ceil() * GRID + if simple { 0.0 } else { GRID };
-    let mut tail = Vec::from_iter((2..size).map(|_| f64::from(rng.i8(-2..=2))));
-    let (square, sign) = (dot(&tail, &tail), if rng.bool() { 1.0 } else { -1.0 });
-    let opposite = |v: &[f64]| Vec::from_iter(v.iter().map(|entry| -entry));
-    let pair = match cone {
-        Cone::SecondOrder => {
-            tail.push(sign * (1.0 - square) / 2.0);
-            let head = vec![(1.0 + square) / 2.0];
-            [[&head[..], &tail].concat(), [head, opposite(&tail)].concat()]
-        }
-        Cone::RotatedSecondOrder => {
-            [[&[2.0, square / 4.0], &tail[..]].concat(), [vec![square / 4.0, 2.0], opposite(&tail)].concat()]
-        }
-        Cone::Exponential => {
-            let r = if simple { 0.0 } else { f64::from(rng.i8(-12..=12)) / 4.0 };
-            [vec![up(r.exp()), 1.0, r], vec![up((-r).exp()), r - 1.0, -1.0]]
-        }
-        Cone::Power(alpha) => {
-            let ratio = if simple { 1.0 } else { 2_f64.powi(rng.i32(-4..=4)) };
-            let (u, v) = (ratio.powf(1.0 - alpha), ratio.powf(-alpha));
-            [vec![up(u), up(v), sign], vec![up(alpha / u), up((1.0 - alpha) / v), -sign]]
-        }
-        _ => return swapped(curved(rng, cone.dual(), size, simple)),
-    };
-    pair.map(|v| scaled(&v, positive(rng)))
-}
-
-/// A pair on a flat face or an edge. The plain second-order cone has neither.
-fn flat(rng: &mut Rng, cone: Cone, size: usize) -> Pair {
-    let [a, b, c] = [(); 3].map(|()| positive(rng));
-    let padded = |head: &[f64]| [head, &vec![0.0; size - head.len()]].concat();
-    match (cone, rng.u8(..3)) {
-        (Cone::SecondOrder, _) => curved(rng, cone, size, true),
-        (Cone::DualExponential, _) => swapped(flat(rng, cone.dual(), size)),
-        (Cone::Exponential, 0) => [vec![a, 0.0, -b], vec![0.0, c, 0.0]],
-        (Cone::Exponential, 1) => [vec![0.0, 0.0, -a], vec![b, c, 0.0]],
-        (_, 0) => [padded(&[0.0, a]), padded(&[b])],
-        _ => [padded(&[a]), padded(&[0.0, b])],
-    }
-}
-
 fn pair(rng: &mut Rng, (cone, size): (Cone, usize), kind: Kind) -> Pair {
     let (zero, simple) = (vec![0.0; size], kind == Kind::Unbounded || rng.bool());
     match rng.u8(..if kind == Kind::Optimal { 5 } else { 10 }) {
@@ -120,32 +38,6 @@ fn pair(rng: &mut Rng, (cone, size): (Cone, usize), kind: Kind) -> Pair {
         8 => [zero, curved(rng, cone, size, simple)[1].clone()],
         _ => [zero.clone(), zero],
     }
-}
-
-fn swapped([s, z]: Pair) -> Pair {
-    [z, s]
-}
-
-fn scaled(v: &[f64], factor: f64) -> Vec<f64> {
-    v.iter().map(|entry| factor * entry).collect()
-}
-
-/// A unit within so many powers of two of 1. A solver may be blind to those, so it has a small odd factor too.
-fn unit(rng: &mut Rng, spread: i32) -> f64 {
-    2_f64.powi(rng.i32(-spread..=spread)) * if spread > 0 { [1.0, 0.75, 1.25, 0.875][rng.usize(..4)] } else { 1.0 }
-}
-
-/// Units for a cone's entries, in which it is the same set. Where it has a product, one factor gains what the other loses.
-fn cone_units(rng: &mut Rng, cone: Cone, size: usize, spread: i32) -> Vec<f64> {
-    let (mut units, stretch) = (vec![unit(rng, spread); size], f64::from(16 * rng.i32(-1..=1) * spread.signum()));
-    let alpha = match cone {
-        Cone::RotatedSecondOrder => 0.5,
-        Cone::Power(alpha) | Cone::DualPower(alpha) => alpha,
-        _ => return units,
-    };
-    units[0] *= (stretch * (1.0 - alpha)).exp2();
-    units[1] /= (stretch * alpha).exp2();
-    units
 }
 
 /// Minimise ‖Fx‖² + qᵀx. All numbers are short in binary, so that what is planted holds exactly.
@@ -172,7 +64,7 @@ struct Planted {
 
 impl Planted {
     fn new(rng: &mut Rng, seed: u64) -> Self {
-        let (kind, sort, is_alone) = (kind(seed), seed / 4, (seed / 24).is_multiple_of(3));
+        let (kind, sort, is_alone) = (kind(seed), seed / 4, (seed / 4 / SORTS.len() as u64).is_multiple_of(3));
         let most = if rng.u8(..10) == 0 { 12 } else { 4 };
         let free = rng.usize(1..=3 * most);
         let mut planted = Self { share: [0.2, 0.5, 1.0][rng.usize(..3)], ..Self::default() };
@@ -181,7 +73,7 @@ impl Planted {
         planted.ray[0] = f64::from(kind == Kind::Unbounded);
 
         let cones = Vec::from_iter((0..rng.usize(1..=most)).map(|k| {
-            let sort = if is_alone || k == 0 { sort } else { rng.u64(..6) };
+            let sort = if is_alone || k == 0 { sort } else { rng.u64(..SORTS.len() as u64) };
             cone(rng, sort)
         }));
         let on_variables = [0, rng.usize(..=cones.len()), cones.len()][rng.usize(..3)];

@@ -33,7 +33,7 @@ fn plus(a: &[f64], factor: f64, b: &[f64]) -> Vec<f64> {
 fn inside(cone: Cone, size: usize, rng: &mut Rng) -> Vec<f64> {
     let (mut v, depth) = (random(size, rng), 0.1 + rng.f64());
     let shift = depth - cone.depth(&v).min(0.0);
-    v.iter_mut().zip(cone.centre()).for_each(|(entry, centre)| *entry += shift * centre);
+    v.iter_mut().enumerate().for_each(|(k, entry)| *entry += shift * cone.centre(k));
     assert!(cone.violation(&v).absolute < 0.0, "{cone}: {v:?}");
     v
 }
@@ -90,7 +90,8 @@ fn the_central_multipliers_lie_in_the_dual_cone_and_give_the_degree() {
     for_each_pair(|cone, s, z, _| {
         let central = Scaled::at(cone, s, z).target(0.5, [s, z], 0.0);
         assert!(cone.dual().violation(&central).absolute < 0.0, "{cone}");
-        assert_relative_eq!(dot(s, &central), 0.5 * cone.degree() as f64, epsilon = 1e-12);
+        let degree = Block { cone, span: 0..s.len(), spare_row: None }.degree();
+        assert_relative_eq!(dot(s, &central), 0.5 * degree as f64, epsilon = 1e-12);
     });
 }
 
