@@ -52,11 +52,11 @@ enum Command {
     Tune(tune::Tune),
     Path(path::Path),
     Export(export::Export),
-    /// Solve convex problems from MPS, QPS or CBF files, and prove each outcome
+    /// Solve convex problems from MPS, QPS, CBF or SDPA files, and prove each outcome
     Solve(solve::Args),
     /// Write the dual of a QP or a conic problem, as a file with the same optimal objective
     Dual(dual::Args),
-    /// Certify an answer to an MPS, QPS or CBF file from any solver
+    /// Certify an answer to an MPS, QPS, CBF or SDPA file from any solver
     Check(check::Args),
 }
 

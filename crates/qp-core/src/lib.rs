@@ -35,7 +35,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `autodiff` | formulas that are differentiated automatically |
-//! | `files` | the modules `format`, `mps` and `cbf`, which read and write MPS, QPS and CBF |
+//! | `files` | the modules `format`, `mps` and `cbf`, which read MPS, QPS, CBF and SDPA files and write the first three |
 //! | `threads` | rayon; without it, [`Settings::threads`] has no effect |
 //!
 //! # Other crates

@@ -1,4 +1,4 @@
-//! Seeded damage to MPS and CBF files. `ZEROGAP_FUZZ_SECONDS` makes each run go on for that long.
+//! Seeded damage to MPS, CBF and SDPA files. `ZEROGAP_FUZZ_SECONDS` makes each run go on for that long.
 
 use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use qp_core::Settings;
 use qp_core::format::{Format, ReadOptions};
 
 use crate::mps::{SAMPLE, gzip, numbers, numbers_of, written};
-use crate::{cbf, mps_cones};
+use crate::{cbf, mps_cones, sdpa};
 
 const QUICK_SEEDS: u64 = 20_000;
 
@@ -39,6 +39,7 @@ ENDATA
 const MPS_WORDS: &str = "1e308|-1e308|1e-320|1e-170|1e170|inf|-inf|nan|0|-0|1e19|-1e19|1e20|1D5|\n|\r|\t| $|é|\u{a0}|       |\
                      \nQCMATRIX most\n|\nQMATRIX\n|\nOBJSENSE MAX\n|\nROWS\n|\nCOLUMNS\n|\nENDATA\n|\nNAME|\n* exact side: most 6\n|\
                      \nCSECTION k 0 QUAD\n|RQUAD|PEXP|DPOW|t|'INTORG'";
+const SDPA_WORDS: &str = "0|1|2|3|-1|-2|0.5|1e-300|1e170|1e308|nan|inf|99999999999|{|=|,|*|\"|\n|\n*INTEGER\n";
 const CBF_WORDS: &str = "1e308|-1e308|1e-320|1e-170|1e170|inf|nan|0|-0|1|2|3|-1|0.5|1e19|-1e20|4294967296|18446744073709551615|\
                          \n|\r|#|é|F|L=|Q|QR|EXP*|@0:POW|@9:POW*|@:|\nINT\n1\n0\n|\nVER\n|\nCON\n|\nPSDVAR\n|\nCHANGE\n";
 
@@ -74,7 +75,7 @@ fn survives(file: &[u8]) -> bool {
     let Ok(model) = ReadOptions::default().relax(true).read(file) else { return false };
     let Ok(problem) = model.problem() else { return false };
     let _ = problem.solve(&Settings::default().max_iterations(20));
-    if model.format() == Format::Cbf {
+    if model.format() != Format::Mps {
         let text = cbf::written(&problem, model.sense());
         assert_eq!(cbf::canonical(&text), text);
     } else if let Ok(qp) = model.qp() {
@@ -103,5 +104,10 @@ fn fuzzed_mps_files_cause_no_panic() {
 
 #[test]
 fn fuzzed_cbf_files_cause_no_panic() {
-    fuzz(&[cbf::SAMPLE], CBF_WORDS);
+    fuzz(&[cbf::SAMPLE, sdpa::CBF_SAMPLE], CBF_WORDS);
+}
+
+#[test]
+fn fuzzed_sdpa_files_cause_no_panic() {
+    fuzz(&[sdpa::SAMPLE], SDPA_WORDS);
 }

@@ -13,6 +13,9 @@ use crate::problem::Qp;
 pub(super) const NONE: usize = usize::MAX;
 /// Curvatures that differ by less than this share are the same but for the rounding of √2.
 const SAME: f64 = 1e-12;
+/// A variable that is no alias stays in either form, and a kernel only spares it a dense block. That is worth little up
+/// to this order.
+const CHEAP_WIDTH: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -136,7 +139,9 @@ impl<'q> Ties<'q> {
         }
         let rows = span.clone().flat_map(|entry| self.kernel_column(entry));
         let kernel = rows.filter(|&(i, _)| std::mem::replace(&mut seen[i], cone) != cone).count();
-        if kernel < self.widths[cone] + span.clone().filter(|&entry| self.tie(entry).is_none()).count() {
+        let aliases = span.clone().filter(|&entry| self.aliases[entry].0 != NONE).count();
+        let untied = span.clone().filter(|&entry| self.tie(entry).is_none()).count();
+        if kernel < aliases + untied + (self.widths[cone] - aliases).saturating_sub(CHEAP_WIDTH) / 2 {
             return (Form::Kernel, common);
         }
         self.aliases[span].fill((NONE, 0.0));

@@ -31,6 +31,9 @@ const CALL: f64 = 1e4;
 /// A multiplication here takes as long as this many in a matrix product.
 const SLOWDOWN: f64 = 4.0;
 
+/// The diagonal is raised by this share of its terms, so that rounding leaves the complement definite.
+const RAISE: f64 = 1e-15;
+
 type Lanes = [f64; LANES];
 
 #[derive(Default)]
@@ -143,15 +146,17 @@ impl Matrices {
         entries.map(|entry| (self.used[entry.position as usize].place as usize, entry.value))
     }
 
-    /// out += Cᵀ `packed`
-    pub fn add_inner_products(&self, packed: &[f64], out: &mut [f64]) {
+    /// out += `sign` · Cᵀ `packed`
+    pub fn add_inner_products(&self, sign: f64, packed: &[f64], out: &mut [f64]) {
         for (matrix, &unknown) in self.matrices.iter().zip(&self.unknowns) {
-            out[unknown] += self.packed(matrix).map(|(place, value)| value * packed[place]).sum::<f64>();
+            out[unknown] += sign * self.packed(matrix).map(|(place, value)| value * packed[place]).sum::<f64>();
         }
     }
 
-    /// `packed` += Cu
-    pub fn add_combination(&self, u: &[f64], packed: &mut [f64]) {
+    /// `packed` = Cu
+    pub fn set_combination(&self, u: &[f64], packed: &mut Vec<f64>) {
+        packed.clear();
+        packed.resize(packed_len(self.order), 0.0);
         for (matrix, &unknown) in self.matrices.iter().zip(&self.unknowns) {
             self.packed(matrix).for_each(|(place, value)| packed[place] += value * u[unknown]);
         }
@@ -161,6 +166,7 @@ impl Matrices {
     pub fn add_complement(&self, operator: &Operator, sign: f64, out: &mut Columns<'_>, room: &mut Room, deadline: &Deadline) {
         let [start, end] = [out.range.start, out.range.end].map(|j| self.unknowns.partition_point(|&k| k < j));
         let (work, mut tally) = ((self.multiplications as usize * LANES).checked_div(self.matrices.len()), 0);
+        let raise = crate::knob("RAISE", RAISE);
         for first in (start..end).step_by(LANES) {
             if deadline.stops_after(&mut tally, work.unwrap_or(0)) {
                 return;
@@ -176,6 +182,10 @@ impl Matrices {
             }
             for lane in 0..batch.len() {
                 let rows = &self.unknowns[first + lane..];
+                if operator.kind == Kind::Congruence {
+                    let terms = self.packed(&batch[lane]).map(|(place, value)| value.abs() * operator.numbers[place]);
+                    products[lane][lane] += raise * terms.sum::<f64>().powi(2);
+                }
                 out.add(rows[0], rows, products[lane..].iter().map(|product| sign * product[lane]));
             }
         }

@@ -9,6 +9,7 @@
 //! Each column of C is a sparse symmetric matrix, and `matrices` forms these Schur complements from them. Another back
 //! end factors what is left. To that one the rows of a kernel are variables with a negative diagonal.
 
+mod conjugate;
 mod forms;
 mod matrices;
 mod operator;
@@ -17,10 +18,11 @@ mod reduction;
 
 use std::sync::Mutex;
 
+use conjugate::{Directions, Preconditioned};
 use faer::Par;
 use forms::Form;
 use matrices::Room;
-use operator::Operator;
+use operator::{Kind, Operator};
 use reduction::{Alias, Part, Reduction};
 
 use super::panel::PRODUCT_SPEEDUP;
@@ -29,7 +31,7 @@ use crate::cone::Basis;
 use crate::error::Error;
 use crate::linalg::Matrix;
 use crate::linalg::symmetric::Square;
-use crate::linalg::vector::{largest, update};
+use crate::linalg::vector::{largest, sum, update};
 use crate::problem::Qp;
 use crate::settings::{Deadline, Settings};
 use crate::threads::{Threads, each, share, take};
@@ -43,6 +45,11 @@ const SHARES: usize = 4;
 /// The diagonal of an entry that stays an unknown. Its weight is in the Schur complement, and this gives only the sign.
 const TRACE: f64 = 1e-30;
 
+/// A solution of the reduced system is improved until its error has this share of its energy.
+const ACCURACY: f64 = 1e-8;
+
+type Apply = fn(&Operator, &[f64], &mut [f64], &mut [Square; 3], Par);
+
 pub(super) struct Schur {
     hessian: Matrix<'static>,
     jacobian: Matrix<'static>,
@@ -54,6 +61,9 @@ pub(super) struct Schur {
     operators: Vec<Operator>,
     /// The diagonal of each alias, with its curvature.
     alias_weights: Vec<f64>,
+    /// The reduced system's diagonal, and what has been learnt of its factor's errors.
+    diagonal: Vec<f64>,
+    directions: Directions,
     /// A vector of the reduced system, and one with an entry for each variable.
     vector: Vec<f64>,
     images: Vec<f64>,
@@ -77,6 +87,8 @@ impl Schur {
         Ok(Self {
             operators: vec![Operator::default(); reduction.parts.len()],
             alias_weights: vec![0.0; reduction.aliases.len()],
+            diagonal: vec![0.0; reduced.lower.len()],
+            directions: Directions::default(),
             vector: vec![0.0; reduced.lower.len()],
             images: vec![0.0; qp.variable_count()],
             rooms: vec![Room::default(); threads.count()],
@@ -156,20 +168,47 @@ impl Schur {
                 operator.apply(known, image, squares, part.share(par));
                 update(own, [image], |own, [image]| own - image);
             }
-            part.matrices.add_inner_products(own, vector);
+            part.matrices.add_inner_products(1.0, own, vector);
         }
     }
 
-    /// Finds the eliminated unknowns from the reduced system's.
-    fn substitute(&mut self, rhs: &mut [f64], par: Par) {
-        let Self { reduction, operators, vector, images, work: (combination, squares), .. } = self;
-        let (n, (starts, rows, values)) = (images.len(), columns_of(&self.jacobian));
+    /// Sets `out` to the reduced system times u, and each cone's image to its operator times Cu.
+    fn multiply_reduced(&mut self, u: &[f64], out: &mut [f64], apply: Apply, par: Par) {
+        let Self { reduction, operators, images, work: (combination, squares), .. } = self;
+        reduction.multiply(&self.diagonal, u, out);
         for (part, operator) in reduction.parts.iter().zip(&*operators) {
             let image = &mut images[part.span.clone()];
-            combination.clear();
-            combination.resize(image.len(), 0.0);
-            part.matrices.add_combination(vector, combination);
-            operator.apply(combination, image, squares, part.share(par));
+            part.matrices.set_combination(u, combination);
+            apply(operator, combination, image, squares, part.share(par));
+            part.matrices.add_inner_products(part.form.sign(), image, out);
+        }
+    }
+
+    /// Solves the reduced system, and leaves the images of its solution.
+    fn solve_reduced(&mut self, par: Par) {
+        let (rhs, mut solution) = (self.vector.clone(), std::mem::take(&mut self.vector));
+        let mut residual = vec![0.0; rhs.len()];
+        self.system.solve(&mut solution);
+        self.multiply_reduced(&solution, &mut residual, Operator::apply, par);
+        if self.operators.iter().all(|operator| operator.kind != Kind::Diagonal) {
+            update(&mut residual, [&rhs], |image, [rhs]| rhs - image);
+            let goal = crate::knob("CG", ACCURACY) * sum([&rhs, &solution], |[rhs, entry]| rhs * entry).abs();
+            let mut directions = std::mem::take(&mut self.directions);
+            if directions.improve(&mut (&mut *self, par), &mut solution, &mut residual, goal) {
+                self.multiply_reduced(&solution, &mut residual, Operator::apply_accurately, par);
+            }
+            self.directions = directions;
+        }
+        self.vector = solution;
+    }
+
+    /// Finds the eliminated unknowns from the reduced system's, and from their images.
+    fn substitute(&mut self, rhs: &mut [f64]) {
+        let Self { reduction, vector, images, work: (combination, _), .. } = self;
+        let (n, (starts, rows, values)) = (images.len(), columns_of(&self.jacobian));
+        for part in &reduction.parts {
+            let image = &images[part.span.clone()];
+            part.matrices.set_combination(vector, combination);
             let (own, of_rows) = rhs[part.span.start..].split_at_mut(n - part.span.start);
             if part.form == Form::Kernel {
                 update(&mut own[..image.len()], [image], |own, [image]| -own - image);
@@ -189,12 +228,18 @@ impl Schur {
             (rhs[variable], rhs[n + row]) = (value, (rhs[variable] - weight * value - pull) / coefficient);
         }
     }
+}
 
-    /// Runs a half of a solve with the threads.
-    fn with_threads(&mut self, half: fn(&mut Self, &mut [f64], Par), rhs: &mut [f64]) {
-        let threads = std::mem::replace(&mut self.threads, Threads::new(1));
-        threads.run(|par| half(self, rhs, par));
-        self.threads = threads;
+impl Preconditioned for (&mut Schur, Par) {
+    fn multiply(&mut self, vector: &[f64], out: &mut [f64]) {
+        if self.0.deadline.stops(self.0.reduction.multiplications()[1] as usize) {
+            return abandon_solve(out);
+        }
+        self.0.multiply_reduced(vector, out, Operator::apply_accurately, self.1);
+    }
+
+    fn precondition(&mut self, vector: &mut [f64]) {
+        self.0.system.solve(vector);
     }
 }
 
@@ -223,6 +268,9 @@ impl NewtonSystem for Schur {
             *out = k.checked_sub(n).map_or_else(|| dx[k], |i| if number < variables { -dz[i] } else { dz[i] });
         }
         self.reduction.kept_entries.iter().for_each(|&number| self.vector[number] *= TRACE);
+        self.diagonal.copy_from_slice(&self.vector);
+        update(&mut self.diagonal[variables..], [], |dz, []| -dz);
+        self.directions.clear();
         let (dx, dz) = self.vector.split_at(variables);
         self.system.factor(dx, dz)
     }
@@ -231,9 +279,13 @@ impl NewtonSystem for Schur {
         if self.deadline.stops(self.reduction.multiplications()[1] as usize) {
             return abandon_solve(rhs);
         }
-        self.with_threads(Self::eliminate, rhs);
-        self.system.solve(&mut self.vector);
-        self.with_threads(Self::substitute, rhs);
+        let threads = std::mem::replace(&mut self.threads, Threads::new(1));
+        threads.run(|par| {
+            self.eliminate(rhs, par);
+            self.solve_reduced(par);
+        });
+        self.threads = threads;
+        self.substitute(rhs);
     }
 
     fn multiply(&mut self, x: &[f64], y: &[f64], hx: &mut [f64], jx: &mut [f64], jty: &mut [f64]) {

@@ -6,14 +6,20 @@ use super::forms::Form;
 use super::reduction::Part;
 use crate::cone::Congruence;
 use crate::linalg::symmetric::Square;
-use crate::linalg::vector::{update, update_inline};
+use crate::linalg::vector::{largest_weighted, peak, update, update_inline};
+
+/// A product TVT that is this much smaller than its terms is taken again, as Fᵀ(FVFᵀ)F. Its rounding would otherwise
+/// swamp the directions in which T is small.
+const CANCELLED: f64 = 1e4;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Operator {
     pub kind: Kind,
     /// T, or Qᵀ.
     pub matrix: Square,
-    /// The weights, or the eigenvalues t.
+    /// The F with T = FᵀF.
+    factor: Square,
+    /// The weights, the eigenvalues t, or for a congruence each √(TᵢᵢTⱼⱼ).
     pub numbers: Vec<f64>,
 }
 
@@ -47,13 +53,19 @@ impl Operator {
         par: Par,
     ) -> bool {
         let is_inverse = part.form == Form::Kernel && part.curvature == 0.0;
-        let (factor, root) = (congruence.factors[usize::from(is_inverse)].view(), scale.sqrt());
+        let root = scale.powf(if is_inverse { -0.25 } else { 0.25 });
+        self.factor.copy_from(&congruence.factors[usize::from(is_inverse)]);
+        update(self.factor.entries_mut(), [], |entry, []| root * entry);
         self.kind = if part.curvature == 0.0 { Kind::Congruence } else { Kind::Spectral(part.curvature) };
-        self.matrix.set_upper_product(factor.transpose(), factor, par);
+        self.matrix.set_upper_product(self.factor.view().transpose(), self.factor.view(), par);
         self.matrix.mirror();
-        let root = if is_inverse { root.recip() } else { root };
-        update(self.matrix.entries_mut(), [], |entry, []| root * entry);
-        if self.kind != Kind::Congruence {
+        if self.kind == Kind::Congruence {
+            let roots = Vec::from_iter((0..self.matrix.order()).map(|j| self.matrix.column(j)[j].sqrt()));
+            self.numbers.clear();
+            for (i, own) in roots.iter().enumerate() {
+                self.numbers.extend(roots[..=i].iter().map(|other| own * other));
+            }
+        } else {
             let Some(values) = self.matrix.eigenvalues(Some(vectors), par) else { return false };
             self.numbers = values.into_iter().map(|value| value.max(0.0)).collect();
             self.matrix.transpose_from(vectors);
@@ -61,19 +73,34 @@ impl Operator {
         root.is_normal()
     }
 
-    pub fn apply(&self, packed: &[f64], out: &mut [f64], [image, work, _]: &mut [Square; 3], par: Par) {
-        if self.kind == Kind::Diagonal {
-            return update(out, [packed, &self.numbers], |_, [entry, weight]| entry * weight);
+    pub fn apply(&self, packed: &[f64], out: &mut [f64], squares: &mut [Square; 3], par: Par) {
+        if self.kind == Kind::Congruence {
+            let [image, work, _] = squares;
+            image.set_congruence(&self.matrix, packed, work, par);
+            image.pack(out);
+            let size = peak([&*out, &self.numbers], |[entry, root]| entry.abs() / root);
+            if largest_weighted(packed, &self.numbers) <= crate::knob("CANCEL", CANCELLED) * size {
+                return;
+            }
         }
-        image.set_congruence(&self.matrix, packed, work, par);
+        self.apply_accurately(packed, out, squares, par);
+    }
+
+    pub fn apply_accurately(&self, packed: &[f64], out: &mut [f64], [image, work, _]: &mut [Square; 3], par: Par) {
+        let factor = match self.kind {
+            Kind::Diagonal => return update(out, [packed, &self.numbers], |_, [entry, weight]| entry * weight),
+            Kind::Congruence => &self.factor,
+            Kind::Spectral(_) => &self.matrix,
+        };
+        image.set_congruence(factor, packed, work, par);
         if let Kind::Spectral(curvature) = self.kind {
             for (j, &own) in self.numbers.iter().enumerate() {
                 update_inline(&mut image.column_mut(j)[..=j], [&self.numbers], |entry, [t]| entry / (own * t + curvature));
             }
-            image.mirror();
-            work.set_product(self.matrix.view().transpose(), image.view(), par);
-            image.set_upper_product(work.view(), self.matrix.view(), par);
         }
+        image.mirror();
+        work.set_product(factor.view().transpose(), image.view(), par);
+        image.set_upper_product(work.view(), factor.view(), par);
         image.pack(out);
     }
 }

@@ -7,6 +7,7 @@ use super::forms::{Form, NONE, Ties};
 use super::matrices::Matrices;
 use crate::kkt::weightless;
 use crate::linalg::Matrix;
+use crate::linalg::vector::update;
 use crate::problem::Qp;
 
 type Triplet = (usize, usize, f64);
@@ -143,6 +144,16 @@ impl Reduction {
     /// The reduced J.
     pub fn rows(&self) -> Matrix<'static> {
         Matrix::compress(self.unknowns.len() - self.variables, self.variables, self.jacobian.clone())
+    }
+
+    /// Sets `out` to the reduced system times `vector`, without the Schur complements.
+    pub fn multiply(&self, diagonal: &[f64], vector: &[f64], out: &mut [f64]) {
+        update(out, [diagonal, vector], |_, [diagonal, entry]| diagonal * entry);
+        let rows = self.jacobian.iter().map(|&(i, j, a)| (self.variables + i, j, a));
+        for (i, j, a) in self.hessian.iter().copied().chain(rows) {
+            out[i] += a * vector[j];
+            out[j] += if i == j { 0.0 } else { a * vector[i] };
+        }
     }
 
     /// Whether both leave the same pattern, if their problems have.

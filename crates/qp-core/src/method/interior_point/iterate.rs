@@ -51,6 +51,7 @@ pub(crate) struct Iterate<T> {
     /// The cones' s and z, with an entry for each variable. Their s is a copy of x, so it has no residual.
     pub conic: [Vec<f64>; 2],
     conic_degree: usize,
+    has_matrices: bool,
     /// sign · v + s − limit for each side, v − side for each equality, and the Lagrangian's gradient.
     pub side_residuals: Vec<T>,
     pub equality_residuals: Vec<T>,
@@ -78,6 +79,7 @@ impl<T: Scalar> Iterate<T> {
             cones: layout.cones.clone(),
             conic: conic_pair(layout),
             conic_degree: layout.cones.iter().map(Block::degree).sum(),
+            has_matrices: layout.cones.iter().any(Block::is_semidefinite),
             sides: Sides::with_room(variables, rows),
             at: Evaluation::new(variables, rows),
             multipliers: zeros(size),
@@ -105,6 +107,10 @@ impl<T: Scalar> Iterate<T> {
 
     pub fn has_cones(&self) -> bool {
         self.conic_degree > 0
+    }
+
+    pub fn has_matrices(&self) -> bool {
+        self.has_matrices
     }
 
     pub fn conic_pair(&self) -> Pair<'_> {

@@ -21,6 +21,10 @@ const SMALL_RESIDUAL: f64 = 1e-9;
 const COMPLEMENTARY: f64 = 1e-3;
 /// While no point passes, they are pushed at least to this many roundoffs, which tells more sides apart.
 const FINEST_ROUNDOFFS: f64 = 1e3;
+/// Matrices run out of digits sooner. They aim at this share of the allowed gap, and from there at this share of μ. Such
+/// steps are long, and so remove the residuals.
+const ENOUGH: f64 = 0.2;
+const GENTLE: f64 = 0.5;
 /// A run has stalled after so many iterations in which nothing fell by this factor. Fewer are enough once the
 /// products are small.
 const PROGRESS: f64 = 0.8;
@@ -76,6 +80,8 @@ impl Distance {
         let goal = if norms.objective.abs() <= noise { goal.max(noise / scale) } else { goal };
         let finest = (COMPLEMENTARY * goal).min(FINEST_ROUNDOFFS * T::ROUNDOFF);
         let needed = 0.1 * finest * scale / iterate.degree() as f64;
+        let least_mu = (T::ROUNDOFF * primal * dual).min(needed).min(norms.mu);
+        let enough = crate::knob("ENOUGH", ENOUGH) * goal * scale / iterate.degree() as f64;
         Self {
             residual: (norms.primal_residual / primal).max(norms.dual_residual / dual),
             gap: norms.gap.abs() / scale,
@@ -84,7 +90,7 @@ impl Distance {
             room: norms.mu / (norms.primal * norms.dual),
             finest,
             scale,
-            least_mu: (T::ROUNDOFF * primal * dual).min(needed).min(norms.mu),
+            least_mu: if iterate.has_matrices() { enough.min(GENTLE * norms.mu) } else { least_mu },
         }
     }
 

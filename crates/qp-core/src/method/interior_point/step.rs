@@ -143,7 +143,7 @@ impl<T: Scalar> Step<T> {
         mu: f64,
     ) {
         let least = if self.direction.shorter_length() < BLOCKED { 2.0 } else { f64::from(iterate.has_cones()) };
-        let least = least.min(crate::knob("LEAST", 0.0)); // TEMP
+        let least = if iterate.has_matrices() { least.min(crate::knob("LEAST", 0.0)) } else { least };
         for _ in 0..system.solves_per_factor().log2().clamp(least, crate::knob("MOST", MAX_CORRECTORS)) as usize {
             if self.direction.shorter_length() >= LONG_ENOUGH {
                 break;

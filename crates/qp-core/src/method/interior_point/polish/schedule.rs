@@ -29,11 +29,11 @@ impl Schedule {
     }
 
     /// Whether the face of a problem with cones is to be tried.
-    pub(in crate::method::interior_point) fn is_face_due(&mut self, distance: &Distance) -> bool {
+    pub(in crate::method::interior_point) fn is_face_due(&mut self, distance: &Distance, has_matrices: bool) -> bool {
         let (is_late, distance) = (distance.is_closed() || distance.room <= LITTLE_ROOM, distance.overall());
-        let due = distance <= self.within.abs() && (is_late || distance <= NEAR);
+        let due = distance <= self.within.abs() && (is_late || distance <= if has_matrices { crate::knob("NM", 1e-5) } else { NEAR });
         if due {
-            self.within = NEXT_TRY * distance;
+            self.within = if has_matrices { crate::knob("NT", 0.1) } else { NEXT_TRY } * distance;
         }
         due
     }

@@ -84,6 +84,8 @@ pub(super) struct Projection<'a, 'p, T: Scalar> {
     metric: Option<Scaling<T>>,
     /// How many roles have changed since the system was factored.
     faults: usize,
+    has_matrices: bool,
+    has_stepped: bool,
     change: Vec<T>,
     /// The units, and room for two vectors of any cone.
     units: Vec<f64>,
@@ -128,6 +130,8 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             floors: [0.0, if largest(&iterate.at.gradient) == 0.0 { f64::INFINITY } else { 0.0 }],
             metric: None,
             faults: 0,
+            has_matrices: iterate.has_matrices(),
+            has_stepped: false,
             proposer,
             newton,
             scaling,
@@ -226,7 +230,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
     }
 
     fn factor(&mut self) -> bool {
-        let shift = LOOSEST.powi(-2);
+        let shift = if self.has_matrices { crate::knob("SHIFT", 1e-14) } else { LOOSEST.powi(-2) };
         let (n, [primal, dual], diagonal) = (self.at.gradient.len(), self.magnitudes, &mut self.newton.kkt.diagonal);
         let mut set = |k: usize, weight: f64| {
             let weight = weight.max(HUGE.recip()) * dual / primal / (self.units[k] * self.units[k]);
@@ -235,6 +239,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (k, role) in self.roles.iter().enumerate() {
             match role {
                 Role::Equal | Role::Held(_) => set(k, HUGE),
+                Role::Loose(_) if self.has_matrices && crate::knob("TRUE", 1.0) > 0.0 => set(k, self.weights[k]),
                 Role::Loose(_) => set(k, loose(self.weights[k])),
                 Role::Released | Role::InCone => set(k, 0.0),
             }
@@ -273,7 +278,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
                 _ => T::zero(),
             };
         }
-        for (block, _) in self.cones.iter().zip(&self.cone_roles).filter(|(_, role)| role.is_released) {
+        for (block, _) in self.cones.iter().zip(&self.cone_roles).filter(|(block, role)| role.is_released || block.is_semidefinite()) {
             block.span.clone().for_each(|j| self.newton.rhs[j] = -slope(j));
         }
         let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at(n), self.magnitudes);
@@ -305,5 +310,6 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             }
         }
         self.offsets.fill(T::zero());
+        self.has_stepped = true;
     }
 }

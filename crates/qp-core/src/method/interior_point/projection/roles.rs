@@ -114,7 +114,7 @@ impl<T: Scalar> Projection<'_, '_, T> {
             role.is_released = role.is_aligned || role.stiffest < CLEAR.recip();
             if let (true, Some(sizes)) = (role.is_aligned, role.matrix_sizes) {
                 let pair = self.work.each_mut().map(|part| &mut part[span.clone()]);
-                make_complementary(pair, &self.units[span], sizes, NEAR_THE_FACE);
+                make_complementary(pair, &self.units[span], sizes, crate::knob("NEAR", NEAR_THE_FACE));
             } else if role.is_aligned {
                 align(&mut self.work[1][span.clone()], &self.newton.cones.target[span.clone()], &self.units[span]);
             }

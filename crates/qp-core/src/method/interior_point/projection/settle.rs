@@ -105,8 +105,11 @@ impl<T: Scalar> Projection<'_, '_, T> {
                 span.clone().zip(&*z).for_each(|(j, &z)| self.multipliers[j] = T::of(-z));
                 continue;
             }
+            // A matrix cannot be put back cheaply, so it starts from the iterate's Z and leaves the residual to the step.
+            let keeps_own = role.matrix_sizes.is_some() && !self.has_stepped;
             for (z, j) in z.iter_mut().zip(span.clone()) {
-                *z = -vanishing(self.multipliers[j], &mut self.peaks[1][j], self.floors[1] / self.units[j]).to_f64();
+                let multiplier = if keeps_own { T::of(-*z) } else { self.multipliers[j] };
+                *z = -vanishing(multiplier, &mut self.peaks[1][j], self.floors[1] / self.units[j]).to_f64();
             }
             if role.is_aligned {
                 normal.resize(z.len(), 0.0);
