@@ -13,7 +13,7 @@ use crate::problem::Qp;
 
 /// Far out, a line that never meets a cone comes within rounding of it: ‖(x, 1)‖ ≤ x seems to hold from x = 4e6 on. So
 /// a point over this many times the size of the data must lie inside by more than its rows may be off.
-const DISTANT: f64 = 1e5;
+pub(crate) const DISTANT: f64 = 1e5;
 const ROOM: f64 = 2.0 * NEGLIGIBLE;
 /// A vector can turn along a curved boundary by the square root of what rounding hides. This is a little more than that.
 const TURN: f64 = 1e-6;

@@ -23,6 +23,8 @@ pub(super) enum Attempt {
     WarmStart,
     /// Start from the data alone. Nearly every solve ends here.
     ColdStart,
+    /// Hold an unknown of a semidefinite program that runs off.
+    Runaway,
     /// Finish a curved problem that is almost feasible by sequential quadratic programming.
     Sqp,
     /// Drop the objective, and look for a feasible point or a Farkas certificate.
@@ -35,9 +37,9 @@ pub(super) enum Attempt {
     MoreDigits,
 }
 
-const ATTEMPTS: [Attempt; 9] = {
+const ATTEMPTS: [Attempt; 10] = {
     use Attempt::*;
-    [ActiveSet, Presolve, WarmStart, ColdStart, Sqp, PhaseOne, Recession, Restart, MoreDigits]
+    [ActiveSet, Presolve, WarmStart, ColdStart, Runaway, Sqp, PhaseOne, Recession, Restart, MoreDigits]
 };
 
 /// What the driver's steps mean for one kind of problem, whose certifier is `C`.

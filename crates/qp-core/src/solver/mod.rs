@@ -24,6 +24,7 @@ mod limits;
 mod matrices;
 mod presolved;
 mod qp;
+mod runaway;
 mod small;
 
 pub use batch::solve_batch;

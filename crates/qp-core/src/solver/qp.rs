@@ -3,7 +3,7 @@
 use zerogap_support::memory;
 
 use super::small::Small;
-use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved};
+use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved, runaway};
 use crate::certificate::{Certificate, Condition, Evaluator, Evidence, Infeasibility, Outcome, QpCertifier, Solution};
 use crate::convexity::{Convexity, ConvexityTest};
 use crate::error::Error;
@@ -193,6 +193,7 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
                 }
                 self.interior_point(solve)?.run(qp, solve, Start::Cold)
             }
+            Attempt::Runaway if qp.has_semidefinite_cones() && !solve.has_ray() => runaway::attempt(qp, solve),
             Attempt::PhaseOne if violation > ROUNDING && !solve.has_ray() => {
                 self.interior_point(solve)?.phase_one(qp, solve)
             }
@@ -205,11 +206,13 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
     }
 
     fn propose_smaller_conflict(&mut self, proof: &Infeasibility<T>, solve: &mut QpSolve<'_, 'c, T>) {
-        // The active-set method's certificate is a vertex already. The linear program would store all of a structure.
+        // The active-set method's certificate is a vertex already. The linear program would store all of a structure,
+        // and with matrices it takes longer than the solve.
         if self.has_vertex {
             return;
         }
-        if solve.settings().irreducible_conflict || self.qp.blocks().all(|(_, block)| block.stored().is_some()) {
+        let is_cheap = !self.qp.has_semidefinite_cones() && self.qp.blocks().all(|(_, block)| block.stored().is_some());
+        if solve.settings().irreducible_conflict || is_cheap {
             conflict::propose_vertex(self.qp, proof, solve);
         }
     }

@@ -13,13 +13,18 @@ use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 
 use super::lanczos;
 use crate::cone::{ConeBasis, Pair, Scaling, Workspace};
-use crate::linalg::symmetric::Square;
-use crate::linalg::vector::update_inline;
+use crate::linalg::symmetric::{Square, diagonal, order_of};
+use crate::linalg::vector::{dot, update_inline};
 
 /// Up to this order, it is cheaper to test the longest step than to estimate it. Among many blocks most will allow it.
 const SMALL: usize = 32;
 /// An estimated step is tested at this share of its length. No step goes nearer to the boundary than that.
 const TESTED: f64 = 0.999;
+/// An eigenvalue can sink into the rounding of its matrix before the gap has closed. So each diagonal is raised by the
+/// first of these multiples of that rounding which leaves the matrix definite.
+const WIDENINGS: [f64; 3] = [4.0, 16.0, 64.0];
+/// That matters once it is this share of the least λ.
+const FELT: f64 = 1e-2;
 
 #[derive(Debug, Default)]
 pub(in crate::cone) struct NesterovTodd {
@@ -28,6 +33,8 @@ pub(in crate::cone) struct NesterovTodd {
     lambda: Vec<f64>,
     /// F ΔS Fᵀ and E ΔZ Eᵀ, for the step that was measured last.
     scaled: [Square; 2],
+    /// What was added to S, scaled, if that is large enough to matter. Steps aim at the central path without it.
+    added: Option<Square>,
 }
 
 impl NesterovTodd {
@@ -66,18 +73,29 @@ impl NesterovTodd {
     }
 }
 
+fn unpack_widened(matrix: &mut Square, packed: &[f64], share: f64) {
+    matrix.unpack(packed);
+    (0..matrix.order()).for_each(|j| matrix.column_mut(j)[j] *= 1.0 + share);
+}
+
 impl Scaling for NesterovTodd {
     fn update(&mut self, [s, z]: Pair<'_>, basis: ConeBasis<'_>, work: &mut Workspace) -> bool {
         let ([l, a, b], [f, e], par) = (&mut work.squares, &mut self.factors, work.par);
-        l.unpack(s);
-        if !l.factor(par) {
-            return false;
-        }
-        a.unpack(z);
-        b.set_structured_product(Rectangular, (a.view(), Rectangular), (l.view(), TriangularLower), par);
-        let transposed = (l.view().transpose(), TriangularUpper);
-        a.set_structured_product(TriangularUpper, transposed, (b.view(), Rectangular), par);
-        let Some(squares) = a.eigenvalues(Some(b), par).filter(|squares| squares[0] > 0.0) else { return false };
+        let rounding = f64::EPSILON * (order_of(s.len()) as f64).sqrt();
+        let mut shares = WIDENINGS.iter().map(|widening| widening * rounding);
+        let has_factor = |&share: &f64| {
+            unpack_widened(l, s, share);
+            l.factor(par)
+        };
+        let Some(share) = shares.clone().map(|share| share * crate::knob("WS", 1.0)).find(has_factor) else { return false };
+        let squares = |share: f64| {
+            unpack_widened(a, z, crate::knob("WZ", 1.0) * share);
+            b.set_structured_product(Rectangular, (a.view(), Rectangular), (l.view(), TriangularLower), par);
+            let transposed = (l.view().transpose(), TriangularUpper);
+            a.set_structured_product(TriangularUpper, transposed, (b.view(), Rectangular), par);
+            a.eigenvalues(Some(b), par).filter(|squares| squares[0] > 0.0)
+        };
+        let Some(squares) = shares.find_map(squares) else { return false };
         self.lambda = squares.into_iter().map(f64::sqrt).collect();
 
         a.set_structured_product(Rectangular, (l.view(), TriangularLower), (b.view(), Rectangular), par);
@@ -86,6 +104,15 @@ impl Scaling for NesterovTodd {
         solve_upper_triangular_in_place(l.view().transpose(), b.view_mut(), par);
         b.scale_columns(self.lambda.iter().map(|lambda| lambda.sqrt()));
         f.transpose_from(b);
+
+        let added = diagonal(s).map(|entry| share * entry);
+        let size: f64 = added.clone().enumerate().map(|(j, added)| added * dot(f.column(j), f.column(j))).sum();
+        self.added = (size > FELT * self.lambda[0]).then(|| {
+            let mut scaled = Square::default();
+            scaled.set_spectral(f, added, a, par);
+            scaled.mirror();
+            scaled
+        });
         basis.set_congruence(&self.factors)
     }
 
@@ -98,6 +125,9 @@ impl Scaling for NesterovTodd {
             target.reshape(self.lambda.len()).entries_mut().fill(0.0);
         }
         (0..target.order()).for_each(|j| target.column_mut(j)[j] += mu);
+        for (j, added) in self.added.iter().flat_map(|added| (0..added.order()).map(|j| (j, added.column(j)))) {
+            update_inline(target.column_mut(j), [added, &self.lambda], |entry, [added, lambda]| entry + added * lambda);
+        }
         self.divide([target, other], par);
         target.pack(out);
     }

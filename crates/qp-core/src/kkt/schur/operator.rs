@@ -8,9 +8,9 @@ use crate::cone::Congruence;
 use crate::linalg::symmetric::Square;
 use crate::linalg::vector::{largest_weighted, peak, update, update_inline};
 
-/// A product TVT that is this much smaller than its terms is taken again, as Fᵀ(FVFᵀ)F. Its rounding would otherwise
-/// swamp the directions in which T is small.
-const CANCELLED: f64 = 1e4;
+/// The rounding of TVT swamps the directions in which T is small, once T's condition times the product's cancellation is
+/// over this. The product is then taken as Fᵀ(FVFᵀ)F, at up to four times the cost.
+const SWAMPED: f64 = 1e14;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Operator {
@@ -19,6 +19,7 @@ pub(super) struct Operator {
     pub matrix: Square,
     /// The F with T = FᵀF.
     factor: Square,
+    condition: f64,
     /// The weights, the eigenvalues t, or for a congruence each √(TᵢᵢTⱼⱼ).
     pub numbers: Vec<f64>,
 }
@@ -54,6 +55,7 @@ impl Operator {
     ) -> bool {
         let is_inverse = part.form == Form::Kernel && part.curvature == 0.0;
         let root = scale.powf(if is_inverse { -0.25 } else { 0.25 });
+        self.condition = (congruence.extremes[1] / congruence.extremes[0]).sqrt();
         self.factor.copy_from(&congruence.factors[usize::from(is_inverse)]);
         update(self.factor.entries_mut(), [], |entry, []| root * entry);
         self.kind = if part.curvature == 0.0 { Kind::Congruence } else { Kind::Spectral(part.curvature) };
@@ -74,12 +76,12 @@ impl Operator {
     }
 
     pub fn apply(&self, packed: &[f64], out: &mut [f64], squares: &mut [Square; 3], par: Par) {
-        if self.kind == Kind::Congruence {
+        if self.kind == Kind::Congruence && self.condition < crate::knob("CANCEL", SWAMPED) {
             let [image, work, _] = squares;
             image.set_congruence(&self.matrix, packed, work, par);
             image.pack(out);
             let size = peak([&*out, &self.numbers], |[entry, root]| entry.abs() / root);
-            if largest_weighted(packed, &self.numbers) <= crate::knob("CANCEL", CANCELLED) * size {
+            if self.condition * largest_weighted(packed, &self.numbers) <= crate::knob("CANCEL", SWAMPED) * size {
                 return;
             }
         }

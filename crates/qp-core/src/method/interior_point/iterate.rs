@@ -18,6 +18,8 @@ use crate::linalg::vector::{add_scaled, dot, largest_weighted, sum, update, zero
 use crate::linalg::{Real, Scalar};
 use crate::problem::Layout;
 
+const ROUNDOFFS: f64 = 16.0;
+
 /// An iterate in a few numbers. Each norm is the largest entry, in the units of the [`Scaling`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Norms {
@@ -111,6 +113,12 @@ impl<T: Scalar> Iterate<T> {
 
     pub fn has_matrices(&self) -> bool {
         self.has_matrices
+    }
+
+    /// Whether a primal residual of this size is best left alone. Removing mere rounding would shake a matrix by more than
+    /// its least eigenvalues.
+    pub fn is_rounding(&self, residual: f64) -> bool {
+        self.has_matrices && residual <= crate::knob("RO", ROUNDOFFS) * T::ROUNDOFF * self.norms.primal
     }
 
     pub fn conic_pair(&self) -> Pair<'_> {

@@ -110,6 +110,9 @@ impl<T: Scalar> InteriorPoint<T> {
                 start::recentre(iterate, &step.newton, scaling);
                 iterate.evaluate(model, scaling)?;
             }
+            if iterate.has_matrices() && !is_last && !model.is_curved() && progress.keeps_growing(&iterate.norms) {
+                return Ok(Review::Hopeless);
+            }
         }
         let review = model.review(iterate, scaling);
         if review == Review::Rescaled {

@@ -155,7 +155,8 @@ impl<T: Scalar> Newton<T> {
         sides.scatter_signed(&out.z, rhs);
         update(&mut rhs[..n], [stationarity], |dz, [residual]| -share * residual - dz);
         update(&mut rhs[n..], [&kkt.diagonal[n..]], |dz, [inverse]| -dz * inverse);
-        sides.equalities.iter().zip(equality_residuals).for_each(|(&(k, _), &residual)| rhs[k] = -share * residual);
+        let of_rows = if iterate.is_rounding(iterate.norms.primal_residual) { T::zero() } else { share };
+        sides.equalities.iter().zip(equality_residuals).for_each(|(&(k, _), &residual)| rhs[k] = -of_rows * residual);
         let [conic_ds, conic_dz] = &mut out.conic;
         if iterate.has_cones() {
             update(conic_dz, [&cones.target, &iterate.conic[1]], |_, [target, z]| target - shares[1] * z);

@@ -42,6 +42,10 @@ const MOST_JAMS: usize = 4;
 /// Steps that shrink by this factor converge. So many that do not are enough for a term such as eᵗ to become faint.
 const CONVERGING: f64 = 0.95;
 const RUNNING_OFF: usize = 25;
+/// With matrices that is called sooner: after so many steps that grow by this factor, at a gap under this share.
+const GROWING_STEPS: usize = 3;
+const GROWING: f64 = 1.25;
+const SETTLED: f64 = 1e-3;
 
 /// The loop's own view of how far an iterate is from optimal: each part beside its natural size.
 #[derive(Clone, Copy, Debug)]
@@ -127,11 +131,13 @@ pub(super) struct Progress {
     /// The length of the last step near the optimum, and how many there were no shorter than the one before.
     last_length: f64,
     long_steps: usize,
+    /// The last size of the values and of the multipliers, and for how many steps in a row each has grown.
+    growth: [(f64, usize); 2],
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { lows: [f64::INFINITY; 3], idle: 0, short_steps: 0, jams: 0, last_length: f64::INFINITY, long_steps: 0 }
+        Self { lows: [f64::INFINITY; 3], idle: 0, short_steps: 0, jams: 0, last_length: f64::INFINITY, long_steps: 0, growth: [(f64::INFINITY, 0); 2] }
     }
 
     /// Whether a new centre is due after a step of these lengths. A problem with no optimum idles too, and is best left
@@ -152,6 +158,15 @@ impl Progress {
     pub fn is_running_off(&mut self, length: f64) -> bool {
         self.long_steps += usize::from(length > CONVERGING * std::mem::replace(&mut self.last_length, length));
         self.long_steps > RUNNING_OFF
+    }
+
+    /// Whether the values or the multipliers keep growing although the objective has nearly settled.
+    pub fn keeps_growing(&mut self, norms: &Norms) -> bool {
+        for ((last, steps), size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
+            *steps = if size > GROWING * std::mem::replace(last, size) { *steps + 1 } else { 0 };
+        }
+        let is_settled = norms.gap.abs().max(norms.complementarity) <= crate::knob("SETTLED", SETTLED) * norms.objective.abs();
+        is_settled && self.growth.iter().any(|&(_, steps)| steps >= GROWING_STEPS)
     }
 
     pub fn has_stalled(&mut self, norms: &Norms, distance: &Distance, review: Review) -> bool {

@@ -84,7 +84,7 @@ pub(super) struct Projection<'a, 'p, T: Scalar> {
     metric: Option<Scaling<T>>,
     /// How many roles have changed since the system was factored.
     faults: usize,
-    has_matrices: bool,
+    iterate: &'a Iterate<T>,
     has_stepped: bool,
     change: Vec<T>,
     /// The units, and room for two vectors of any cone.
@@ -130,7 +130,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             floors: [0.0, if largest(&iterate.at.gradient) == 0.0 { f64::INFINITY } else { 0.0 }],
             metric: None,
             faults: 0,
-            has_matrices: iterate.has_matrices(),
+            iterate,
             has_stepped: false,
             proposer,
             newton,
@@ -230,7 +230,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
     }
 
     fn factor(&mut self) -> bool {
-        let shift = if self.has_matrices { crate::knob("SHIFT", 1e-14) } else { LOOSEST.powi(-2) };
+        let shift = if self.iterate.has_matrices() { crate::knob("SHIFT", 1e-14) } else { LOOSEST.powi(-2) };
         let (n, [primal, dual], diagonal) = (self.at.gradient.len(), self.magnitudes, &mut self.newton.kkt.diagonal);
         let mut set = |k: usize, weight: f64| {
             let weight = weight.max(HUGE.recip()) * dual / primal / (self.units[k] * self.units[k]);
@@ -239,7 +239,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (k, role) in self.roles.iter().enumerate() {
             match role {
                 Role::Equal | Role::Held(_) => set(k, HUGE),
-                Role::Loose(_) if self.has_matrices && crate::knob("TRUE", 1.0) > 0.0 => set(k, self.weights[k]),
+                Role::Loose(_) if self.iterate.has_matrices() && crate::knob("TRUE", 1.0) > 0.0 => set(k, self.weights[k]),
                 Role::Loose(_) => set(k, loose(self.weights[k])),
                 Role::Released | Role::InCone => set(k, 0.0),
             }
@@ -281,9 +281,12 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (block, _) in self.cones.iter().zip(&self.cone_roles).filter(|(block, role)| role.is_released || block.is_semidefinite()) {
             block.span.clone().for_each(|j| self.newton.rhs[j] = -slope(j));
         }
-        let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at(n), self.magnitudes);
-        let error = (largest_weighted(top, &self.scaling.units) / dual)
-            .max(largest_weighted(bottom, &self.scaling.inverses[n..]) / primal);
+        let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at_mut(n), self.magnitudes);
+        let in_rows = largest_weighted(bottom, &self.scaling.inverses[n..]);
+        let error = (largest_weighted(top, &self.scaling.units) / dual).max(in_rows / primal);
+        if !certified && self.iterate.is_rounding(in_rows) {
+            bottom.fill(T::zero());
+        }
         if dot(&self.newton.rhs, &self.newton.rhs).to_f64().is_nan() { f64::NAN } else { error }
     }
 
