@@ -65,7 +65,9 @@ fn random_graph(nodes: usize) -> Edges {
 
 fn main() -> Result<()> {
     println!("graph         edges      bound   cut   rank of X");
-    for (name, nodes, edges) in [("cycle of 6", 6, cycle(6)), ("cycle of 5", 5, cycle(5)), ("40 nodes", 40, random_graph(40))] {
+    for (name, nodes, edges) in
+        [("cycle of 6", 6, cycle(6)), ("cycle of 5", 5, cycle(5)), ("40 nodes", 40, random_graph(40))]
+    {
         let Report { bound, cut, rank } = bound_and_cut(nodes, &edges)?;
         println!("{name:<12}{:>7}{bound:>11.5}{cut:>6}{rank:>12}", edges.len());
     }

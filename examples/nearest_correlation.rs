@@ -23,7 +23,8 @@ fn nearest_correlation(estimate: &Mat<f64>) -> Result<Mat<f64>> {
 /// The portfolio of least variance among assets of equal volatility.
 fn least_variance(correlations: &Mat<f64>) -> Result<Outcome> {
     let n = correlations.nrows();
-    let qp = Qp::builder(n).quadratic(correlations).equalities(Mat::ones(1, n), [1.0]).bounds(vec![0.0; n], vec![1.0; n]);
+    let qp =
+        Qp::builder(n).quadratic(correlations).equalities(Mat::ones(1, n), [1.0]).bounds(vec![0.0; n], vec![1.0; n]);
     Ok(qp.build()?.solve(&Settings::default())?)
 }
 

@@ -65,7 +65,8 @@ impl Args {
 
     /// Whether the output has this extension, with or without .gz after it.
     fn is_named(&self, extension: &str) -> bool {
-        let is_named = |path: &Path| has_extension(path, extension) || has_extension(&path.with_extension(""), extension);
+        let is_named =
+            |path: &Path| has_extension(path, extension) || has_extension(&path.with_extension(""), extension);
         self.output.as_deref().is_some_and(is_named)
     }
 }

@@ -98,9 +98,3 @@ pub use observer::{Iteration, Observer};
 pub use problem::{Place, Qp, QpBuilder};
 pub use settings::{BackEnd, Deadline, Method, Settings, Tolerance};
 pub use solver::{ConvexSolver, Solver, solve_batch};
-
-#[allow(dead_code)]
-pub(crate) fn knob(name: &str, default: f64) -> f64 { // TEMP
-    static K: std::sync::OnceLock<std::collections::HashMap<String, f64>> = std::sync::OnceLock::new(); // TEMP
-    *K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("ZG_")?.to_owned(), v.parse().ok()?))).collect()).get(name).unwrap_or(&default) // TEMP
-} // TEMP

@@ -49,6 +49,9 @@ pub(super) fn play<T: Scalar>(qp: &Qp<'_, T>, scaling: &Scaling<T>, vector: &[T]
             block.span.clone().for_each(|j| play[j] = TURN * size / scales[j].to_f64());
         }
     }
+    if play.iter().all(|&play| play == 0.0) {
+        return play;
+    }
     // Each nonzero term, as its equation, its entry of the vector and the size of its coefficient.
     let mut terms = Vec::from_iter((0..n).filter(|_| is_dual).map(|j| (j, j, 1.0)));
     qp.rows.visit(|i, j, a| terms.push(if is_dual { (j, n + i, a.size()) } else { (i, j, a.size()) }));
@@ -60,6 +63,9 @@ pub(super) fn play<T: Scalar>(qp: &Qp<'_, T>, scaling: &Scaling<T>, vector: &[T]
             terms.iter().filter(|&&(equation, k, _)| play[k] == 0.0 && in_equations[equation] > 0.0)
         {
             least[k] = least[k].min(in_equations[equation] / a);
+        }
+        if least.iter().all(|least| least.is_infinite()) {
+            break;
         }
         play.iter_mut().zip(least).filter(|(_, least)| least.is_finite()).for_each(|(play, least)| *play = least);
     }

@@ -37,10 +37,10 @@ mod tangents;
 
 pub use bracket::Bracket;
 pub(crate) use certifier::Certifier;
+pub(crate) use cones::DISTANT;
 pub use conflict::{ConflictingSide, Side};
 pub(crate) use dual_value::Lagrangian;
 pub use dual_value::{DualValue, Minimum};
-pub(crate) use cones::DISTANT;
 pub(crate) use evidence::Evidence;
 pub use farkas::Infeasibility;
 pub(crate) use optimality::Residuals;

@@ -97,7 +97,8 @@ impl Basis {
         };
         let starts = blocks.iter().map(start).collect();
         let [forward, inverse, spare, weights] = [end, end, size, size].map(|length| vec![0.0; length]);
-        let mut basis = Self { blocks: blocks.clone(), forward, inverse, spare, weights, starts, congruences: Vec::new() };
+        let mut basis =
+            Self { blocks: blocks.clone(), forward, inverse, spare, weights, starts, congruences: Vec::new() };
         basis.reset();
         basis
     }

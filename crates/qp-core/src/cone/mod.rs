@@ -26,8 +26,8 @@ use std::fmt;
 use std::ops::Range;
 
 pub use basis::Basis;
-pub(crate) use basis::Congruence;
 use basis::ConeBasis;
+pub(crate) use basis::Congruence;
 use exponential::Exponential;
 use faer::Par;
 use nonsymmetric::{Barrier, Nonsymmetric, triple};

@@ -150,7 +150,11 @@ impl AffineMatrix {
     pub fn inner(&self, other: impl Into<Self>) -> Affine {
         let other = other.into();
         let pairs = self.entries.iter().zip(&other.entries);
-        if self.shape == other.shape { pairs.map(|(a, b)| times(a, b)).sum() } else { self.misfit("pairs", &other).trace() }
+        if self.shape == other.shape {
+            pairs.map(|(a, b)| times(a, b)).sum()
+        } else {
+            self.misfit("pairs", &other).trace()
+        }
     }
 
     /// The matrix at the point x.

@@ -105,7 +105,9 @@ impl Spectral {
             return -2.0 * (0..matrix.order()).map(|j| matrix.column(j)[j].ln()).sum::<f64>();
         }
         matrix.eigenvalues(None, Par::Seq).map_or(f64::INFINITY, |values| match self {
-            Self::NuclearNorm(columns) => values.iter().rev().take(columns.min(t.len() / columns)).map(|d| d.abs()).sum(),
+            Self::NuclearNorm(columns) => {
+                values.iter().rev().take(columns.min(t.len() / columns)).map(|d| d.abs()).sum()
+            }
             _ => values[values.len() - 1],
         })
     }
@@ -126,7 +128,11 @@ impl Spectral {
     pub fn slopes(self, t: &[f64]) -> Vec<f64> {
         let ((values, vectors), mut gradient) = (self.decomposed(t), Square::default());
         gradient.set_spectral(&vectors, self.spectral_slopes(&values).into_iter(), &mut Square::default(), Par::Seq);
-        self.layout(t.len()).1.into_iter().map(|(i, j)| gradient.column(i)[j] * if i == j { 1.0 } else { 2.0 }).collect()
+        self.layout(t.len())
+            .1
+            .into_iter()
+            .map(|(i, j)| gradient.column(i)[j] * if i == j { 1.0 } else { 2.0 })
+            .collect()
     }
 
     /// An entry of the Hessian, away from the kinks. In the eigenvectors' basis, each entry of M has a curvature of its

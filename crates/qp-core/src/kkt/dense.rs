@@ -12,13 +12,13 @@ use faer::{Accum, MatMut, MatRef};
 
 use super::panel::{self, Budget, PRODUCT_SPEEDUP, Pivots};
 use super::simd::{dot_columns, padded, subtract_combination};
-use crate::threads::Threads;
 use super::{Factored, NewtonSystem, abandon_solve, check_room};
 use crate::error::Error;
 use crate::linalg::vector::{update_inline, vectorised, zeros};
 use crate::linalg::{Real, Scalar};
 use crate::problem::Qp;
 use crate::settings::{Deadline, Settings};
+use crate::threads::Threads;
 
 /// Rows eliminated in one product: enough for full speed, few enough to stay in cache.
 const ROWS_AT_ONCE: usize = 256;

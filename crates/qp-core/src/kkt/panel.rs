@@ -17,10 +17,10 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::Factored;
 use super::simd::{LANES, Vector, by_group_size, dot_group, group, subtract_combination, subtract_group};
-use crate::threads::{each, share, take};
 use crate::linalg::vector::{keep_loop, product, sum, update_inline, vectorised, zeros};
 use crate::linalg::{Real, Scalar};
 use crate::settings::Deadline;
+use crate::threads::{each, share, take};
 
 /// Up to this width, factoring column by column is faster than calling a matrix product.
 const NARROW: usize = 16;

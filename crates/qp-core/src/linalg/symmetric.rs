@@ -226,11 +226,12 @@ impl Square {
         let (n, mut values) = (self.order, vec![0.0; self.order]);
         (0..n).all(|j| self.column(j)[..=j].iter().all(|entry| entry.is_finite())).then_some(())?;
         let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
-        let params = Spec::new(SelfAdjointEvdParams { recursion_threshold: crate::knob("DIV", DIVIDED as f64) as usize, ..Auto::<f64>::auto() });
+        let params = Spec::new(SelfAdjointEvdParams { recursion_threshold: DIVIDED, ..Auto::<f64>::auto() });
         let mut memory = MemBuffer::new(evd::self_adjoint_evd_scratch::<f64>(n, wanted, par, params));
         let (diagonal, vectors) =
             (ColMut::from_slice_mut(&mut values).as_diagonal_mut(), vectors.map(|own| own.reshape(n).view_mut()));
-        evd::self_adjoint_evd(self.view().transpose(), diagonal, vectors, par, MemStack::new(&mut memory), params).ok()?;
+        evd::self_adjoint_evd(self.view().transpose(), diagonal, vectors, par, MemStack::new(&mut memory), params)
+            .ok()?;
         values.iter().all(|value| value.is_finite()).then_some(values)
     }
 

@@ -46,7 +46,8 @@ impl Curvature {
             }
         });
         for Block { cone, span, .. } in qp.layout.cones.iter() {
-            span.clone().for_each(|j| curvatures[j] = Self::InCone { is_nonnegative: cone.is_nonnegative(j - span.start) });
+            span.clone()
+                .for_each(|j| curvatures[j] = Self::InCone { is_nonnegative: cone.is_nonnegative(j - span.start) });
         }
         curvatures
     }

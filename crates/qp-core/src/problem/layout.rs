@@ -78,7 +78,8 @@ impl Layout {
     /// Minus a block's part of the row multipliers `y`, unpacked, if that block is one semidefinite cone.
     pub fn matrix_multiplier<T: Scalar>(&self, block: usize, y: &[T]) -> Option<faer::Mat<f64>> {
         let rows = self.blocks.get(block)?.clone();
-        self.cone_of(self.variables + rows.start).filter(|cone| cone.is_semidefinite() && cone.span.len() == rows.len())?;
+        self.cone_of(self.variables + rows.start)
+            .filter(|cone| cone.is_semidefinite() && cone.span.len() == rows.len())?;
         Some(Square::unpacked(&Vec::from_iter(y.get(rows)?.iter().map(|y| 0.0 - y.to_f64()))).view().to_owned())
     }
 

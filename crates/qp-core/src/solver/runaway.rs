@@ -34,12 +34,11 @@ pub(super) fn attempt<T: Scalar>(qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>)
         // The certificate may take the residual for rounding. What it costs must fit into the gap all the same.
         let certificate = point.certificate();
         let room = certificate.allowed_gap() - (residual * t).size();
-        room < 0.0
-            || certificate.primal_value() - certificate.dual_value() <= room && {
-                solve.propose_point(point.x(), &multipliers, point.is_polished(), &mut |_, _| false).ok();
-                if crate::knob("LOG", 0.0) > 0.0 { eprintln!("      {room:e} {:?}", solve.evidence.candidate.certificate().residuals().map(|(_, r)| format!("{:.1e} {:?}", r.relative(), r.place())).collect::<Vec<_>>()); } // TEMP
-                true
-            }
+        let fits = certificate.primal_value() - certificate.dual_value() <= room;
+        if fits {
+            solve.propose_point(point.x(), &multipliers, point.is_polished(), &mut |_, _| false).ok();
+        }
+        fits || room < 0.0
     };
     solve.sub_solve(|limits, observer| held.solve_within(limits, observer), ends).map(drop)
 }
@@ -48,9 +47,13 @@ pub(super) fn attempt<T: Scalar>(qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>)
 fn runaway<T: Scalar>(qp: &Qp<'_, T>, solve: &QpSolve<'_, '_, T>) -> Option<(usize, T)> {
     let (n, best, scaling) = (qp.variable_count(), &solve.evidence.best, solve.certifier.evaluator.scaling());
     let (x, y) = (best.x(), best.multipliers());
-    let side = peak([&qp.lower, &qp.upper, &scaling.inverses], |[lower, upper, scale]| {
-        if lower == upper { (lower * scale).abs() } else { T::zero() }
-    });
+    let side =
+        peak(
+            [&qp.lower, &qp.upper, &scaling.inverses],
+            |[lower, upper, scale]| {
+                if lower == upper { (lower * scale).abs() } else { T::zero() }
+            },
+        );
     let primal = largest_weighted(best.values(), &scaling.inverses) / side.to_f64();
     let dual = largest_weighted(y, &scaling.units) / largest_weighted(&qp.linear, &scaling.units);
     let mut terms = vec![0.0; y.len()];
@@ -61,8 +64,7 @@ fn runaway<T: Scalar>(qp: &Qp<'_, T>, solve: &QpSolve<'_, '_, T>) -> Option<(usi
     qp.layout.cones.iter().for_each(|block| terms[block.span.clone()].fill(0.0));
     let (growth, unknowns, values) = if primal > dual { (primal, 0..n, x) } else { (dual, n..y.len(), y) };
     let k = unknowns.max_by(|&a, &b| terms[a].total_cmp(&terms[b]))?;
-    let t = values[k] * T::of(crate::knob("HELD", HELD) * DISTANT / growth);
-    if crate::knob("LOG", 0.0) > 0.0 { eprintln!("\nerror: runaway {k} {primal} {dual} {} {}", values[k].to_f64(), t.to_f64()); } // TEMP
+    let t = values[k] * T::of(HELD * DISTANT / growth);
     let is_allowed = k >= n || qp.lower[k] <= t && t <= qp.upper[k];
     ((RUN_OFF..DISTANT).contains(&growth) && terms[k] > 0.0 && is_allowed).then_some((k, t))
 }

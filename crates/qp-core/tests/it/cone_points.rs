@@ -12,7 +12,8 @@ use crate::planted::{dot, whole};
 const GRID: f64 = 1.0 / (1_u64 << 34) as f64;
 
 /// The names of the cones that [`cone`] makes.
-pub const SORTS: [&str; 7] = ["second-order", "rotated", "exponential", "dual exponential", "power", "dual power", "semidefinite"];
+pub const SORTS: [&str; 7] =
+    ["second-order", "rotated", "exponential", "dual exponential", "power", "dual power", "semidefinite"];
 
 /// A point of a cone, and a point of the dual cone that is orthogonal to it.
 pub type Pair = [Vec<f64>; 2];
@@ -43,7 +44,9 @@ pub fn interior(rng: &mut Rng, cone: Cone, size: usize) -> Vec<f64> {
     match cone {
         Cone::SecondOrder => v[0] = head,
         Cone::RotatedSecondOrder => v[..2].fill(head),
-        Cone::Semidefinite => positions(order(size)).zip(&mut v).filter(|((i, j), _)| i == j).for_each(|(_, v)| *v = head),
+        Cone::Semidefinite => {
+            positions(order(size)).zip(&mut v).filter(|((i, j), _)| i == j).for_each(|(_, v)| *v = head)
+        }
         Cone::Exponential => v = vec![8.0, 1.0, small],
         Cone::DualExponential => v = vec![4.0, small, -1.0],
         _ => v = vec![4.0, 2.0 + positive(rng), small],

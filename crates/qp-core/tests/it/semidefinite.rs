@@ -66,7 +66,8 @@ fn a_program_and_its_dual_are_each_others_multipliers_in_every_back_end() {
 #[test]
 fn the_nearest_semidefinite_matrix_drops_the_negative_eigenvalues() {
     let (c, x) = (random_symmetric(12, &mut Rng::with_seed(2)), SymmetricVariable::new(0, 12));
-    let found = optimum(ConvexProblem::builder(x.end()).minimise(0.5 * squared_norm((x - &c).entries())).semidefinite(x));
+    let found =
+        optimum(ConvexProblem::builder(x.end()).minimise(0.5 * squared_norm((x - &c).entries())).semidefinite(x));
     assert!((x.value(found.x()) - mapped(&c, |value| value.max(0.0))).norm_max() < 1e-4);
     assert!((found.matrix_multiplier(0).unwrap() - mapped(&c, |value| (-value).max(0.0))).norm_max() < 1e-4);
 }
@@ -86,7 +87,8 @@ fn each_function_of_a_fixed_matrix_has_its_value() {
     for (function, difference, expected) in cases {
         let builder = ConvexProblem::builder(15).minimise(function.clone());
         let (rows, columns) = difference.shape();
-        let entries = (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))).filter(|(i, j)| rows != columns || j <= i);
+        let entries =
+            (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))).filter(|(i, j)| rows != columns || j <= i);
         let found = optimum(entries.fold(builder, |builder, at| builder.equal_to(&difference[at], 0.0)));
         assert_abs_diff_eq!(found.objective(), expected, epsilon = 1e-7);
         assert_abs_diff_eq!(function.value(found.x()), expected, epsilon = 1e-9);
@@ -96,7 +98,8 @@ fn each_function_of_a_fixed_matrix_has_its_value() {
 #[test]
 fn the_nuclear_norm_shrinks_the_singular_values() {
     let (c, x) = (random(5, 4, &mut Rng::with_seed(4)), AffineMatrix::variables(0, 5, 4));
-    let found = optimum(ConvexProblem::builder(20).minimise(0.5 * squared_norm((&x - &c).entries()) + nuclear_norm(&x)));
+    let found =
+        optimum(ConvexProblem::builder(20).minimise(0.5 * squared_norm((&x - &c).entries()) + nuclear_norm(&x)));
     for (before, after) in c.singular_values().unwrap().into_iter().zip(x.value(found.x()).singular_values().unwrap()) {
         assert_abs_diff_eq!(after, (before - 1.0).max(0.0), epsilon = 1e-4);
     }
@@ -145,11 +148,30 @@ fn programs_with_no_proof_get_no_claim() {
     let weakly_infeasible = builder().semidefinite([[constant(0.0), constant(1.0)], [constant(1.0), y.into()]]);
     // The minimum is 0, and the dual's maximum is −1.
     let zero = || constant(0.0);
-    let gap = builder().semidefinite([[zero(), x.into(), zero()], [x.into(), y.into(), zero()], [zero(), zero(), x + 1.0]]);
+    let gap =
+        builder().semidefinite([[zero(), x.into(), zero()], [x.into(), y.into(), zero()], [zero(), zero(), x + 1.0]]);
     for builder in [never_reached, weakly_infeasible, gap] {
         let outcome = builder.build().unwrap().solve(&Settings::default()).unwrap();
         assert!(matches!(outcome, Outcome::Stopped(_)), "{outcome}");
     }
+}
+
+/// Halving a graph asks for Xe = 0, so no X is definite and that row's multiplier runs off.
+#[test]
+fn a_bound_on_a_bisection_is_proved_in_both_forms() {
+    let (rng, n) = (&mut Rng::with_seed(5), 40);
+    let mut laplacian = Mat::<f64>::zeros(n, n);
+    for (i, j) in (0..n).flat_map(|i| (0..i).map(move |j| (i, j))).filter(|_| rng.f64() < 0.15) {
+        [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)].into_iter().for_each(|(i, j, a)| laplacian[(i, j)] += a);
+    }
+    let (laplacian, ones) = (AffineMatrix::from(&laplacian), AffineMatrix::from(&Mat::ones(n, n)));
+    let (x, y) = (SymmetricVariable::new(0, n), Variable::list(0..n + 1));
+    let primal =
+        ConvexProblem::builder(x.end()).minimise(laplacian.inner(x)).semidefinite(x).equal_to(ones.inner(x), 0.0);
+    let primal = optimum((0..n).fold(primal, |primal, i| primal.equal_to(x.at(i, i), 1.0)));
+    let slack = laplacian + y[n] * ones - AffineMatrix::from_fn(n, n, |i, j| f64::from(i == j) * y[i]);
+    let dual = optimum(ConvexProblem::builder(n + 1).maximise(y[..n].iter().sum::<Affine>()).semidefinite(slack));
+    assert_abs_diff_eq!(primal.objective(), dual.objective(), epsilon = 2e-8 * dual.objective());
 }
 
 #[test]

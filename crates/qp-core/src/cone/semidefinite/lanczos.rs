@@ -51,7 +51,8 @@ fn least_of_tridiagonal(rows: &[[f64; 2]]) -> f64 {
     let mut low = high - 2.0 * rows.iter().map(|&[_, left]| left).fold(0.0, f64::max);
     for _ in 0..BISECTIONS {
         let middle = 0.5 * (low + high);
-        let next = |pivot: f64, &[entry, left]: &[f64; 2]| Some(entry - middle - left * left / pivot).filter(|&p| p > 0.0);
+        let next =
+            |pivot: f64, &[entry, left]: &[f64; 2]| Some(entry - middle - left * left / pivot).filter(|&p| p > 0.0);
         *if rows.iter().try_fold(1.0, next).is_some() { &mut low } else { &mut high } = middle;
     }
     low

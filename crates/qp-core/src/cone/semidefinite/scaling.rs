@@ -87,9 +87,9 @@ impl Scaling for NesterovTodd {
             unpack_widened(l, s, share);
             l.factor(par)
         };
-        let Some(share) = shares.clone().map(|share| share * crate::knob("WS", 1.0)).find(has_factor) else { return false };
+        let Some(share) = shares.clone().find(has_factor) else { return false };
         let squares = |share: f64| {
-            unpack_widened(a, z, crate::knob("WZ", 1.0) * share);
+            unpack_widened(a, z, share);
             b.set_structured_product(Rectangular, (a.view(), Rectangular), (l.view(), TriangularLower), par);
             let transposed = (l.view().transpose(), TriangularUpper);
             a.set_structured_product(TriangularUpper, transposed, (b.view(), Rectangular), par);

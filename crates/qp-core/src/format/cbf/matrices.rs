@@ -55,16 +55,20 @@ impl Matrices {
         let (matrix, scalar, [i, j, value]) = match (section, fields) {
             (Entries::ObjectiveF | Entries::D, &[matrix, i, j, value]) => (matrix, 0, [i, j, value]),
             (Entries::F, &[row, matrix, i, j, value]) => (matrix, index(row, "row", "CON", m)?, [i, j, value]),
-            (Entries::H, &[matrix, column, i, j, value]) => (matrix, index(column, "variable", "VAR", n)?, [i, j, value]),
+            (Entries::H, &[matrix, column, i, j, value]) => {
+                (matrix, index(column, "variable", "VAR", n)?, [i, j, value])
+            }
             (Entries::ObjectiveF | Entries::D, _) => return Err(Fault::Fields("a matrix, two indices and a value")),
             (Entries::F, _) => return Err(Fault::Fields("a row, a matrix, two indices and a value")),
             (Entries::H, _) => return Err(Fault::Fields("a matrix, a variable, two indices and a value")),
         };
         let is_inequality = matches!(section, Entries::H | Entries::D);
-        let (list, keyword) = (&self.lists[usize::from(is_inequality)], if is_inequality { "PSDCON" } else { "PSDVAR" });
+        let (list, keyword) =
+            (&self.lists[usize::from(is_inequality)], if is_inequality { "PSDCON" } else { "PSDVAR" });
         let (order, first) = list[index(matrix, "matrix", keyword, list.len())?];
         let indices = [index(i, "index", keyword, order)?, index(j, "index", keyword, order)?];
-        let (place, value) = self.declared.entry([4 * first + section as usize, scalar], indices, finite_number(value)?)?;
+        let (place, value) =
+            self.declared.entry([4 * first + section as usize, scalar], indices, finite_number(value)?)?;
         let entry = if section == Entries::F { (scalar, first + place, value) } else { (first + place, scalar, value) };
         self.coordinates[section as usize].push(entry, line);
         Ok(())

@@ -73,7 +73,8 @@ enum Item {
 struct Sections([Vec<(Vec<usize>, f64)>; 8]);
 
 impl Sections {
-    const KEYWORDS: [&str; 8] = ["OBJFCOORD", "OBJACOORD", "OBJBCOORD", "FCOORD", "ACOORD", "BCOORD", "HCOORD", "DCOORD"];
+    const KEYWORDS: [&str; 8] =
+        ["OBJFCOORD", "OBJACOORD", "OBJBCOORD", "FCOORD", "ACOORD", "BCOORD", "HCOORD", "DCOORD"];
 
     /// With no row it is a term of the objective, and with no variable a constant. An entry of a matrix is unpacked.
     fn add(&mut self, row: Option<Item>, variable: Option<Item>, value: f64) {
@@ -88,7 +89,9 @@ impl Sections {
             (Some(Scalar(row)), None) => (5, vec![row], [0; 2]),
             (Some(Entry([matrix, i, j])), Some(Scalar(column))) => (6, vec![matrix, column, i, j], [i, j]),
             (Some(Entry([matrix, i, j])), None) => (7, vec![matrix, i, j], [i, j]),
-            (Some(Entry(_)), Some(Entry(_))) => unreachable!("the variables of a matrix inequality are written as scalars"),
+            (Some(Entry(_)), Some(Entry(_))) => {
+                unreachable!("the variables of a matrix inequality are written as scalars")
+            }
         };
         self.0[section].push((indices, value / weight(i, j)));
     }
@@ -131,8 +134,11 @@ impl File {
         let (n, count) = (qp.variable_count(), qp.lower.len());
         let (mut file, mut left_over) = (Self { rows_of: vec![[None; 2]; count], ..Self::default() }, Vec::new());
         // The format lets no matrix variable into a matrix inequality. Such a one becomes scalars, and one more inequality.
-        let (matrix_at, mut as_scalars) = (|k| qp.layout.cone_of(k).filter(|block| block.is_semidefinite()), HashSet::new());
-        qp.rows.visit(|i, j, _| as_scalars.extend(matrix_at(j).filter(|_| matrix_at(n + i).is_some()).map(|own| own.span.start)));
+        let (matrix_at, mut as_scalars) =
+            (|k| qp.layout.cone_of(k).filter(|block| block.is_semidefinite()), HashSet::new());
+        qp.rows.visit(|i, j, _| {
+            as_scalars.extend(matrix_at(j).filter(|_| matrix_at(n + i).is_some()).map(|own| own.span.start))
+        });
         for (k, (&lower, &upper)) in qp.lower.iter().zip(&qp.upper).enumerate() {
             let cone = qp.layout.cone_of(k);
             let mut sides = match cone {

@@ -50,7 +50,10 @@ pub fn write(mut out: impl Write, qp: &Qp<'_>, name: &str, sense: Sense) -> io::
 pub fn write_conic(mut out: impl Write, problem: &ConvexProblem<'_>, name: &str, sense: Sense) -> io::Result<()> {
     let (qp, _) = problem.conic_form().map_err(|error| io::Error::new(ErrorKind::InvalidInput, error))?;
     if qp.has_semidefinite_cones() {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "the problem has a semidefinite cone, which MPS cannot hold"));
+        return Err(io::Error::new(
+            ErrorKind::InvalidInput,
+            "the problem has a semidefinite cone, which MPS cannot hold",
+        ));
     }
     write_to(&mut out, &qp, name, sense)
 }

@@ -8,11 +8,11 @@ use super::{Tall, blocks};
 use crate::error::Error;
 use crate::kkt::panel::{self, Budget, Pivots};
 use crate::kkt::simd::padded;
-use crate::threads::Threads;
 use crate::kkt::{Factored, check_room};
 use crate::linalg::Operator;
 use crate::linalg::vector::{update_inline, vectorised};
 use crate::settings::{Deadline, Settings};
+use crate::threads::Threads;
 
 /// The amounts that are added to the unit diagonal, each in turn, until no pivot is lost to rounding.
 const REGULARISATIONS: [f64; 5] = [1e-15, 1e-13, 1e-11, 1e-8, 1e-4];

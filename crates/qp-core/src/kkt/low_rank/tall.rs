@@ -7,9 +7,9 @@ use super::blocks;
 use super::kernels;
 use super::workspace::Workspace;
 use crate::error::Error;
-use crate::threads::Threads;
 use crate::linalg::Operator;
 use crate::linalg::vector::sum;
+use crate::threads::Threads;
 
 /// A matrix Z of many rows and few columns, dense or sparse, owned or borrowed.
 ///

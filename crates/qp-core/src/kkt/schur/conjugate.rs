@@ -29,7 +29,13 @@ impl Directions {
     }
 
     /// Improves a `solution` until its `residual` times the preconditioned one is under `goal`. Says whether it has moved.
-    pub fn improve(&mut self, system: &mut impl Preconditioned, solution: &mut [f64], residual: &mut [f64], goal: f64) -> bool {
+    pub fn improve(
+        &mut self,
+        system: &mut impl Preconditioned,
+        solution: &mut [f64],
+        residual: &mut [f64],
+        goal: f64,
+    ) -> bool {
         let mut used = 0;
         loop {
             let mut vector = residual.to_vec();
@@ -39,7 +45,7 @@ impl Directions {
                 break;
             }
             if used == self.0.len() {
-                if used == (crate::knob("DIRS", MOST_DIRECTIONS as f64) as usize).min(residual.len()) {
+                if used == MOST_DIRECTIONS.min(residual.len()) {
                     break;
                 }
                 for earlier in &self.0 {
@@ -61,7 +67,6 @@ impl Directions {
             }
             used = self.0.len();
         }
-        if crate::knob("LOG", 0.0) > 1.0 { eprint!(" [cg {used}]"); } // TEMP
         used > 0
     }
 }

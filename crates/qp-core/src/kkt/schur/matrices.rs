@@ -88,7 +88,8 @@ impl Matrices {
     pub fn new(len: usize, triplets: &mut [(usize, usize, f64)]) -> Self {
         triplets.sort_by_key(|&(unknown, ..)| unknown);
         let mut all = Self { order: order_of(len), ..Self::default() };
-        let (mut numbers, mut degrees, mut slots) = (vec![u32::MAX; len], vec![0; all.order], vec![u32::MAX; all.order]);
+        let (mut numbers, mut degrees, mut slots) =
+            (vec![u32::MAX; len], vec![0; all.order], vec![u32::MAX; all.order]);
         for own in triplets.chunk_by(|a, b| a.0 == b.0).rev() {
             let first = all.entries.len();
             for &(_, place, value) in own {
@@ -163,10 +164,16 @@ impl Matrices {
     }
 
     /// Adds `sign` times the Schur complement to those of its columns that are among `out`.
-    pub fn add_complement(&self, operator: &Operator, sign: f64, out: &mut Columns<'_>, room: &mut Room, deadline: &Deadline) {
+    pub fn add_complement(
+        &self,
+        operator: &Operator,
+        sign: f64,
+        out: &mut Columns<'_>,
+        room: &mut Room,
+        deadline: &Deadline,
+    ) {
         let [start, end] = [out.range.start, out.range.end].map(|j| self.unknowns.partition_point(|&k| k < j));
         let (work, mut tally) = ((self.multiplications as usize * LANES).checked_div(self.matrices.len()), 0);
-        let raise = crate::knob("RAISE", RAISE);
         for first in (start..end).step_by(LANES) {
             if deadline.stops_after(&mut tally, work.unwrap_or(0)) {
                 return;
@@ -184,7 +191,7 @@ impl Matrices {
                 let rows = &self.unknowns[first + lane..];
                 if operator.kind == Kind::Congruence {
                     let terms = self.packed(&batch[lane]).map(|(place, value)| value.abs() * operator.numbers[place]);
-                    products[lane][lane] += raise * terms.sum::<f64>().powi(2);
+                    products[lane][lane] += RAISE * terms.sum::<f64>().powi(2);
                 }
                 out.add(rows[0], rows, products[lane..].iter().map(|product| sign * product[lane]));
             }

@@ -192,7 +192,7 @@ impl Schur {
         self.multiply_reduced(&solution, &mut residual, Operator::apply, par);
         if self.operators.iter().all(|operator| operator.kind != Kind::Diagonal) {
             update(&mut residual, [&rhs], |image, [rhs]| rhs - image);
-            let goal = crate::knob("CG", ACCURACY) * sum([&rhs, &solution], |[rhs, entry]| rhs * entry).abs();
+            let goal = ACCURACY * sum([&rhs, &solution], |[rhs, entry]| rhs * entry).abs();
             let mut directions = std::mem::take(&mut self.directions);
             if directions.improve(&mut (&mut *self, par), &mut solution, &mut residual, goal) {
                 self.multiply_reduced(&solution, &mut residual, Operator::apply_accurately, par);
@@ -215,7 +215,8 @@ impl Schur {
             }
             for tie in &part.ties {
                 let (k, inverse) = (tie.entry, tie.coefficient.recip());
-                (own[k], of_rows[tie.row]) = (of_rows[tie.row] * inverse + combination[k], (own[k] - image[k]) * inverse);
+                (own[k], of_rows[tie.row]) =
+                    (of_rows[tie.row] * inverse + combination[k], (own[k] - image[k]) * inverse);
             }
         }
         vector.iter().zip(&reduction.unknowns).for_each(|(&value, &k)| rhs[k] = value);

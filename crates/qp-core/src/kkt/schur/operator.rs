@@ -76,12 +76,12 @@ impl Operator {
     }
 
     pub fn apply(&self, packed: &[f64], out: &mut [f64], squares: &mut [Square; 3], par: Par) {
-        if self.kind == Kind::Congruence && self.condition < crate::knob("CANCEL", SWAMPED) {
+        if self.kind == Kind::Congruence && self.condition < SWAMPED {
             let [image, work, _] = squares;
             image.set_congruence(&self.matrix, packed, work, par);
             image.pack(out);
             let size = peak([&*out, &self.numbers], |[entry, root]| entry.abs() / root);
-            if self.condition * largest_weighted(packed, &self.numbers) <= crate::knob("CANCEL", SWAMPED) * size {
+            if self.condition * largest_weighted(packed, &self.numbers) <= SWAMPED * size {
                 return;
             }
         }
@@ -97,7 +97,9 @@ impl Operator {
         image.set_congruence(factor, packed, work, par);
         if let Kind::Spectral(curvature) = self.kind {
             for (j, &own) in self.numbers.iter().enumerate() {
-                update_inline(&mut image.column_mut(j)[..=j], [&self.numbers], |entry, [t]| entry / (own * t + curvature));
+                update_inline(&mut image.column_mut(j)[..=j], [&self.numbers], |entry, [t]| {
+                    entry / (own * t + curvature)
+                });
             }
         }
         image.mirror();

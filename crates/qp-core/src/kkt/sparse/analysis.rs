@@ -7,9 +7,9 @@ use super::symbolic::{self, Symbolic};
 use super::{ordering, schedule, supernodal};
 use crate::error::Error;
 use crate::kkt::check_room;
-use crate::threads::{Threads, wait_for};
 use crate::linalg::Scalar;
 use crate::settings::{Deadline, Settings};
+use crate::threads::{Threads, wait_for};
 
 /// From this many nodes and edges, even the linear passes of the analysis would overrun a deadline noticeably.
 const SLOW_ANALYSIS: usize = 1_000_000;

@@ -11,10 +11,10 @@ use super::supernodal::Supernodal;
 use super::symbolic::Symbolic;
 use crate::kkt::Factored;
 use crate::kkt::panel::Budget;
-use crate::threads::{Threads, each};
 use crate::linalg::Scalar;
 use crate::linalg::vector::{update, zeros};
 use crate::settings::Deadline;
+use crate::threads::{Threads, each};
 
 /// The values that are cleared between two checks of the deadline. The first write to fresh memory is slow.
 const CLEARED_AT_ONCE: usize = 1 << 22;

@@ -17,8 +17,8 @@ use super::analysis::Pattern;
 use super::elimination_tree::{EliminationTree, Groups};
 use super::graph::Graph;
 use super::minimum_fill;
-use crate::threads::wait_for;
 use crate::settings::Deadline;
+use crate::threads::wait_for;
 
 /// Minimum fill repays its time when a factorisation takes this many multiplications for each node and edge.
 const WORTH_MINIMUM_FILL: f64 = 2_000.0;

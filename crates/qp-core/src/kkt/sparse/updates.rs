@@ -19,9 +19,9 @@ use faer::{Accum, MatMut, MatRef};
 use super::symbolic::{SCATTER_COST, Supernode, Symbolic, Update};
 use crate::kkt::panel::{Budget, add_lower_product};
 use crate::kkt::simd::{LANES, by_group_size};
-use crate::threads::{each, share, take};
 use crate::linalg::Scalar;
 use crate::linalg::vector::{update_inline, vectorised, zeros};
+use crate::threads::{each, share, take};
 
 /// The columns in a batch: enough for a matrix product to run near full speed.
 const BATCH: usize = 64;

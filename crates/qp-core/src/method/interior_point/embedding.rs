@@ -52,7 +52,7 @@ impl<T: Scalar> Embedding<T> {
 
 /// Whether the plain `predictor` shows that the optimum lies beyond the iterate's reach.
 pub(super) fn is_cramped<T: Scalar>(iterate: &Iterate<T>, predictor: &Direction<T>) -> bool {
-    work(iterate, predictor) < -crate::knob("CRAMPED", CRAMPED) * iterate.norms.complementarity
+    work(iterate, predictor) < -CRAMPED * iterate.norms.complementarity
 }
 
 /// The residuals times the changes of their unknowns: how far a direction moves the gap beside the products.

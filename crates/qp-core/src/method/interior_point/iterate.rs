@@ -118,7 +118,7 @@ impl<T: Scalar> Iterate<T> {
     /// Whether a primal residual of this size is best left alone. Removing mere rounding would shake a matrix by more than
     /// its least eigenvalues.
     pub fn is_rounding(&self, residual: f64) -> bool {
-        self.has_matrices && residual <= crate::knob("RO", ROUNDOFFS) * T::ROUNDOFF * self.norms.primal
+        self.has_matrices && residual <= ROUNDOFFS * T::ROUNDOFF * self.norms.primal
     }
 
     pub fn conic_pair(&self) -> Pair<'_> {

@@ -85,7 +85,7 @@ impl Distance {
         let finest = (COMPLEMENTARY * goal).min(FINEST_ROUNDOFFS * T::ROUNDOFF);
         let needed = 0.1 * finest * scale / iterate.degree() as f64;
         let least_mu = (T::ROUNDOFF * primal * dual).min(needed).min(norms.mu);
-        let enough = crate::knob("ENOUGH", ENOUGH) * goal * scale / iterate.degree() as f64;
+        let enough = ENOUGH * goal * scale / iterate.degree() as f64;
         Self {
             residual: (norms.primal_residual / primal).max(norms.dual_residual / dual),
             gap: norms.gap.abs() / scale,
@@ -137,7 +137,15 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        Self { lows: [f64::INFINITY; 3], idle: 0, short_steps: 0, jams: 0, last_length: f64::INFINITY, long_steps: 0, growth: [(f64::INFINITY, 0); 2] }
+        Self {
+            lows: [f64::INFINITY; 3],
+            idle: 0,
+            short_steps: 0,
+            jams: 0,
+            last_length: f64::INFINITY,
+            long_steps: 0,
+            growth: [(f64::INFINITY, 0); 2],
+        }
     }
 
     /// Whether a new centre is due after a step of these lengths. A problem with no optimum idles too, and is best left
@@ -165,7 +173,7 @@ impl Progress {
         for ((last, steps), size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
             *steps = if size > GROWING * std::mem::replace(last, size) { *steps + 1 } else { 0 };
         }
-        let is_settled = norms.gap.abs().max(norms.complementarity) <= crate::knob("SETTLED", SETTLED) * norms.objective.abs();
+        let is_settled = norms.gap.abs().max(norms.complementarity) <= SETTLED * norms.objective.abs();
         is_settled && self.growth.iter().any(|&(_, steps)| steps >= GROWING_STEPS)
     }
 

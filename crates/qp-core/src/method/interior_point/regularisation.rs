@@ -81,7 +81,7 @@ impl<T: Scalar> Regularisation<T> {
 
     /// [ρ, δ]. They follow the ratio of multipliers to values, so no scale of the objective or the sides matters.
     pub fn shifts(&self, [primal, dual]: [f64; 2]) -> Blocks {
-        let (level, balance) = (crate::knob("REG", REGULARISATION) * (T::ROUNDOFF / f64::ROUNDOFF).sqrt(), self.tilt * dual / primal);
+        let (level, balance) = (REGULARISATION * (T::ROUNDOFF / f64::ROUNDOFF).sqrt(), self.tilt * dual / primal);
         [level * balance, level / balance]
     }
 
@@ -89,7 +89,7 @@ impl<T: Scalar> Regularisation<T> {
     pub fn begin_step(&mut self, norms: &Norms, doubt: bool) {
         let [primal, dual] = self.magnitudes(norms.typical);
         let allowed = |residual: f64, own: f64, other: f64| {
-            (RESIDUAL_SHARE * residual).max(crate::knob("ALLOW", 1.0) * norms.mu / other).max(ROUNDOFFS * T::ROUNDOFF * own)
+            (RESIDUAL_SHARE * residual).max(norms.mu / other).max(ROUNDOFFS * T::ROUNDOFF * own)
         };
         self.allowed = [allowed(norms.dual_residual, dual, primal), allowed(norms.primal_residual, primal, dual)];
         (self.checking, self.errors, self.is_inaccurate) = (self.checking || doubt, None, false);

@@ -22,7 +22,8 @@ const TRUSTED_LENGTH: f64 = 1.0 / 3.0;
 /// While solves are inaccurate, μ waits for the residuals: it falls to no less than this share of their part of the gap.
 const WAIT: f64 = 0.5;
 /// The most centrality correctors in one step. A step that is long enough needs none, and a blocked one gets two
-/// however much they cost. Scaling cones makes a step dear, so it then gets at least one.
+/// however much they cost. Scaling cones makes a step dear, so it then gets at least one. With matrices a corrector is
+/// as dear as that scaling, so it is never forced.
 const MAX_CORRECTORS: f64 = 5.0;
 const LONG_ENOUGH: f64 = 0.9;
 const BLOCKED: f64 = 0.1;
@@ -111,7 +112,7 @@ impl<T: Scalar> Step<T> {
     /// σμ. The further the predictor got, the less centring is needed.
     pub fn centring(&self, iterate: &Iterate<T>) -> f64 {
         let norms = &iterate.norms;
-        let sigma = (self.direction.mu_after(iterate) / norms.mu).clamp(0.0, 1.0).powf(crate::knob("POW", 3.0));
+        let sigma = (self.direction.mu_after(iterate) / norms.mu).clamp(0.0, 1.0).powi(3);
         let residuals_part = (norms.gap - norms.complementarity).abs() / iterate.degree() as f64;
         let least = if self.newton.regularisation.is_inaccurate { WAIT * residuals_part.min(norms.mu) } else { 0.0 };
         (sigma * norms.mu).max(least)
@@ -143,8 +144,8 @@ impl<T: Scalar> Step<T> {
         mu: f64,
     ) {
         let least = if self.direction.shorter_length() < BLOCKED { 2.0 } else { f64::from(iterate.has_cones()) };
-        let least = if iterate.has_matrices() { least.min(crate::knob("LEAST", 0.0)) } else { least };
-        for _ in 0..system.solves_per_factor().log2().clamp(least, crate::knob("MOST", MAX_CORRECTORS)) as usize {
+        let least = if iterate.has_matrices() { 0.0 } else { least };
+        for _ in 0..system.solves_per_factor().log2().clamp(least, MAX_CORRECTORS) as usize {
             if self.direction.shorter_length() >= LONG_ENOUGH {
                 break;
             }
@@ -177,7 +178,6 @@ impl<T: Scalar> Step<T> {
         }
         let fall = if iterate.degree() > 0 { self.direction.mu_after(iterate) / iterate.norms.mu } else { 0.0 };
         let (factor, [least, most]) = if iterate.has_cones() { CONIC_MARGIN } else { MARGIN };
-        let (factor, least, most) = (crate::knob("MF", factor), crate::knob("ML", least), crate::knob("MM", most)); // TEMP
         let margin = (factor * fall).clamp(least, most);
         // τ belongs to the primal and to the dual.
         if self.is_embedded {
@@ -191,7 +191,6 @@ impl<T: Scalar> Step<T> {
         }
         let lengths = self.lengths.map(|length| length / (1.0 + length * tau));
         self.newton.regularisation.expect(iterate, lengths, self.share + tau);
-        if crate::knob("LOG", 0.0) > 0.0 { eprintln!("      lengths {:.3?} emb {} inacc {} rep {} typ {:?} max {:.1e} {:.1e}", self.lengths, self.is_embedded, self.newton.regularisation.is_inaccurate, self.newton.kkt.repaired, iterate.norms.typical.map(|t| t as f32), iterate.norms.primal, iterate.norms.dual); } // TEMP
         self.count += 1;
         Ok(Some(lengths))
     }

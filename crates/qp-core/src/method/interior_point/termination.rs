@@ -20,8 +20,6 @@ use crate::settings::Settings;
 
 /// A curved problem that is this near its optimum, and has no certificate yet, may have a flat minimum.
 const FLAT: f64 = 1e-9;
-/// A step this short, near the optimum, shows that a matrix is running out of digits.
-const TROUBLED: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Status {
@@ -128,13 +126,11 @@ impl<T: Scalar> InteriorPoint<T> {
         let Settings { tolerance, polish: prefers_polish, .. } = *driver.settings();
         let proposer = &mut Proposer { model, driver, scaling, valley, proofs };
         if iterate.has_cones() {
-            // A matrix's face is dear to find, so it is left for a run that is in trouble.
-            let is_closed = distance.is_closed();
-            let is_smooth = iterate.has_matrices() && !is_closed && step.lengths[0].min(step.lengths[1]) > crate::knob("TROUBLE", TROUBLED);
-            let is_due = !is_smooth && schedule.is_face_due(distance, iterate.has_matrices());
+            let (is_due, is_closed) = (schedule.is_face_due(iterate, step, distance), distance.is_closed());
             let origin_is_no_worse = distance.has_small_residuals() && iterate.norms.objective >= 0.0;
             let at_origin = (is_due || is_closed || origin_is_no_worse) && iterate.sides.are_zero();
             let mut goals = [(Goal::Origin, at_origin), (Goal::Face, is_due), (Goal::Feasible, is_closed)];
+            // A matrix's face is dear to find, and seldom needed.
             if iterate.has_matrices() {
                 goals.swap(1, 2);
             }

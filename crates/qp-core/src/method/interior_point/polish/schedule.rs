@@ -15,6 +15,10 @@ const LITTLE_ROOM: f64 = 1e-12;
 /// The first guess may be tried this far from the optimum, and each later one this much nearer than the last.
 const FIRST_TRY: f64 = 1e3;
 const NEXT_TRY: f64 = 1e-3;
+/// With matrices the face waits for the gap to close, or for a step this short, which shows that digits are running out.
+const SHORT: f64 = 0.3;
+const NEAR_FOR_MATRICES: f64 = 1e-5;
+const NEXT_TRY_FOR_MATRICES: f64 = 0.1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Schedule {
@@ -29,11 +33,23 @@ impl Schedule {
     }
 
     /// Whether the face of a problem with cones is to be tried.
-    pub(in crate::method::interior_point) fn is_face_due(&mut self, distance: &Distance, has_matrices: bool) -> bool {
-        let (is_late, distance) = (distance.is_closed() || distance.room <= LITTLE_ROOM, distance.overall());
-        let due = distance <= self.within.abs() && (is_late || distance <= if has_matrices { crate::knob("NM", 1e-5) } else { NEAR });
+    pub(in crate::method::interior_point) fn is_face_due<T: Scalar>(
+        &mut self,
+        iterate: &Iterate<T>,
+        step: &Step<T>,
+        distance: &Distance,
+    ) -> bool {
+        let (is_cramped, overall) = (distance.room <= LITTLE_ROOM, distance.overall());
+        let (is_early, next_try) = match iterate.has_matrices() {
+            true => (
+                step.lengths[0].min(step.lengths[1]) <= SHORT && (is_cramped || overall <= NEAR_FOR_MATRICES),
+                NEXT_TRY_FOR_MATRICES,
+            ),
+            false => (is_cramped || overall <= NEAR, NEXT_TRY),
+        };
+        let due = overall <= self.within.abs() && (distance.is_closed() || is_early);
         if due {
-            self.within = if has_matrices { crate::knob("NT", 0.1) } else { NEXT_TRY } * distance;
+            self.within = next_try * overall;
         }
         due
     }

@@ -32,6 +32,7 @@ use crate::linalg::{Real, Scalar};
 
 /// Each solve is refined to this share of the residuals that it removes.
 const ACCURACY: f64 = 1e-4;
+const SHIFT_FOR_MATRICES: f64 = 1e-14;
 /// A step must shrink the residuals by this factor, or else the system is factored anew.
 const PROGRESS: f64 = 0.3;
 const MOST_STEPS: usize = 14;
@@ -65,7 +66,6 @@ pub(super) struct Projection<'a, 'p, T: Scalar> {
     proposer: &'a mut Proposer<'p, T>,
     newton: &'a mut Newton<T>,
     scaling: &'a Scaling<T>,
-    cones: &'a [Block],
     /// The typical sizes of the values and of the multipliers.
     magnitudes: [f64; 2],
     at: Evaluation<T>,
@@ -121,7 +121,6 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             .for_each(|(weight, unit)| *weight *= unit * unit * magnitudes[0] / magnitudes[1]);
         Self {
             peaks: [at.x(), multipliers].map(|numbers| numbers.iter().map(|number| number.size()).collect()),
-            cones: &iterate.cones,
             cone_roles: vec![ConeRole::default(); iterate.cones.len()],
             multipliers: multipliers.clone(),
             change: zeros(size),
@@ -157,14 +156,12 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         self.faults = 0;
         for _ in 0..MOST_STEPS {
             let mut error = self.set_rhs(false);
-            if crate::knob("LOG", 0.0) > 0.0 { eprintln!("   {goal:?} error {error:.1e} faults {} factors {factors}", self.faults); } // TEMP
             let has_stalled = factors > 0 && error >= PROGRESS * last_error;
             let is_certified = error <= if has_stalled { STALLED_THERE } else { NEARLY_THERE };
             if is_certified {
                 if self.proposer.propose(self.at.x(), &self.multipliers, goal == Goal::Face)? {
                     return Ok(true);
                 }
-                if crate::knob("LOG", 0.0) > 0.0 { eprintln!("      {:?}", self.proposer.driver.evidence().candidate.certificate().residuals().map(|(_, r)| format!("{:.1e} {:?}", r.relative(), r.place())).collect::<Vec<_>>()); } // TEMP
                 let only_the_gap = self.proposer.driver.evidence().candidate.certificate().fails_at_most_on_the_gap();
                 self.cone_roles.iter_mut().for_each(|role| role.is_aligned = false);
                 error = self.set_rhs(true);
@@ -230,7 +227,9 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
     }
 
     fn factor(&mut self) -> bool {
-        let shift = if self.iterate.has_matrices() { crate::knob("SHIFT", 1e-14) } else { LOOSEST.powi(-2) };
+        // A matrix keeps the iterate's weights, however far apart they are, and so must the sides beside it.
+        let has_matrices = self.iterate.has_matrices();
+        let shift = if has_matrices { SHIFT_FOR_MATRICES } else { LOOSEST.powi(-2) };
         let (n, [primal, dual], diagonal) = (self.at.gradient.len(), self.magnitudes, &mut self.newton.kkt.diagonal);
         let mut set = |k: usize, weight: f64| {
             let weight = weight.max(HUGE.recip()) * dual / primal / (self.units[k] * self.units[k]);
@@ -239,12 +238,12 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (k, role) in self.roles.iter().enumerate() {
             match role {
                 Role::Equal | Role::Held(_) => set(k, HUGE),
-                Role::Loose(_) if self.iterate.has_matrices() && crate::knob("TRUE", 1.0) > 0.0 => set(k, self.weights[k]),
+                Role::Loose(_) if has_matrices => set(k, self.weights[k]),
                 Role::Loose(_) => set(k, loose(self.weights[k])),
                 Role::Released | Role::InCone => set(k, 0.0),
             }
         }
-        for (block, role) in self.cones.iter().zip(&self.cone_roles) {
+        for (block, role) in self.iterate.cones.iter().zip(&self.cone_roles) {
             block.span.clone().chain(block.spare_row).for_each(|k| set(k, role.weight(self.weights[k])));
         }
         self.newton.kkt.factor(
@@ -278,7 +277,13 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
                 _ => T::zero(),
             };
         }
-        for (block, _) in self.cones.iter().zip(&self.cone_roles).filter(|(block, role)| role.is_released || block.is_semidefinite()) {
+        for (block, _) in self
+            .iterate
+            .cones
+            .iter()
+            .zip(&self.cone_roles)
+            .filter(|(block, role)| role.is_released || block.is_semidefinite())
+        {
             block.span.clone().for_each(|j| self.newton.rhs[j] = -slope(j));
         }
         let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at_mut(n), self.magnitudes);

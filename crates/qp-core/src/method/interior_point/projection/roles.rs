@@ -76,14 +76,15 @@ impl<T: Scalar> Projection<'_, '_, T> {
     pub(super) fn weigh_cones(&mut self) -> bool {
         let (Newton { cones, kkt, .. }, [primal, dual]) = (&mut *self.newton, self.magnitudes);
         let is_scaled = cones.update_scaling([&self.work[0], &self.work[1]], &self.scaling.units, &mut kkt.basis);
-        for (number, (block, role)) in self.cones.iter().zip(&mut self.cone_roles).enumerate() {
+        for (number, (block, role)) in self.iterate.cones.iter().zip(&mut self.cone_roles).enumerate() {
             (role.softest, role.stiffest) = (f64::INFINITY, 0.0);
             for k in block.span.clone().chain(block.spare_row) {
                 self.weights[k] = kkt.basis.weights[k] * self.units[k] * self.units[k] * primal / dual;
                 (role.softest, role.stiffest) = (role.softest.min(self.weights[k]), role.stiffest.max(self.weights[k]));
             }
             if block.is_semidefinite() && is_scaled {
-                [role.softest, role.stiffest] = kkt.basis.congruences[number].extremes.map(|weight| weight * primal / dual);
+                [role.softest, role.stiffest] =
+                    kkt.basis.congruences[number].extremes.map(|weight| weight * primal / dual);
                 let [s, z] = self.work.each_ref().map(|part| &part[block.span.clone()]);
                 let units = &self.units[block.span.clone()];
                 role.matrix_sizes = Some([peak([s, units], |[s, unit]| s / unit), largest_weighted(z, units)]);
@@ -104,7 +105,7 @@ impl<T: Scalar> Projection<'_, '_, T> {
         // The weights of a cone give the boundary's curvature only on the central path, so z moves there first.
         let none = vec![0.0; self.work[0].len()];
         self.newton.cones.set_corrector_target(1.0, [&none, &none], 0.0);
-        for (block, role) in self.cones.iter().zip(&mut self.cone_roles) {
+        for (block, role) in self.iterate.cones.iter().zip(&mut self.cone_roles) {
             let (span, (is_stiff, is_soft)) =
                 (block.span.clone(), (role.stiffest > CLEAR, role.softest < CLEAR.recip()));
             let is_between = |&weight: &f64| role.softest * CLEAR < weight && weight * CLEAR < role.stiffest;
@@ -114,7 +115,7 @@ impl<T: Scalar> Projection<'_, '_, T> {
             role.is_released = role.is_aligned || role.stiffest < CLEAR.recip();
             if let (true, Some(sizes)) = (role.is_aligned, role.matrix_sizes) {
                 let pair = self.work.each_mut().map(|part| &mut part[span.clone()]);
-                make_complementary(pair, &self.units[span], sizes, crate::knob("NEAR", NEAR_THE_FACE));
+                make_complementary(pair, &self.units[span], sizes, NEAR_THE_FACE);
             } else if role.is_aligned {
                 align(&mut self.work[1][span.clone()], &self.newton.cones.target[span.clone()], &self.units[span]);
             }

@@ -69,12 +69,14 @@ impl<T: Scalar> Projection<'_, '_, T> {
     /// Makes S and Z complementary, and leaves Z in `work`. Moving both at once keeps the move as small as rounding.
     fn settle_aligned_matrices(&mut self) -> bool {
         let n = self.at.gradient.len();
-        let mut aligned = self.cones.iter().zip(&self.cone_roles).filter(|(_, role)| role.is_aligned_matrix()).peekable();
+        let mut aligned =
+            self.iterate.cones.iter().zip(&self.cone_roles).filter(|(_, role)| role.is_aligned_matrix()).peekable();
         (aligned.peek().is_none() || self.proposer.model.evaluate(&self.multipliers[n..], &mut self.at).is_ok())
             && aligned.all(|(Block { span, .. }, role)| {
                 let (Evaluation { values, gradient, jty, .. }, [s, z]) = (&mut self.at, &mut self.work);
                 span.clone().for_each(|j| (s[j], z[j]) = (values[j].to_f64(), (gradient[j] + jty[j]).to_f64()));
-                let (pair, sizes) = ([&mut s[span.clone()], &mut z[span.clone()]], role.matrix_sizes.unwrap_or_default());
+                let (pair, sizes) =
+                    ([&mut s[span.clone()], &mut z[span.clone()]], role.matrix_sizes.unwrap_or_default());
                 let is_made = make_complementary(pair, &self.units[span.clone()], sizes, 0.0);
                 span.clone().for_each(|j| values[j] = T::of(s[j]));
                 is_made
@@ -82,7 +84,7 @@ impl<T: Scalar> Projection<'_, '_, T> {
     }
 
     fn settle_slacks_of_cones(&mut self) {
-        let cones = self.cones.iter().zip(&mut self.cone_roles);
+        let cones = self.iterate.cones.iter().zip(&mut self.cone_roles);
         for (Block { cone, span, .. }, role) in cones.filter(|(_, role)| !role.is_aligned_matrix()) {
             let (x, s) = (&mut self.at.values[span.clone()], &mut self.work[0][span.clone()]);
             s.iter_mut().zip(&*x).for_each(|(s, x)| *s = x.to_f64());
@@ -99,7 +101,7 @@ impl<T: Scalar> Projection<'_, '_, T> {
 
     fn settle_multipliers_of_cones(&mut self) {
         let (mut normal, [slacks, multipliers]) = (Vec::new(), &mut self.work);
-        for (Block { cone, span, .. }, role) in self.cones.iter().zip(&mut self.cone_roles) {
+        for (Block { cone, span, .. }, role) in self.iterate.cones.iter().zip(&mut self.cone_roles) {
             let z = &mut multipliers[span.clone()];
             if role.is_aligned_matrix() {
                 span.clone().zip(&*z).for_each(|(j, &z)| self.multipliers[j] = T::of(-z));
