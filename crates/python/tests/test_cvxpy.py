@@ -75,3 +75,12 @@ def test_a_stop_is_never_optimal(capsys):
         problem.solve(solver=Zerogap(), tol=1e-30)
     with pytest.raises(TypeError, match="no setting"):
         problem.solve(solver=Zerogap(), eps=1e-3)
+
+
+def test_crossed_bounds_are_infeasible():
+    least = cp.Parameter(2, value=[0, 2])
+    problem = cp.Problem(cp.Minimize(cp.sum(cp.Variable(2, bounds=[least, 1]))))
+    problem.solve(solver=Zerogap())
+    assert problem.status == "infeasible"
+    least.value = [0, 1]
+    assert problem.solve(solver=Zerogap()) == pytest.approx(1)

@@ -67,6 +67,37 @@ def test_class_weights_multiply_the_c_that_nu_stands_for():
     assert_allclose(NuSVC(class_weight=weights).fit(rows, y).decision_function(rows), expected, atol=1e-6)
 
 
+def test_class_weights_near_one_leave_each_pair_its_own_nu(tmp_path):
+    plain, weighted = (NuSVC(nu=0.3, class_weight=weights).fit(X, Y) for weights in (None, {0: 1 + 1e-9}))
+    assert_allclose(weighted.decision_function(X), plain.decision_function(X), atol=1e-5)
+    weighted.save(tmp_path / "model.json")
+    assert np.array_equal(load(tmp_path / "model.json").predict(X), plain.predict(X))
+
+
+def test_max_iter_limits_each_machine():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        model = SVC(max_iter=2, probability=True).fit(X, Y)
+    assert model.n_iter_.all() and model.score(X, Y) > 0.8 and model.predict_proba(X).shape == (150, 3)
+
+
+def test_a_kernel_matrix_may_be_symmetric_only_to_rounding():
+    K = rbf_kernel(X) + 1e-12 * np.tri(len(X), k=-1) + 1e-9 * np.eye(len(X))
+    assert SVC(kernel="precomputed").fit(K, Y).score(K, Y) > 0.95
+    with pytest.raises(ValueError, match="not symmetric"):
+        SVC(kernel="precomputed").fit(K + 1e-3 * np.tri(len(X), k=-1), Y)
+
+
+def test_a_file_has_the_model_that_predicts(tmp_path):
+    model, path = LinearSVC().fit(X, Y == 2), tmp_path / "model.json"
+    model.sparsify().save(path)
+    assert np.array_equal(load(path).predict(X), model.predict(X))
+    model.intercept_ += 1
+    with pytest.raises(ValueError, match="has been changed"):
+        model.save(path)
+    with pytest.raises(FileNotFoundError, match="absent.json"):
+        load(tmp_path / "absent.json")
+
+
 def test_rounding_makes_no_outlier_of_a_row_on_the_boundary():
     for seed in range(10):
         rows = np.random.default_rng(seed).random((15, 30))

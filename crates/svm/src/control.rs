@@ -41,6 +41,8 @@ pub struct Tally {
     pub finished: usize,
     /// All problems.
     pub total: usize,
+    /// The rounds of the problem that reports. A round is a step of Newton's, or a run of small steps.
+    pub rounds: usize,
 }
 
 /// Why a run ended without a proof.
@@ -52,6 +54,8 @@ pub enum StopReason {
     TimeLimit,
     /// The observer or the interrupt flag asked for it.
     Interrupted,
+    /// The machine has had its [most rounds](crate::Trainer::max_rounds).
+    RoundLimit,
     /// The gap no longer fell.
     Stalled,
     /// Rounding errors are larger than the gap that was asked for.
@@ -61,7 +65,7 @@ pub enum StopReason {
 }
 
 impl StopReason {
-    /// Whether the run was ended from outside, and might have got further.
+    /// Whether the whole call was ended from outside.
     pub(crate) fn is_cut_short(self) -> bool {
         matches!(self, Self::TimeLimit | Self::Interrupted)
     }
@@ -72,6 +76,7 @@ impl fmt::Display for StopReason {
         f.write_str(match self {
             Self::TimeLimit => "the time limit was reached",
             Self::Interrupted => "it was interrupted",
+            Self::RoundLimit => "the limit of rounds was reached",
             Self::Stalled => "the gap no longer fell",
             Self::Precision => "double precision cannot certify so small a gap on this data",
             Self::Imported => "it was trained by LIBSVM, whose files hold no certificate",
@@ -91,6 +96,24 @@ pub(crate) struct Counters {
     pub is_stopped: AtomicBool,
 }
 
+/// The rounds of one machine, and the iteration that ended the last. Amid a long step a solver reports that again.
+#[derive(Default)]
+pub(crate) struct Rounds {
+    count: AtomicUsize,
+    iteration: AtomicUsize,
+}
+
+impl Rounds {
+    pub fn reset(&self) {
+        [&self.count, &self.iteration].into_iter().for_each(|number| number.store(0, Relaxed));
+    }
+
+    fn note(&self, iteration: usize) -> usize {
+        let is_new = usize::from(iteration > 0 && self.iteration.swap(iteration, Relaxed) != iteration);
+        self.count.fetch_add(is_new, Relaxed) + is_new
+    }
+}
+
 /// What every solver is told besides its problem.
 #[derive(Clone, Copy)]
 pub(crate) struct Control<'a> {
@@ -104,6 +127,9 @@ pub(crate) struct Control<'a> {
     pub interrupt: Option<&'a Arc<AtomicBool>>,
     pub observer: Option<&'a Observer>,
     pub counters: &'a Counters,
+    /// Those of the machine that is being trained, if any is.
+    pub rounds: Option<&'a Rounds>,
+    pub max_rounds: usize,
     /// The machines in each model.
     pub machines: usize,
     /// Whether a model that is cut short is of any use. A search has none for it.
@@ -135,7 +161,9 @@ impl Control<'_> {
         if self.counters.is_stopped.load(Relaxed) || self.interrupt.is_some_and(|flag| flag.load(Relaxed)) {
             return Some(StopReason::Interrupted);
         }
-        self.deadline.filter(|&deadline| Instant::now() >= deadline).map(|_| StopReason::TimeLimit)
+        let spent = self.rounds.filter(|rounds| rounds.count.load(Relaxed) >= self.max_rounds);
+        let late = self.deadline.filter(|&deadline| Instant::now() >= deadline);
+        late.map(|_| StopReason::TimeLimit).or(spent.map(|_| StopReason::RoundLimit))
     }
 
     /// Says whether to go on, before the first iteration.
@@ -149,12 +177,13 @@ impl Control<'_> {
             return ControlFlow::Break(reason);
         }
         let Counters { models, finished, is_stopped } = self.counters;
-        let tally = Tally { finished: finished.load(Relaxed), total: models.load(Relaxed) * self.machines };
+        let rounds = self.rounds.map_or(0, |rounds| rounds.note(progress.iteration));
+        let tally = Tally { finished: finished.load(Relaxed), total: models.load(Relaxed) * self.machines, rounds };
         if self.observer.is_some_and(|observer| observer(&progress, tally).is_break()) {
             is_stopped.store(true, Relaxed);
             return ControlFlow::Break(StopReason::Interrupted);
         }
-        ControlFlow::Continue(())
+        if rounds >= self.max_rounds { ControlFlow::Break(StopReason::RoundLimit) } else { ControlFlow::Continue(()) }
     }
 }
 

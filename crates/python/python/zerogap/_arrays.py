@@ -22,8 +22,9 @@ def _doubles(name: str, value: object) -> Floats:
 
 def vector(name: str, value: Any, length: int | None) -> Floats:  # noqa: ANN401
     """A row or a column counts as a vector, and one number stands for all `length` entries."""
-    is_flat = sp.issparse(value) and np.prod(value.shape) <= max(value.shape)
-    array = _doubles(name, value.toarray() if is_flat else value) if is_flat or not sp.issparse(value) else value
+    if sp.issparse(value) and np.prod(value.shape) <= max(value.shape):
+        value = value.toarray()
+    array = value if sp.issparse(value) else _doubles(name, value)
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > 1):
         raise ValueError(f"{name} must be a vector, but has the shape {array.shape}")
     return np.full(length, array) if array.ndim == 0 and length is not None else array.ravel()

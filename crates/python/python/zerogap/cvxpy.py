@@ -52,6 +52,12 @@ def _is_same(old: Any, new: Any) -> bool:  # noqa: ANN401
     return (old != new).nnz == 0 if sp.issparse(old) else np.array_equal(old, new)
 
 
+def _with_crossed_bounds(numbers: dict[str, Any], j: int, cones: list[Cone]) -> Problem:
+    """To us crossed bounds are a mistake, and to CVXPY they are infeasible. So one upper bound becomes a row."""
+    row, lb, ub = np.eye(1, len(numbers["q"]), j), numbers["lb"], numbers["ub"]
+    return Problem(**numbers | {"ub": np.where(lb > ub, np.inf, ub)}, A=row, b=ub[j], cones=cones)
+
+
 @dataclass
 class _Last:
     """What a solve leaves for the next one of the same problem."""
@@ -77,7 +83,8 @@ class _Last:
 class Zerogap(ConicSolver):
     """Solves problems with linear, second-order, semidefinite, exponential and power cones, and a quadratic objective.
 
-    The settings of `zerogap.solve_qp` may be given here, or to `problem.solve`, which overrules these.
+    The settings of `zerogap.solve_qp` may be given here, or to `problem.solve`, which overrules these. Only
+    `method` must be given here, since `problem.solve` has a keyword of that name itself.
     `problem.solver_stats.extra_stats` is the `zerogap.Result`, with its certificate.
     """
 
@@ -137,6 +144,8 @@ class Zerogap(ConicSolver):
         numbers = {"P": data.get(s.P), "q": data[s.C], "G": data[s.A], "h": data[s.B]}
         numbers |= {"lb": -np.inf if lb is None else lb.copy(), "ub": np.inf if ub is None else ub.copy()}
         numbers["constant"] = float(data[s.OFFSET])
+        if (crossed := np.flatnonzero(numbers["lb"] > numbers["ub"])).size:
+            return _with_crossed_bounds(numbers, crossed[0], cones).solve(**settings)
         cache = {} if solver_cache is None else solver_cache
         last = cache.get(self.name()) if warm_start else None
         if last is not None and (last.cones, last.settings) == (cones, settings):

@@ -34,6 +34,6 @@ fn exception(error: Error) -> PyErr {
         Error::NotSymmetric { row, column, value, mirror } => refusal(format_args!(
             "P is not symmetric: P[{row}, {column}] is {value} but P[{column}, {row}] is {mirror}; pass the whole matrix"
         )),
-        _ => refusal(error),
+        _ => refusal(error.to_string().replace("the setting `tolerance`", "tol or abs_tol")),
     }
 }

@@ -86,7 +86,12 @@ impl Data {
             }
         }
         if let Some(h) = given.h {
-            self.h = input::sides("h", h, inequalities, f64::INFINITY)?;
+            let h = input::sides("h", h, inequalities, f64::INFINITY)?;
+            let sets = self.cones.iter().flat_map(|&(set, rows)| std::iter::repeat_n(set, rows));
+            if let Some(i) = sets.zip(&h).position(|(set, side)| set != Set::Nonnegative && side.is_infinite()) {
+                return Err(refusal(format_args!("h[{i}] is infinite, which only a nonnegative cone allows")));
+            }
+            self.h = h;
         }
         if given.lb.is_some() || given.ub.is_some() {
             let [lower, upper] = self.bounds.take().map_or([None, None], |bounds| bounds.map(Some));

@@ -81,15 +81,17 @@ pub fn solve_conic<'py>(
 #[pyo3(signature = (problems, **settings))]
 pub fn solve_batch(problems: &Bound<'_, PyAny>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Vec<Answer>> {
     let (py, options) = (problems.py(), Options::read(settings)?);
-    let problems = problems.try_iter()?.map(|problem| Ok(problem?.cast::<Problem>()?.get().0.clone()));
-    let problems = problems.collect::<PyResult<Vec<_>>>()?;
+    let placed =
+        |k: usize, error: PyErr| PyErr::from_type(error.get_type(py), format!("problem {k}: {}", error.value(py)));
+    let data = |(k, problem): (usize, PyResult<Bound<'_, PyAny>>)| {
+        Ok(problem?.cast::<Problem>().map_err(|error| placed(k, error.into()))?.get().0.clone())
+    };
+    let problems = problems.try_iter()?.enumerate().map(data).collect::<PyResult<Vec<_>>>()?;
     let threads = options.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
     let each = options.settings.threads(threads.min(1));
     let answers = interruptible(py, &options.interrupt, |_| {
         threads::map(&problems, threads, |data| answer(data.clone(), &each, &mut ()))
     })?;
-    let placed =
-        |k: usize, error: PyErr| PyErr::from_type(error.get_type(py), format!("problem {k}: {}", error.value(py)));
     let shown = |(k, answer): (usize, Result<Answer, Error>)| {
         answer.map_err(|error| placed(k, exception(error)))?.shown_if(py, options.verbose)
     };

@@ -1,6 +1,6 @@
 //! A trained model, and its parts as arrays.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
@@ -51,11 +51,11 @@ impl Model {
 
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| svm::Model::open(path)).map(Self).map_err(exception)
+        py.detach(|| svm::Model::open(&path)).map(Self).map_err(|error| of_file(py, &path, error))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(exception)
+        py.detach(|| self.0.save(&path)).map_err(|error| of_file(py, &path, error))
     }
 
     /// The decision values, the places of the predicted classes, and any probabilities, of a matrix or a list of columns.
@@ -114,9 +114,8 @@ impl Model {
     /// Why the gap is not within the tolerance, if it is not.
     #[getter]
     fn stop(&self) -> Option<String> {
-        // Ctrl-C raises, so only the observer's limits leave an interrupted model.
         let words =
-            |stop| if stop == StopReason::Interrupted { "max_iter was reached".into() } else { format!("{stop}") };
+            |stop| if stop == StopReason::RoundLimit { "max_iter was reached".into() } else { format!("{stop}") };
         self.0.stop().map(words)
     }
 
@@ -153,4 +152,9 @@ impl Model {
     fn __str__(&self) -> String {
         format!("{}; {}", self.0.task(), self.0.kernel())
     }
+}
+
+fn of_file(py: Python<'_>, path: &Path, error: impl Into<svm::Error>) -> PyErr {
+    let error = exception(error);
+    PyErr::from_type(error.get_type(py), format!("{}: {}", path.display(), error.value(py)))
 }

@@ -25,10 +25,6 @@ const MULTICLASS: &[(&str, Multiclass)] = &[("ovo", Multiclass::OneAgainstOne), 
 #[pyclass(frozen, module = "zerogap._native.svm")]
 pub struct Trainer {
     pub trainer: svm::Trainer,
-    /// The most iterations of each machine.
-    max_iter: usize,
-    /// The most rounds that the machines may take on average. A round is a step of Newton's, or a run of small steps.
-    max_rounds: usize,
     verbose: bool,
 }
 
@@ -43,10 +39,6 @@ impl<'py> Parameters<'py> {
 
     fn required<'a>(&self, name: &'a str) -> PyResult<Keyword<'a, 'py>> {
         self.optional(name)?.ok_or_else(|| refusal(format_args!("{name} must have a value, not None")))
-    }
-
-    fn limit(&self, name: &str) -> PyResult<usize> {
-        self.optional(name)?.map_or(Ok(usize::MAX), |given| given.count())
     }
 
     fn task(&self, name: &str) -> PyResult<Task> {
@@ -99,6 +91,9 @@ impl Trainer {
         if let Some(threads) = given.optional("threads")? {
             trainer = trainer.threads(threads.count()?);
         }
+        if let Some(rounds) = given.optional("max_iter")? {
+            trainer = trainer.max_rounds(rounds.count()?.max(1));
+        }
         if let Some(bytes) = given.optional("cache_bytes")? {
             trainer = trainer.cache_size(bytes.count()?);
         }
@@ -109,31 +104,29 @@ impl Trainer {
             trainer = trainer.probability(Folds::new(CALIBRATION_FOLDS).seed(seed.count()? as u64));
         }
         let verbose = given.optional("verbose")?.map_or(Ok(false), |verbose| verbose.flag())?;
-        let (max_iter, max_rounds) = (given.limit("max_iter")?, given.limit("max_rounds")?);
         match given.0.is_empty() {
-            true => Ok(Self { trainer, max_iter, max_rounds, verbose }),
+            true => Ok(Self { trainer, verbose }),
             false => Err(PyTypeError::new_err(format!("this task and kernel take no {}", given.0.keys()))),
         }
     }
 
-    /// The model, certified or not, and the rounds that it took in all. Where there is none, the error has the proof.
-    fn train(&self, py: Python<'_>, data: &Dataset) -> PyResult<(Model, usize)> {
-        let (interrupt, rounds) = (Arc::<AtomicBool>::default(), Arc::<AtomicUsize>::default());
-        let Self { max_iter, max_rounds, verbose, .. } = *self;
+    /// The model, certified or not, and the most rounds that a machine took. Where there is none, the error has the proof.
+    /// With `prices`, each machine takes the C that its ν stood for in that model.
+    #[pyo3(signature = (data, prices=None))]
+    fn train(&self, py: Python<'_>, data: &Dataset, prices: Option<&Model>) -> PyResult<(Model, usize)> {
+        let (interrupt, rounds, verbose) = (Arc::<AtomicBool>::default(), Arc::<AtomicUsize>::default(), self.verbose);
         let outcome = interruptible(py, &interrupt, |log| {
-            let (log, rounds, last) = (log.clone(), rounds.clone(), AtomicUsize::new(0));
-            let observer = move |at: &Progress, tally: Tally| {
-                // Amid a long step the trainer reports the same iteration again.
-                if last.swap(at.iteration, Relaxed) == at.iteration || at.iteration == 0 {
-                    return ControlFlow::Continue(());
-                } else if verbose {
+            let (log, most, last) = (log.clone(), rounds.clone(), AtomicUsize::new(0));
+            let observer = move |at: &Progress, Tally { rounds, .. }| {
+                most.fetch_max(rounds, Relaxed);
+                if verbose && last.swap(rounds, Relaxed) != rounds && rounds > 0 {
                     log.line(format_args!("{:>8}  primal {:>15.8e}  dual {:>15.8e}", at.iteration, at.primal, at.dual));
                 }
-                let round = rounds.fetch_add(1, Relaxed) + 1;
-                let is_over = at.iteration >= max_iter || round >= max_rounds.saturating_mul(tally.total);
-                if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                ControlFlow::Continue(())
             };
-            self.trainer.clone().interrupt(interrupt.clone()).observe(observer).train(&data.0).map_err(exception)
+            let trainer = self.trainer.clone().interrupt(interrupt.clone()).observe(observer);
+            let at_prices = |model: &Model| trainer.train_at_prices_of(&model.0, &data.0);
+            prices.map_or_else(|| trainer.train(&data.0), at_prices).map_err(exception)
         })??;
         match outcome {
             Outcome::Optimal(model) | Outcome::Stopped(model) => Ok((Model(model), rounds.load(Relaxed))),

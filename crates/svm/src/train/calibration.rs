@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Options, Prepared};
+use super::{Options, Prepared, at_prices_of};
 use crate::control::{Control, StopReason};
 use crate::data::Dataset;
 use crate::model::{Calibration, Model, Sides, Sigmoid};
 use crate::outcome::Result;
-use crate::problem::{Margin, Task};
+use crate::problem::Task;
 
 /// The folds' models need no smaller gap than this: the noise of the sample moves a sigmoid far more.
 const FOLD_TOLERANCE: f64 = 1e-5;
@@ -70,11 +70,8 @@ fn held_out(
     let among_all = |Sides(low, high)| Sides(low.map(|low| place(&labels[low])), place(&labels[high]));
 
     // A fold may have no model at the ν of all rows, and a budget goes further in it. So it takes the C that they stand for.
-    let prices = HashMap::<_, _>::from_iter(model.machines().iter().map(|machine| (machine.sides(), machine.c())));
-    let priced = |task: Task, sides: Option<Sides>| {
-        let price = prices.get(&sides.map(among_all)).map_or(model.machines()[0].c(), |&c| c);
-        price.filter(|&c| task.c().is_none() && c > 0.0 && c.is_finite()).map_or(task, |c| Margin::Soft(c).into())
-    };
+    let at_prices = at_prices_of(model);
+    let priced = |task: Task, sides: Option<Sides>| at_prices(task, sides.map(among_all));
     let own = prepared.train_as(&[model.task()], priced, control)?.remove(0).into_model()?;
     if let Some(reason) = own.cut_short() {
         return Ok(Err(reason));

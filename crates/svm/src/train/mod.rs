@@ -6,6 +6,7 @@ mod groups;
 mod options;
 mod prepared;
 
+use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use crate::control::{Progress, Tally, deadline};
 use crate::data::{Dataset, Scaling};
 use crate::error::InputError;
 use crate::kernel::Kernel;
-use crate::model::{Model, Multiclass};
+use crate::model::{Model, Multiclass, Sides};
 use crate::outcome::{Outcome, Result};
 use crate::problem::{Margin, Task, Tube};
 use crate::solve::Road;
@@ -167,6 +168,13 @@ impl<T> Trainer<T> {
         self
     }
 
+    /// Stops each machine after this many rounds, and goes on with the next. A round is a step of Newton's, or a run of
+    /// small steps. The default is no limit.
+    pub fn max_rounds(mut self, rounds: usize) -> Self {
+        self.options.max_rounds = rounds;
+        self
+    }
+
     /// Stops as the time limit does, once another thread or a signal handler sets `flag`. Leave it set until training
     /// has returned. Unlike an [observer](Self::observe), it is also seen amid a step of the interior-point method.
     pub fn interrupt(mut self, flag: Arc<AtomicBool>) -> Self {
@@ -209,6 +217,20 @@ impl<T> Trainer<T> {
     /// A parameter is out of range, the labels do not suit the task, the kernel matrix is not positive semidefinite,
     /// the road that was asked for needs more memory than there is, or the numbers overflow.
     pub fn train(&self, data: &Dataset) -> Result<Outcome> {
+        self.train_as(data, |task, _| task)
+    }
+
+    /// Trains each machine of a classifier at the C that its ν or its budget stood for in `model`, which has the same
+    /// classes. So weights can change without changing that price of slack.
+    ///
+    /// # Errors
+    ///
+    /// As for [`train`](Self::train).
+    pub fn train_at_prices_of(&self, model: &Model, data: &Dataset) -> Result<Outcome> {
+        self.train_as(data, at_prices_of(model))
+    }
+
+    fn train_as(&self, data: &Dataset, own: impl Fn(Task, Option<Sides>) -> Task + Send + Sync) -> Result<Outcome> {
         let deadline = deadline(self.options.time_limit);
         let (task, prepared) = self.prepare(data)?;
         let folds = match self.options.probability {
@@ -218,7 +240,7 @@ impl<T> Trainer<T> {
             }
             Some(folds) => folds.at_most(prepared.groups.members.iter().map(Vec::len).sum()).split(data, task)?,
         };
-        self.options.run(data, 1 + folds.len(), deadline, |control| match prepared.train(&[task], control)?.remove(0) {
+        self.options.run(data, 1 + folds.len(), deadline, |control| match prepared.train_as(&[task], own, control)?.remove(0) {
             Outcome::Optimal(model) | Outcome::Stopped(model) if !folds.is_empty() => {
                 let calibration = Some(calibration::calibrate(&model, data, &folds, &self.options, control)?);
                 Ok(Outcome::of(Model { calibration, ..model }))
@@ -230,5 +252,15 @@ impl<T> Trainer<T> {
     pub(crate) fn prepare<'a>(&self, data: &'a Dataset) -> Result<(Task, Prepared<'a>)> {
         let task = self.options.check().and(self.task.checked())?;
         Ok((task, Prepared::new(data, data.all_weights(), task, &self.options.kernel, &self.options)?))
+    }
+}
+
+/// Turns a classifier's task that has no C into the soft margin at the C that `model` found for the same sides.
+fn at_prices_of(model: &Model) -> impl Fn(Task, Option<Sides>) -> Task + Send + Sync {
+    let prices = HashMap::<_, _>::from_iter(model.machines().iter().map(|machine| (machine.sides(), machine.c())));
+    move |task, sides| {
+        let price = prices.get(&sides).map_or(model.machines()[0].c(), |&c| c);
+        let lacks_price = matches!(task, Task::Classification(_)) && task.c().is_none();
+        price.filter(|&c| lacks_price && c > 0.0 && c.is_finite()).map_or(task, |c| Margin::Soft(c).into())
     }
 }

@@ -29,6 +29,7 @@ pub(crate) struct Options {
     pub tolerance: f64,
     pub threads: usize,
     pub time_limit: Option<Duration>,
+    pub max_rounds: usize,
     pub interrupt: Option<Arc<AtomicBool>>,
     pub cache_size: usize,
     pub road: Option<Road>,
@@ -44,6 +45,7 @@ impl Options {
         tolerance: 1e-8,
         threads: 1,
         time_limit: None,
+        max_rounds: usize::MAX,
         interrupt: None,
         cache_size: 1 << 30,
         road: None,
@@ -56,6 +58,8 @@ impl Options {
             Err(InputError::parameter("the tolerance", "between 0 and 1", self.tolerance))
         } else if self.threads == 0 {
             Err(InputError::parameter("the number of threads", "at least 1", 0))
+        } else if self.max_rounds == 0 {
+            Err(InputError::parameter("the limit of rounds", "at least 1", 0))
         } else if self.road == Some(Road::Path) {
             Err(InputError::parameter("the road", "one to a single C", "the path, which `Trainer::path` takes"))
         } else if self.road == Some(Road::Products) && self.kernel != Kernel::Linear {
@@ -87,6 +91,8 @@ impl Options {
                 interrupt: self.interrupt.as_ref(),
                 observer: self.observer.as_deref(),
                 counters,
+                rounds: None,
+                max_rounds: self.max_rounds,
                 machines: 1,
                 keeps_unfinished: true,
             })

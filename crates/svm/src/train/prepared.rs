@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Groups, Options};
-use crate::control::Control;
+use crate::control::{Control, Rounds};
 use crate::data::{Dataset, Encoder, Features, Label, Scaler, Scaling};
 use crate::error::InputError;
 use crate::gap::proofs::{CANCELLED, Claim, Proof};
@@ -133,7 +133,8 @@ impl<'a> Prepared<'a> {
         let (gram, pairs) = (self.gram(), &self.sides);
         let plan = Plan { road: self.road, form: None, screens: true, traces: false };
         let of_pairs = Control { machines: pairs.len(), ..control }.map(pairs.clone(), |classes, control| {
-            let set = self.training_set(&gram, classes, control.threads)?;
+            let (set, rounds) = (self.training_set(&gram, classes, control.threads)?, &Rounds::default());
+            let control = Control { rounds: Some(rounds), ..control };
             check_semidefinite(&set, &control)?;
             let (mut solver, mut nu) = (Solver::new(&set, plan, control), own(tasks[0], classes).nu());
             let train = |&task: &Task| {
@@ -142,6 +143,7 @@ impl<'a> Prepared<'a> {
                 if std::mem::replace(&mut nu, task.nu()) != nu {
                     solver = Solver::new(&set, plan, control);
                 }
+                rounds.reset();
                 let ending = solver.solve(task)?;
                 control.counters.finished.fetch_add(1, Relaxed);
                 Ok(ending.map(|(solution, report)| Machine::new(task, classes, &set, solution, &report)))

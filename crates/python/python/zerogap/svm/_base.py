@@ -62,9 +62,9 @@ class Classes:
         check_classification_targets(y)
         is_known = class_weight is None or isinstance(class_weight, dict) or class_weight == "balanced"
         require("class_weight", class_weight, is_known, "None, 'balanced' or a dictionary")
-        counts = own_weights > 0
-        values = np.unique(y if isinstance(class_weight, dict) else y[counts])
-        rows = slice(None) if isinstance(class_weight, dict) else counts
+        # A dictionary may name a class that has no weight, and "balanced" must not count one.
+        rows = slice(None) if isinstance(class_weight, dict) else own_weights > 0
+        values = np.unique(y[rows])
         factors = compute_class_weight(class_weight, classes=values, y=y[rows], sample_weight=own_weights[rows])
         require("class_weight", class_weight, bool(np.all(np.isfinite(factors) & (factors >= 0))), "0 or more")
         self.weights: Floats = own_weights * factors[_places(values, y)]
@@ -77,10 +77,9 @@ class Classes:
 
     def names(self) -> list[str] | Floats | None:
         """The classes as a model file has them: as numbers or as text, if either keeps them apart and in order."""
-        if self.values.dtype.kind in "iuf" and all(float(value) == value for value in self.values.tolist()):
+        if self.values.dtype.kind in "biuf" and all(float(value) == value for value in self.values.tolist()):
             return self.values.astype(np.float64)
-        names = [str(value) for value in self.values]
-        return names if sorted(set(names)) == names else None
+        return [str(value) for value in self.values] if all(isinstance(value, str) for value in self.values) else None
 
     def labels(self) -> list[str] | Floats:
         """Each row's class by its name, or else by its place."""
@@ -146,17 +145,16 @@ class Certified(BaseEstimator):
         if classes.names() is None:
             self._obstacle = "a file can hold only classes that are doubles or strings"
 
-    def _certify(self, *models: Model) -> bool:
-        """Keeps the certificate, and warns unless it holds."""
+    def _certify(self, *models: Model, hint: str = "") -> None:
+        """Keeps the certificate. Unless it holds, there is a warning, which ends with the `hint`."""
         machines, worst = [machine for model in models for machine in model.machines], max(models, key=lambda m: m.gap)
         self.primal_value_ = np.array([machine.primal for machine in machines])
         self.dual_value_ = np.array([machine.dual for machine in machines])
         self.gap_ = worst.gap
-        holds = worst.stop is None or self.gap_ <= min(self.tol, 1 - GAP)
-        if not holds:
+        self.fit_status_ = int(worst.stop is not None and not self.gap_ <= min(self.tol, 1 - GAP))
+        if self.fit_status_:
             message = f"training stopped without a certificate, because {worst.stop}: the gap is {self.gap_:.1e}"
-            warnings.warn(f"{message}, and tol is {self.tol:g}", ConvergenceWarning, stacklevel=3)
-        return holds
+            warnings.warn(f"{message}, and tol is {self.tol:g}{hint}", ConvergenceWarning, stacklevel=3)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model to a file that `zerogap predict` and `zerogap.svm.load` read."""

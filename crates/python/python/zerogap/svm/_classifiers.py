@@ -1,10 +1,10 @@
 """The classifiers with a kernel. They have a machine for each pair of classes."""
 
 import warnings
+from collections.abc import Callable
 from itertools import combinations
 from numbers import Real
-from statistics import geometric_mean
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,9 @@ from ._kernel import Kernel, KernelMachine
 
 # At the largest nu every row of a class is at its cap, and the width of the margin is left open.
 NEARLY = 0.99
+
+# Trains on the rows of a fit, given a task, the rows' weights and the task's parameters.
+Train: TypeAlias = Callable[..., list[Machine]]
 
 
 def class_scores(decisions: Floats, classes: int, *, break_ties: bool = True) -> Floats:
@@ -45,7 +48,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
     break_ties: bool
     random_state: int | np.random.RandomState | None
 
-    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
+    def _train_pairs(self, train: Train, classes: Classes) -> list[Machine]:
         raise NotImplementedError
 
     def _wants_probabilities(self) -> bool:
@@ -65,12 +68,14 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
         classes = Classes(y, weights, self.class_weight)
         self._adopt(classes)
         options = self._kernel_options(X, weights) | {"multiclass": "ovo"}
-        task, parameters = self._task(X, classes, options)
         if self._wants_probabilities():
             options["probability_seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        machines = self._train(task, X, classes.labels(), classes.weights, name, **parameters, **options)
-        self._keep_pairs(X, classes, machines)
-        self.fit_status_ = int(not self._certify(self._model))
+
+        def train(task: str, weights: Floats, **parameters: Any) -> list[Machine]:  # noqa: ANN401
+            return self._train(task, X, classes.labels(), weights, name, **parameters | options)
+
+        self._keep_pairs(X, classes, self._train_pairs(train, classes))
+        self._certify(self._model)
         return self
 
     def _keep_pairs(self, X: Data, classes: Classes, machines: list[Machine]) -> None:
@@ -155,8 +160,8 @@ class SVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
-        return "hinge", {"C": self.C}
+    def _train_pairs(self, train: Train, classes: Classes) -> list[Machine]:
+        return train("hinge", classes.weights, C=self.C)
 
 
 class NuSVC(PairwiseClassifier):
@@ -165,8 +170,7 @@ class NuSVC(PairwiseClassifier):
     It has the certificate of `SVC`. If the classes are too uneven for `nu`, it warns and trains at just under the
     largest that is possible. `nu_` is the one that was used.
 
-    A class's weight multiplies the C that `nu` stands for without class weights. With more than two classes, that is
-    the geometric mean of each pair's C.
+    A class's weight multiplies the C that `nu` stands for, in each pair, without class weights.
     """
 
     def __init__(
@@ -195,17 +199,12 @@ class NuSVC(PairwiseClassifier):
         self.decision_function_shape, self.break_ties = decision_function_shape, break_ties
         self.random_state = random_state
 
-    def _task(self, X: Data, classes: Classes, options: dict[str, object]) -> tuple[str, dict[str, object]]:
+    def _train_pairs(self, train: Train, classes: Classes) -> list[Machine]:
         totals = np.sort(np.bincount(classes.of_row, classes.own_weights))
         self.nu_, largest = self.nu, 2 * totals[0] / (totals[0] + totals[-1])
         if isinstance(self.nu, Real) and largest < self.nu <= 1:
             self.nu_ = NEARLY * largest
             cause = "at most twice the smaller class's share of the weight of any two classes"
             warnings.warn(f"nu={self.nu} is infeasible, since it can be {cause}; using {self.nu_:.4g}", stacklevel=3)
-        if np.any(classes.factors != 1):
-            machines = self._train("nu", X, classes.labels(), classes.own_weights, None, nu=self.nu_, **options)
-            prices = [machine.c for machine in machines if machine.c and machine.c < np.inf]
-            if not prices:
-                raise ValueError(f"nu={self.nu_} leaves no margin, and so no C for the class weights to multiply")
-            return "hinge", {"C": geometric_mean(prices)}
-        return "nu", {"nu": self.nu_}
+        machines = train("nu", classes.own_weights, nu=self.nu_)
+        return train("nu", classes.weights, nu=self.nu_, prices=self._model) if any(classes.factors != 1) else machines

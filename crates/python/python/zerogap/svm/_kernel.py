@@ -11,11 +11,14 @@ from sklearn import get_config
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._native.svm import Dataset, Machine
+from .._native.svm import Dataset, Machine, Model
 from .._types import Floats, Indices
 from ._base import ROWS, ROWS_AT_ONCE, Certified, Data, evaluate, is_count, require, require_choice
 
 Kernel: TypeAlias = str | Callable[[Data, Data], Data]
+
+# What rounding in single precision can do to a kernel matrix.
+ASYMMETRY = 1e-6
 
 
 def _variance(X: Data, weights: Floats) -> float:
@@ -27,6 +30,12 @@ def _variance(X: Data, weights: Floats) -> float:
         return np.repeat(shares, stored) @ (X.data - mean) ** 2 + shares @ (width - stored) * mean**2
     pieces = (slice(first, first + ROWS_AT_ONCE) for first in range(0, len(X), ROWS_AT_ONCE))
     return sum(shares[rows] @ ((X[rows] - mean) ** 2).sum(axis=1) for rows in pieces)
+
+
+def _symmetric(K: Data) -> Data:
+    """Evens out the rounding of a kernel matrix, such as `rbf_kernel` leaves. Any more is for the library to refuse."""
+    is_rounding = K.shape[0] == K.shape[1] and 0 < abs(K - K.T).max() <= ASYMMETRY * abs(K).max()
+    return (K + K.T) / 2 if is_rounding else K
 
 
 class KernelMachine(Certified):
@@ -58,13 +67,13 @@ class KernelMachine(Certified):
             check_consistent_length(X, y)
             self._training_rows = X
             self.shape_fit_ = getattr(X, "shape", None) or (len(X),)
-            return self._rows_for_model(X), column_or_1d(y, warn=True) if needs_y else None
+            return _symmetric(self._rows_for_model(X)), column_or_1d(y, warn=True) if needs_y else None
         X, y = validate_data(self, X, y, **ROWS, **checks) if needs_y else (validate_data(self, X, **ROWS), None)
         self.shape_fit_ = X.shape
         if sp.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        return X, y
+        return _symmetric(X) if self.kernel == "precomputed" else X, y
 
     def _rows_for_model(self, X: Data) -> Data:
         if callable(self.kernel):
@@ -90,6 +99,7 @@ class KernelMachine(Certified):
         labels: list[str] | Floats | None,
         weights: Floats,
         name: str | None,
+        prices: Model | None = None,
         **options: object,
     ) -> list[Machine]:
         """Trains the model. The `options` include those of the kernel."""
@@ -98,7 +108,7 @@ class KernelMachine(Certified):
         limit = None if self.max_iter == -1 else self.max_iter
         trainer = self._trainer(task, max_iter=limit, cache_bytes=min(int(self.cache_size * 2**20), 2**62), **options)
         names = self._feature_names() if self._has_rows else None
-        self._model, _ = trainer.train(Dataset(X, labels, weights, names, name))
+        self._model, _ = trainer.train(Dataset(X, labels, weights, names, name), prices)
         return self._model.machines
 
     def _keep_support(self, X: Data, support: Indices, dual_coef: Floats, intercept: Floats) -> None:

@@ -1,5 +1,6 @@
 """The linear classifier. It has a plane for each class against the rest."""
 
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ class LinearSVC(ClassifierMixin, Certified):
     """A linear classifier with the parameters and the attributes of `sklearn.svm.LinearSVC`, and `SVC`'s certificate.
 
     The intercept is not penalised, so `intercept_scaling` has no effect. Nor have `dual` and `random_state`. Either
-    loss goes with either penalty, and `C=inf` is the hard margin.
+    loss goes with either penalty, and with the L2 penalty `C=inf` is the hard margin.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class LinearSVC(ClassifierMixin, Certified):
         require_choice("fit_intercept", self.fit_intercept, True, False)
         require("max_iter", self.max_iter, is_count(self.max_iter, 0), "a whole number, 0 or more")
         task = self.loss if self.penalty == "l2" else f"l1_{self.loss}"
-        trainer = self._trainer(task, C=self.C, kernel="linear", multiclass="ovr", max_rounds=self.max_iter)
+        trainer = self._trainer(task, C=self.C, kernel="linear", multiclass="ovr", max_iter=self.max_iter)
 
         name, (X, y) = label_name(y), validate_data(self, X, y, **ROWS)
         classes = Classes(y, row_weights(sample_weight, len(y)), self.class_weight)
@@ -70,7 +71,7 @@ class LinearSVC(ClassifierMixin, Certified):
         models, rounds = zip(*trained, strict=True)
         self.coef_ = np.vstack([model.planes() for model in models])
         self.intercept_ = np.array([machine.bias for machine in self._model.machines]) if self.fit_intercept else 0.0
-        self.n_iter_ = min(-(-sum(rounds) // len(self.coef_)), self.max_iter)
+        self.n_iter_ = max(rounds)
         self._certify(*models)
         return self
 
@@ -85,6 +86,15 @@ class LinearSVC(ClassifierMixin, Certified):
         """The class of each row."""
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the model to a file that `zerogap predict` and `zerogap.svm.load` read."""
+        check_is_fitted(self)
+        if self._obstacle is None:
+            biases = [machine.bias for machine in self._model.machines]
+            if (self.coef_ != self._model.planes()).any() or not np.array_equal(self.intercept_, biases):
+                raise ValueError("coef_ or intercept_ has been changed, and a file can hold only the certified model")
+        super().save(path)
 
     def sparsify(self) -> Self:
         """Makes `coef_` a sparse matrix, which saves memory after the L1 penalty."""

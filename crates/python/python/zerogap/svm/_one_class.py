@@ -43,7 +43,8 @@ class OneClassSVM(OutlierMixin, KernelMachine):
             X, *self._train("one_class", X, None, weights, None, nu=self.nu, **self._kernel_options(X, weights))
         )
         self.offset_ = -self.intercept_
-        self.fit_status_ = int(not self._certify(self._model))
+        hint = ". If the rows surround the origin, as centred ones do, this kernel has no plane that parts them from it"
+        self._certify(self._model, hint=hint if self.kernel in ("linear", "poly") else "")
         return self
 
     def decision_function(self, X: Data) -> Floats:

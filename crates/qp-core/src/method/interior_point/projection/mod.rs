@@ -23,7 +23,6 @@ use super::polish::residues;
 use super::propose::Proposer;
 use super::{Evaluation, Iterate};
 use crate::certificate::NEGLIGIBLE;
-use crate::cone::Block;
 use crate::equilibration::Scaling;
 use crate::error::Error;
 use crate::kkt::HUGE;

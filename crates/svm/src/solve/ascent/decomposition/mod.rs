@@ -127,7 +127,7 @@ impl<'a> Decomposition<'a> {
                 let before = Vec::from_iter(kept.iter().map(|&i| self.iterate.beta[i]));
                 let flow = self.descend(context, &kept, target.max(LEVEL_GAIN * violation));
                 // After a limit the scores are not used again.
-                if flow.break_value().is_some_and(StopReason::is_cut_short) {
+                if flow.is_break() && context.control.reached().is_some() {
                     return flow;
                 }
                 let moves = kept.iter().zip(before).map(|(&i, before)| (i, self.iterate.beta[i] - before));
