@@ -48,7 +48,8 @@ fn nudge(cone: Cone, v: &[f64], sizes: &[f64], share: f64, way: f64) -> Vec<f64>
     let moved = |(i, (&entry, size)): (usize, (&f64, &f64))| {
         let step = share * size;
         match (cone, i) {
-            (Cone::Semidefinite, _) => entry + step * cone.centre(i),
+            (Cone::Semidefinite, _) if cone.is_nonnegative(i) => entry + step,
+            (Cone::Semidefinite, _) => entry * f64::from(entry.abs() > step),
             (Cone::Exponential, 1) | (Cone::DualExponential, 2) => entry + way * step,
             (Cone::Exponential, 2) => entry - step,
             (Cone::SecondOrder, 1) | (_, 2..) => entry - entry.abs().min(step).copysign(entry),

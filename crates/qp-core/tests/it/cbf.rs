@@ -9,7 +9,7 @@ use qp_core::function::{exp, square, variables};
 use qp_core::{Cone, ConvexProblem, Error, Outcome, Settings, Solution, Tolerance};
 
 use crate::mps::gzip;
-use crate::planted_cones::conic_problem;
+use crate::planted_cones::{conic_problem, semidefinite_problem};
 
 /// Every domain, each in a part of its own. The maximum of 7 − Σx is `BEST`.
 ///
@@ -209,7 +209,7 @@ fn a_broken_line_is_named_with_its_cause() {
         ("QR 3", "SVECPSD 3", "line 32: \"SVECPSD\" is no supported cone"),
         ("F 6", "F 7", "line 26: VAR declares a total size of 11, but the sizes of its cones add up to 12"),
         ("F 6", "F 6.0", "line 22: \"6.0\" is not a whole number"),
-        ("\nCON\n", "\nPSDCON\n1\n0\nCON\n", "line 31: expected a block's order, which is not 0"),
+        ("\nCON\n", "\nPSDCON\n1\n0\nCON\n", "line 30: expected a block's order, which is not 0"),
         ("OBJBCOORD", "CHANGE", "line 54: CHANGE sections are not supported"),
         ("OBJBCOORD", "OBJCOORD", "line 54: \"OBJCOORD\" is neither a known section"),
         ("OBJBCOORD", "OBJSENSE", "line 54: OBJSENSE may come only once"),
@@ -267,7 +267,7 @@ fn endless_input_is_refused_early() {
 #[test]
 fn a_written_file_reads_back_as_the_same_problem() {
     let mut compared = 0;
-    for (problem, best, unit) in (0..60).filter_map(conic_problem) {
+    for (problem, best, unit) in (0..60).filter_map(conic_problem).chain((0..30).filter_map(semidefinite_problem)) {
         let mut file = Vec::new();
         if cbf::write(&mut file, &problem, Sense::Maximise).is_ok() {
             assert_eq!(canonical(&file).as_bytes(), file);

@@ -23,10 +23,10 @@ pub fn positive(rng: &mut Rng) -> f64 {
 }
 
 /// One of the cones, with its size.
-pub fn cone(rng: &mut Rng, sort: u64) -> (Cone, usize) {
+pub fn cone(rng: &mut Rng, sort: usize) -> (Cone, usize) {
     let alpha = [0.5, 0.25, 0.75, 0.0625, 0.875][rng.usize(..5)];
     let size = if rng.u8(..6) == 0 { rng.usize(10..50) } else { rng.usize(2..7) };
-    match sort % SORTS.len() as u64 {
+    match sort {
         0 => (Cone::SecondOrder, size),
         1 => (Cone::RotatedSecondOrder, size + 1),
         2 => (Cone::Exponential, 3),

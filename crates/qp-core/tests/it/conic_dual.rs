@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use qp_core::function::{exp, squared_norm, variables};
 use qp_core::{Cone, ConvexProblem, Outcome, Place, Settings, Tolerance};
 
-use crate::planted_cones::conic_problem;
+use crate::planted_cones::{conic_problem, semidefinite_problem};
 
 #[test]
 fn the_dual_of_a_projection_leads_back_to_it() {
@@ -32,7 +32,7 @@ fn the_dual_of_a_projection_leads_back_to_it() {
 #[test]
 fn planted_problems_their_duals_and_the_duals_of_those_have_one_optimum() {
     let (mut tried, mut compared) = (0, 0);
-    for (problem, best, unit) in (0..72).filter_map(conic_problem) {
+    for (problem, best, unit) in (0..72).filter_map(conic_problem).chain((0..20).filter_map(semidefinite_problem)) {
         let dual = problem.dual().unwrap();
         for (problem, best) in [(dual.problem(), -best), (dual.problem().dual().unwrap().problem(), best)] {
             match problem.solve(&Settings::default()).unwrap() {

@@ -104,7 +104,7 @@ fn fuzzed_mps_files_cause_no_panic() {
 
 #[test]
 fn fuzzed_cbf_files_cause_no_panic() {
-    fuzz(&[cbf::SAMPLE, sdpa::CBF_SAMPLE], CBF_WORDS);
+    fuzz(&[cbf::SAMPLE, cbf::SAMPLE, cbf::SAMPLE, sdpa::CBF_SAMPLE], CBF_WORDS);
 }
 
 #[test]

@@ -164,9 +164,8 @@ fn written_cones_read_back_as_the_same_problem() {
     let mut compared = 0;
     for (problem, best, unit) in (0..60).filter_map(conic_problem) {
         let mut file = Vec::new();
-        if let Err(error) = mps::write_conic(&mut file, &problem, "planted", Sense::Minimise) {
-            assert!(error.to_string().contains("semidefinite"), "{error}");
-        } else if let Outcome::Optimal(found) = read(file).problem().unwrap().solve(&Settings::default()).unwrap() {
+        mps::write_conic(&mut file, &problem, "planted", Sense::Minimise).unwrap();
+        if let Outcome::Optimal(found) = read(file).problem().unwrap().solve(&Settings::default()).unwrap() {
             assert_abs_diff_eq!(found.objective(), best, epsilon = 1e-7 * unit.max(best.abs()));
             compared += 1;
         }

@@ -12,7 +12,9 @@ use qp_core::{Cone, ConvexProblem, Matrix, Outcome, Settings, Tolerance};
 use crate::cone_points::{Pair, SORTS, cone, cone_units, curved, flat, interior, positive, scaled, unit};
 use crate::planted::{dot, whole};
 
-const QUICK_SEEDS: u64 = 1260;
+const QUICK_SEEDS: u64 = 1200;
+/// From this seed on, the first cone is semidefinite and the others may be too.
+const WITH_MATRICES: u64 = 1 << 32;
 const INFINITY: f64 = f64::INFINITY;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +66,7 @@ struct Planted {
 
 impl Planted {
     fn new(rng: &mut Rng, seed: u64) -> Self {
-        let (kind, sort, is_alone) = (kind(seed), seed / 4, (seed / 4 / SORTS.len() as u64).is_multiple_of(3));
+        let (kind, sort, is_alone) = (kind(seed), first_sort(seed), (seed / 24).is_multiple_of(3));
         let most = if rng.u8(..10) == 0 { 12 } else { 4 };
         let free = rng.usize(1..=3 * most);
         let mut planted = Self { share: [0.2, 0.5, 1.0][rng.usize(..3)], ..Self::default() };
@@ -73,7 +75,7 @@ impl Planted {
         planted.ray[0] = f64::from(kind == Kind::Unbounded);
 
         let cones = Vec::from_iter((0..rng.usize(1..=most)).map(|k| {
-            let sort = if is_alone || k == 0 { sort } else { rng.u64(..SORTS.len() as u64) };
+            let sort = if is_alone || k == 0 { sort } else { rng.u64(..6 + u64::from(seed >= WITH_MATRICES)) as usize };
             cone(rng, sort)
         }));
         let on_variables = [0, rng.usize(..=cones.len()), cones.len()][rng.usize(..3)];
@@ -251,6 +253,15 @@ fn kind(seed: u64) -> Kind {
     KINDS[seed as usize % KINDS.len()]
 }
 
+fn first_sort(seed: u64) -> usize {
+    if seed >= WITH_MATRICES { 6 } else { seed as usize / KINDS.len() % 6 }
+}
+
+/// The same as [`conic_problem`], with matrices.
+pub fn semidefinite_problem(number: u64) -> Option<(ConvexProblem<'static>, f64, f64)> {
+    conic_problem(WITH_MATRICES / KINDS.len() as u64 + number)
+}
+
 /// A problem with a planted optimum, and its optimal value with the unit of that, unless the problem has a smooth row.
 pub fn conic_problem(number: u64) -> Option<(ConvexProblem<'static>, f64, f64)> {
     let seed = number * KINDS.len() as u64;
@@ -306,8 +317,9 @@ fn seeds() -> Range<u64> {
 fn planted_conic_outcomes_are_proved() {
     // For each sort of first cone and each kind: how many were proved, and how many tried.
     let (mut counts, mut false_claims) = (SORTS.map(|_| KINDS.map(|_| (0, 0))), Vec::new());
-    for seed in seeds() {
-        let (proved, tried) = &mut counts[seed as usize / KINDS.len() % SORTS.len()][seed as usize % KINDS.len()];
+    let with_matrices = seeds().take(QUICK_SEEDS as usize / 3).map(|seed| WITH_MATRICES + seed % WITH_MATRICES);
+    for seed in seeds().filter(|&seed| seed < WITH_MATRICES).chain(with_matrices) {
+        let (proved, tried) = &mut counts[first_sort(seed)][seed as usize % KINDS.len()];
         *tried += 1;
         match judge(seed) {
             Verdict::Proved => *proved += 1,

@@ -45,6 +45,7 @@ fn a_program_and_its_dual_are_each_others_multipliers_in_every_back_end() {
     let single = |k: usize| Mat::from_fn(order, order, |i, j| f64::from(i + j == k && i.abs_diff(j) < 2));
     let a = Vec::from_iter((0..count).map(|k| if k % 3 == 0 { random_symmetric(order, rng) } else { single(k) }));
     let c = mapped(&random_symmetric(order, rng), |value| 1.0 + value.abs());
+    let c = &c + c.transpose();
     let b = Vec::from_iter(a.iter().map(|a| a.diagonal().column_vector().sum()));
 
     let (x, y) = (SymmetricVariable::new(0, order), Variable::list(0..count));

@@ -240,12 +240,14 @@ impl<T> Trainer<T> {
             }
             Some(folds) => folds.at_most(prepared.groups.members.iter().map(Vec::len).sum()).split(data, task)?,
         };
-        self.options.run(data, 1 + folds.len(), deadline, |control| match prepared.train_as(&[task], own, control)?.remove(0) {
-            Outcome::Optimal(model) | Outcome::Stopped(model) if !folds.is_empty() => {
-                let calibration = Some(calibration::calibrate(&model, data, &folds, &self.options, control)?);
-                Ok(Outcome::of(Model { calibration, ..model }))
+        self.options.run(data, 1 + folds.len(), deadline, |control| {
+            match prepared.train_as(&[task], own, control)?.remove(0) {
+                Outcome::Optimal(model) | Outcome::Stopped(model) if !folds.is_empty() => {
+                    let calibration = Some(calibration::calibrate(&model, data, &folds, &self.options, control)?);
+                    Ok(Outcome::of(Model { calibration, ..model }))
+                }
+                outcome => Ok(outcome),
             }
-            outcome => Ok(outcome),
         })
     }
 

@@ -73,6 +73,8 @@ pub(super) struct Schur {
     threads: Threads,
     settings: Settings,
     deadline: Deadline,
+    /// What takes over at the next factorisation, if new values have changed what is eliminated. The factor serves till then.
+    successor: Option<Box<Self>>,
 }
 
 impl Schur {
@@ -95,6 +97,7 @@ impl Schur {
             work: Default::default(),
             settings: settings.clone(),
             deadline: deadline.clone(),
+            successor: None,
             hessian,
             jacobian,
             reduction,
@@ -257,6 +260,9 @@ impl NewtonSystem for Schur {
     }
 
     fn factor_in(&mut self, basis: &Basis, dx: &[f64], dz: &[f64]) -> Factored {
+        if let Some(successor) = self.successor.take() {
+            *self = *successor;
+        }
         if !self.set_operators(basis, dx) {
             return Factored::Failed;
         }
@@ -301,6 +307,7 @@ impl NewtonSystem for Schur {
 
     fn prepare(&mut self, deadline: &Deadline) -> Result<(), Error> {
         self.deadline = deadline.clone();
+        self.successor.iter_mut().try_for_each(|successor| successor.prepare(deadline))?;
         self.system.prepare(deadline)
     }
 
@@ -309,10 +316,11 @@ impl NewtonSystem for Schur {
         let reduction = Reduction::new(qp, &hessian, &jacobian);
         if reduction.has_shape_of(&self.reduction) {
             self.reduced.rows.blocks[0].1 = reduction.rows();
-            (self.hessian, self.jacobian, self.reduction) = (hessian, jacobian, reduction);
+            (self.reduction, self.successor) = (reduction, None);
         } else {
-            *self = Self::new(qp, &self.settings, &self.deadline)?;
+            self.successor = Some(Box::new(Self::new(qp, &self.settings, &self.deadline)?));
         }
+        (self.hessian, self.jacobian) = (hessian, jacobian);
         Ok(())
     }
 }

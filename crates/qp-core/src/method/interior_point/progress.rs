@@ -42,9 +42,11 @@ const MOST_JAMS: usize = 4;
 /// Steps that shrink by this factor converge. So many that do not are enough for a term such as eᵗ to become faint.
 const CONVERGING: f64 = 0.95;
 const RUNNING_OFF: usize = 25;
-/// With matrices that is called sooner: after so many steps that grow by this factor, at a gap under this share.
-const GROWING_STEPS: usize = 3;
-const GROWING: f64 = 1.25;
+/// With matrices that is called sooner. Each step must grow by the first factor and all of them by the second, while the
+/// gap falls from the first share of the objective to the second.
+const GROWING: f64 = 1.2;
+const GROWN: f64 = 5.0;
+const SETTLING: f64 = 0.1;
 const SETTLED: f64 = 1e-3;
 
 /// The loop's own view of how far an iterate is from optimal: each part beside its natural size.
@@ -131,8 +133,8 @@ pub(super) struct Progress {
     /// The length of the last step near the optimum, and how many there were no shorter than the one before.
     last_length: f64,
     long_steps: usize,
-    /// The last size of the values and of the multipliers, and for how many steps in a row each has grown.
-    growth: [(f64, usize); 2],
+    /// For the values and for the multipliers, the size before the steps that have all grown, and the last size.
+    growth: [[f64; 2]; 2],
 }
 
 impl Progress {
@@ -144,7 +146,7 @@ impl Progress {
             jams: 0,
             last_length: f64::INFINITY,
             long_steps: 0,
-            growth: [(f64::INFINITY, 0); 2],
+            growth: [[f64::INFINITY; 2]; 2],
         }
     }
 
@@ -170,11 +172,11 @@ impl Progress {
 
     /// Whether the values or the multipliers keep growing although the objective has nearly settled.
     pub fn keeps_growing(&mut self, norms: &Norms) -> bool {
-        for ((last, steps), size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
-            *steps = if size > GROWING * std::mem::replace(last, size) { *steps + 1 } else { 0 };
+        let is_near = |share: f64| norms.gap.abs().max(norms.complementarity) <= share * norms.objective.abs();
+        for ([first, last], size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
+            (*first, *last) = (if size > GROWING * *last && is_near(SETTLING) { *first } else { size }, size);
         }
-        let is_settled = norms.gap.abs().max(norms.complementarity) <= SETTLED * norms.objective.abs();
-        is_settled && self.growth.iter().any(|&(_, steps)| steps >= GROWING_STEPS)
+        is_near(SETTLED) && self.growth.iter().any(|&[first, last]| last > GROWN * first)
     }
 
     pub fn has_stalled(&mut self, norms: &Norms, distance: &Distance, review: Review) -> bool {

@@ -31,7 +31,6 @@ use crate::linalg::{Real, Scalar};
 
 /// Each solve is refined to this share of the residuals that it removes.
 const ACCURACY: f64 = 1e-4;
-const SHIFT_FOR_MATRICES: f64 = 1e-14;
 /// A step must shrink the residuals by this factor, or else the system is factored anew.
 const PROGRESS: f64 = 0.3;
 const MOST_STEPS: usize = 14;
@@ -176,7 +175,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             if goal == Goal::Face && self.faults > FEW_FAULTS || error.is_nan() || error > astray {
                 break;
             }
-            if error >= PROGRESS * last_error {
+            if factors == 0 || error >= PROGRESS * last_error {
                 if is_certified {
                     self.reweigh();
                 }
@@ -226,9 +225,8 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
     }
 
     fn factor(&mut self) -> bool {
-        // A matrix keeps the iterate's weights, however far apart they are, and so must the sides beside it.
-        let has_matrices = self.iterate.has_matrices();
-        let shift = if has_matrices { SHIFT_FOR_MATRICES } else { LOOSEST.powi(-2) };
+        // A matrix keeps the iterate's weights, however far apart they are. So do the sides and the regularisation then.
+        let (has_matrices, shift) = (self.iterate.has_matrices(), LOOSEST.powi(-2));
         let (n, [primal, dual], diagonal) = (self.at.gradient.len(), self.magnitudes, &mut self.newton.kkt.diagonal);
         let mut set = |k: usize, weight: f64| {
             let weight = weight.max(HUGE.recip()) * dual / primal / (self.units[k] * self.units[k]);
@@ -245,11 +243,11 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (block, role) in self.iterate.cones.iter().zip(&self.cone_roles) {
             block.span.clone().chain(block.spare_row).for_each(|k| set(k, role.weight(self.weights[k])));
         }
-        self.newton.kkt.factor(
-            self.proposer.model.system(),
-            self.metric.as_ref().unwrap_or(self.scaling),
-            [shift * dual / primal, shift * primal / dual],
-        )
+        let shifts = match has_matrices {
+            true => self.newton.regularisation.shifts(self.magnitudes),
+            false => [shift * dual / primal, shift * primal / dual],
+        };
+        self.newton.kkt.factor(self.proposer.model.system(), self.metric.as_ref().unwrap_or(self.scaling), shifts)
     }
 
     /// Sets the right-hand side, from the certificate's residuals if `certified`. Returns its largest entry beside the
