@@ -6,12 +6,13 @@ from typing import Any, Unpack, cast
 import cvxpy.settings as s
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.constraints import SOC, ExpCone, PowCone3D
+from cvxpy.constraints import SOC, ExpCone, PowCone3D, SvecPSD
 from cvxpy.error import SolverError
 from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeDims, ConeProg
 from cvxpy.reductions.solution import Solution, failure_solution
 from cvxpy.reductions.solvers import utilities
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from cvxpy.utilities.psd_utils import TriangleKind
 
 from . import Problem, Result, Settings, Solver, __version__
 from ._types import Cone, Floats
@@ -34,6 +35,7 @@ def _cones(dims: ConeDims) -> list[Cone]:
         ("zero", dims.zero),
         ("nonnegative", dims.nonneg),
         *(("second_order", size) for size in dims.soc),
+        *(("semidefinite", order * (order + 1) // 2) for order in dims.psd),
         *[("exponential", 3)] * dims.exp,
         *(("power", 3, float(alpha)) for alpha in dims.p3d),
     ]
@@ -48,6 +50,12 @@ def _in_cvxpy_order(z: Floats, dims: ConeDims) -> Floats:
 
 def _is_same(old: Any, new: Any) -> bool:  # noqa: ANN401
     return (old != new).nnz == 0 if sp.issparse(old) else np.array_equal(old, new)
+
+
+def _with_crossed_bounds(numbers: dict[str, Any], j: int, cones: list[Cone]) -> Problem:
+    """To us crossed bounds are a mistake, and to CVXPY they are infeasible. So one upper bound becomes a row."""
+    row, lb, ub = np.eye(1, len(numbers["q"]), j), numbers["lb"], numbers["ub"]
+    return Problem(**numbers | {"ub": np.where(lb > ub, np.inf, ub)}, A=row, b=ub[j], cones=cones)
 
 
 @dataclass
@@ -73,13 +81,16 @@ class _Last:
 
 
 class Zerogap(ConicSolver):
-    """Solves problems with linear, second-order, exponential and power cones, and a quadratic objective.
+    """Solves problems with linear, second-order, semidefinite, exponential and power cones, and a quadratic objective.
 
-    The settings of `zerogap.solve_qp` may be given here, or to `problem.solve`, which overrules these.
+    The settings of `zerogap.solve_qp` may be given here, or to `problem.solve`, which overrules these. Only
+    `method` must be given here, since `problem.solve` has a keyword of that name itself.
     `problem.solver_stats.extra_stats` is the `zerogap.Result`, with its certificate.
     """
 
-    SUPPORTED_CONSTRAINTS = [*ConicSolver.SUPPORTED_CONSTRAINTS, SOC, ExpCone, PowCone3D]
+    SUPPORTED_CONSTRAINTS = [*ConicSolver.SUPPORTED_CONSTRAINTS, SOC, ExpCone, PowCone3D, SvecPSD]
+    PSD_TRIANGLE_KIND = TriangleKind.UPPER
+    PSD_SQRT2_SCALING = True
     EXP_CONE_ORDER = [2, 1, 0]
     BOUNDED_VARIABLES = True
     REQUIRED_MODULES = ("zerogap",)
@@ -133,6 +144,8 @@ class Zerogap(ConicSolver):
         numbers = {"P": data.get(s.P), "q": data[s.C], "G": data[s.A], "h": data[s.B]}
         numbers |= {"lb": -np.inf if lb is None else lb.copy(), "ub": np.inf if ub is None else ub.copy()}
         numbers["constant"] = float(data[s.OFFSET])
+        if (crossed := np.flatnonzero(numbers["lb"] > numbers["ub"])).size:
+            return _with_crossed_bounds(numbers, crossed[0], cones).solve(**settings)
         cache = {} if solver_cache is None else solver_cache
         last = cache.get(self.name()) if warm_start else None
         if last is not None and (last.cones, last.settings) == (cones, settings):

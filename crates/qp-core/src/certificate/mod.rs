@@ -37,6 +37,7 @@ mod tangents;
 
 pub use bracket::Bracket;
 pub(crate) use certifier::Certifier;
+pub(crate) use cones::DISTANT;
 pub use conflict::{ConflictingSide, Side};
 pub(crate) use dual_value::Lagrangian;
 pub use dual_value::{DualValue, Minimum};

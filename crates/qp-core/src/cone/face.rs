@@ -11,8 +11,11 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use faer::Par;
+
 use super::nonsymmetric::{Barrier, Cholesky, Triple, add_outer, dot, plus, triple};
 use super::{Cone, Exponential, Power};
+use crate::linalg::symmetric::{Square, positions, weight};
 
 const HELD: f64 = f64::INFINITY;
 /// exp(−this) is under rounding, so beyond that slope the exponential cone is an orthant.
@@ -82,6 +85,7 @@ impl Cone {
         match self {
             Self::SecondOrder => second_order(s, z, mu),
             Self::RotatedSecondOrder => rotated_second_order(s, z, mu),
+            Self::Semidefinite => semidefinite(s, z, mu),
             Self::Exponential | Self::DualExponential => nonsymmetric(Exponential, self, s, z, mu),
             Self::Power(alpha) | Self::DualPower(alpha) => nonsymmetric(Power(alpha), self, s, z, mu),
         }
@@ -138,6 +142,28 @@ fn rotated_second_order(s: &mut [f64], z: &mut [f64], mu: f64) -> Face {
     face
 }
 
+/// S and Z are the positive and the negative part of S − Z. Each pair of its eigenvectors gives one direction.
+fn semidefinite(s: &mut [f64], z: &mut [f64], mu: f64) -> Face {
+    let mut matrix = Square::unpacked(&Vec::from_iter(s.iter().zip(&*z).map(|(s, z)| s - z)));
+    let [mut vectors, mut work] = [(); 2].map(|()| Square::default());
+    let Some(values) = matrix.eigenvalues(Some(&mut vectors), Par::Seq) else { return Face::apex(s, 0.0) };
+    let [of_s, of_z] = [1.0, -1.0].map(|sign| Vec::from_iter(values.iter().map(|d| positive_part(sign * d, mu))));
+    for (part, values) in [(&mut *s, &of_s), (&mut *z, &of_z)] {
+        matrix.set_spectral(&vectors, values.iter().copied(), &mut work, Par::Seq);
+        matrix.pack(part);
+    }
+    let margin = values.iter().filter(|_| mu == 0.0).fold(f64::INFINITY, |least, d| d.abs().min(least));
+    if of_s.iter().all(|&value| value == 0.0) {
+        return Face::apex(s, margin);
+    }
+    let term = |(k, l): (usize, usize)| {
+        let (a, b, length) = (vectors.column(k), vectors.column(l), 0.5 * weight(k, l));
+        let direction = positions(values.len()).map(|(i, j)| length * weight(i, j) * (a[i] * b[j] + a[j] * b[i]));
+        RankOne::new(direction, (of_z[k] + of_z[l]) / (of_s[k] + of_s[l]))
+    };
+    Face { terms: positions(values.len()).filter(|&(k, l)| of_z[k] + of_z[l] > 0.0).map(term).collect(), margin }
+}
+
 /// A dual cone is mapped to the barrier's own. The map is symmetric, so it also takes the directions back.
 fn nonsymmetric(barrier: impl Barrier, cone: Cone, s: &mut [f64], z: &mut [f64], mu: f64) -> Face {
     let is_dual = matches!(cone, Cone::DualExponential | Cone::DualPower(_));
@@ -145,7 +171,7 @@ fn nonsymmetric(barrier: impl Barrier, cone: Cone, s: &mut [f64], z: &mut [f64],
     let back = |v| if is_dual { barrier.from_dual(v) } else { v };
     let (mut own_s, mut own_z) = (back(triple(s)), forward(triple(z)));
     let mut face = match mu > 0.0 {
-        true => central(barrier, cone.centre(), &mut own_s, &mut own_z, mu),
+        true => central(barrier, [0, 1, 2].map(|i| cone.centre(i)), &mut own_s, &mut own_z, mu),
         false => complementary(if is_dual { cone.dual() } else { cone }, &mut own_s, &mut own_z),
     };
     s.copy_from_slice(&forward(own_s));

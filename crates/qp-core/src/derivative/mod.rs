@@ -44,6 +44,7 @@ pub use reverse::Gradient;
 use crate::certificate::Solution;
 use crate::convex::ConvexProblem;
 use crate::error::Error;
+use crate::kkt;
 use crate::problem::{Layout, Place, Qp};
 use crate::settings::Settings;
 use activity::Point;
@@ -53,6 +54,8 @@ use response::{Linearised, Response};
 
 /// A linear system whose residual is over this share of its right-hand side has not been solved.
 const ACCURATE: f64 = 1e-8;
+/// The face of a matrix with N entries has N dense directions. Each of their entries takes this many numbers' room.
+const FACE_NUMBERS: f64 = 12.0;
 
 /// The derivative of a solution in the problem's data. It keeps its own copy of the problem's matrices.
 pub struct Derivative {
@@ -235,6 +238,8 @@ fn check(problem: &ConvexProblem<'_>, solution: &Solution, mu: f64, settings: &S
     if !(mu >= 0.0 && mu.is_finite()) {
         return Err(Error::Setting { name: "mu", value: mu, range: "finite and not negative" });
     }
+    let matrices = problem.standard().linear.layout.cones.iter().filter(|block| block.is_semidefinite());
+    kkt::check_room::<f64>(matrices.map(|block| FACE_NUMBERS * (block.span.len() as f64).powi(2)).sum(), settings)?;
     Error::check_size("the length of the solution's x", problem.variable_count(), solution.x().len())?;
     Error::check_size("the number of the solution's rows", problem.row_count(), solution.row_values().len())?;
     let (standard, point) = (problem.standard(), solution.standard());

@@ -6,6 +6,7 @@ mod operator;
 mod products;
 mod scalar;
 mod selection;
+pub(crate) mod symmetric;
 pub(crate) mod validate;
 pub(crate) mod vector;
 

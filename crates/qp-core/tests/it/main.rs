@@ -6,6 +6,7 @@ mod badly_scaled;
 mod cbf;
 mod certificates;
 mod changing_matrices;
+mod cone_points;
 mod conic_dual;
 mod conic_duality;
 mod convex;
@@ -40,6 +41,9 @@ mod public_qps;
 mod random_convex;
 mod ranging;
 mod refusals;
+#[cfg(feature = "files")]
+mod sdpa;
+mod semidefinite;
 mod solving;
 mod solving_again;
 mod solving_convex_again;

@@ -1,5 +1,6 @@
 //! Derivatives at planted optima of every kind, in random units: right, or flagged.
 
+use std::f64::consts::SQRT_2;
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -77,7 +78,17 @@ fn boundary(rng: &mut Rng) -> (Cone, [Vec<f64>; 3]) {
     let tail = Vec::from_iter(numbers(rng, length).iter().map(|entry| entry + 0.2 * entry.signum()));
     let (square, mean) = (dot(&tail, &tail), a.powf(alpha) * b.powf(1.0 - alpha));
     let with_tail = |heads: &[f64], factor: f64| heads.iter().copied().chain(tail.iter().map(|t| factor * t)).collect();
-    let (cone, mut points) = match rng.u8(..4) {
+    let (cone, mut points) = match rng.u8(..5) {
+        4 => {
+            // vvᵀ, and the projection onto the plane across v.
+            let (v, order) = (&tail, length.min(3));
+            let packed = |of_identity: f64, of_v: f64| {
+                let share = of_v / dot(&v[..order], &v[..order]);
+                let entry = |i: usize, j: usize| share * v[i] * v[j] * if i == j { 1.0 } else { SQRT_2 };
+                (0..order).flat_map(|i| (0..=i).map(move |j| entry(i, j) + of_identity * f64::from(i == j))).collect()
+            };
+            (Cone::Semidefinite, [packed(a, -a), packed(0.0, b), packed(1.0, 0.0)])
+        }
         0 => (Cone::SecondOrder, [1.0, -1.0, 0.0].map(|factor| with_tail(&[square.sqrt()], factor))),
         1 => {
             let b = 0.5 * square / a;
@@ -95,7 +106,8 @@ fn boundary(rng: &mut Rng) -> (Cone, [Vec<f64>; 3]) {
             (Cone::Power(alpha), [[a, b, sign * mean], [slopes[0], slopes[1], -sign], [1.0, 1.0, 0.1]].map(Vec::from))
         }
     };
-    if rng.bool() {
+    // A matrix of rank one would be held in three directions, and not in one.
+    if rng.bool() || cone == Cone::Semidefinite {
         return (cone, points);
     }
     points.swap(0, 1);

@@ -18,6 +18,8 @@ use crate::linalg::vector::{add_scaled, dot, largest_weighted, sum, update, zero
 use crate::linalg::{Real, Scalar};
 use crate::problem::Layout;
 
+const ROUNDOFFS: f64 = 16.0;
+
 /// An iterate in a few numbers. Each norm is the largest entry, in the units of the [`Scaling`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Norms {
@@ -51,6 +53,7 @@ pub(crate) struct Iterate<T> {
     /// The cones' s and z, with an entry for each variable. Their s is a copy of x, so it has no residual.
     pub conic: [Vec<f64>; 2],
     conic_degree: usize,
+    has_matrices: bool,
     /// sign · v + s − limit for each side, v − side for each equality, and the Lagrangian's gradient.
     pub side_residuals: Vec<T>,
     pub equality_residuals: Vec<T>,
@@ -77,7 +80,8 @@ impl<T: Scalar> Iterate<T> {
         Self {
             cones: layout.cones.clone(),
             conic: conic_pair(layout),
-            conic_degree: layout.cones.iter().map(|block| block.cone.degree()).sum(),
+            conic_degree: layout.cones.iter().map(Block::degree).sum(),
+            has_matrices: layout.cones.iter().any(Block::is_semidefinite),
             sides: Sides::with_room(variables, rows),
             at: Evaluation::new(variables, rows),
             multipliers: zeros(size),
@@ -105,6 +109,16 @@ impl<T: Scalar> Iterate<T> {
 
     pub fn has_cones(&self) -> bool {
         self.conic_degree > 0
+    }
+
+    pub fn has_matrices(&self) -> bool {
+        self.has_matrices
+    }
+
+    /// Whether a primal residual of this size is best left alone. Removing mere rounding would shake a matrix by more than
+    /// its least eigenvalues.
+    pub fn is_rounding(&self, residual: f64) -> bool {
+        self.has_matrices && residual <= ROUNDOFFS * T::ROUNDOFF * self.norms.primal
     }
 
     pub fn conic_pair(&self) -> Pair<'_> {

@@ -155,7 +155,8 @@ impl<T: Scalar> Newton<T> {
         sides.scatter_signed(&out.z, rhs);
         update(&mut rhs[..n], [stationarity], |dz, [residual]| -share * residual - dz);
         update(&mut rhs[n..], [&kkt.diagonal[n..]], |dz, [inverse]| -dz * inverse);
-        sides.equalities.iter().zip(equality_residuals).for_each(|(&(k, _), &residual)| rhs[k] = -share * residual);
+        let of_rows = if iterate.is_rounding(iterate.norms.primal_residual) { T::zero() } else { share };
+        sides.equalities.iter().zip(equality_residuals).for_each(|(&(k, _), &residual)| rhs[k] = -of_rows * residual);
         let [conic_ds, conic_dz] = &mut out.conic;
         if iterate.has_cones() {
             update(conic_dz, [&cones.target, &iterate.conic[1]], |_, [target, z]| target - shares[1] * z);
@@ -165,6 +166,11 @@ impl<T: Scalar> Newton<T> {
         regularisation.solve(kkt, system, scaling, rhs, &mut out.xy);
         kkt.basis.subtract_weighted(&out.xy, conic_dz);
         kkt.basis.expand(&mut out.xy);
+        // A matrix's ΔZ is read off stationarity. That keeps the residual exact, and spares a product with W.
+        if !kkt.basis.congruences.is_empty() {
+            let (basis, jty) = kkt.transposed_product(system, &out.xy);
+            basis.matrices().flatten().for_each(|j| conic_dz[j] = (jty[j] + share * stationarity[j]).to_f64());
+        }
         kkt.basis.variables().for_each(|j| conic_ds[j] = out.xy[j].to_f64());
 
         // A row's Δv = J Δx can be read off its equation, with no product.

@@ -22,7 +22,8 @@ const TRUSTED_LENGTH: f64 = 1.0 / 3.0;
 /// While solves are inaccurate, μ waits for the residuals: it falls to no less than this share of their part of the gap.
 const WAIT: f64 = 0.5;
 /// The most centrality correctors in one step. A step that is long enough needs none, and a blocked one gets two
-/// however much they cost. Scaling cones makes a step dear, so it then gets at least one.
+/// however much they cost. Scaling cones makes a step dear, so it then gets at least one. With matrices a corrector is
+/// as dear as that scaling, so it is never forced.
 const MAX_CORRECTORS: f64 = 5.0;
 const LONG_ENOUGH: f64 = 0.9;
 const BLOCKED: f64 = 0.1;
@@ -143,6 +144,7 @@ impl<T: Scalar> Step<T> {
         mu: f64,
     ) {
         let least = if self.direction.shorter_length() < BLOCKED { 2.0 } else { f64::from(iterate.has_cones()) };
+        let least = if iterate.has_matrices() { 0.0 } else { least };
         for _ in 0..system.solves_per_factor().log2().clamp(least, MAX_CORRECTORS) as usize {
             if self.direction.shorter_length() >= LONG_ENOUGH {
                 break;
