@@ -319,3 +319,21 @@ fn ctrl_c_ends_a_solve_with_the_best_point_so_far() {
     assert_eq!(code, Some(0));
     assert_near(&answer["objective"], 13.0);
 }
+
+#[test]
+fn an_sdpa_file_is_solved_checked_and_dualised() {
+    // Minimise x + 4y with [x 1; 1 y] semidefinite: 4 at (2, ½).
+    let (desk, text) = (desk(), "2\n1\n2\n1 4\n0 1 1 2 -1\n1 1 1 1 1\n2 1 2 2 1\n");
+    desk.write("lmi", text);
+    let answer = desk.json("solve lmi --tol 1e-10", 0);
+    assert_near(&answer["objective"], 4.0);
+    assert_near(&answer["cone_duals"][2], 4.0);
+    desk.write("answer", &answer.to_string());
+    desk.run("check lmi answer", 0);
+    desk.run("dual lmi -o dual.cbf", 0);
+    assert_near(&desk.json("solve dual.cbf --tol 1e-10", 0)["objective"], 4.0);
+
+    desk.write("wide", &text.replace("1\n2\n1 4", "1\n300\n1 4"));
+    let (_, log) = desk.run("solve wide --memory-limit 0.01", 2);
+    assert!(log.contains("line 3: with this block of order 300") && log.contains("--memory-limit"), "{log}");
+}

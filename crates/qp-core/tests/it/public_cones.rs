@@ -1,12 +1,13 @@
-//! Every public CBF file that `ZEROGAP_DATA` points to, against its reference answer.
+//! Every public CBF and SDPA file that `ZEROGAP_DATA` points to, against its reference answer.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use qp_core::{Outcome, Settings, cbf};
+use qp_core::{Outcome, Settings, format};
 
 /// A compressed file over this size takes many seconds in an unoptimised build.
-const LARGEST_BYTES: u64 = 600_000;
+const LARGEST_CBF: u64 = 600_000;
+const LARGEST_SDPA: u64 = 4_500;
 /// The references have eight digits at best, and each says how many fewer it may have.
 const DIGITS: f64 = 1e-6;
 
@@ -20,10 +21,10 @@ fn stops_in(set: &str) -> (usize, usize) {
     for line in table.lines().skip(1) {
         let cell = |key| line.split('\t').zip(&header).find(|&(_, name)| *name == key).unwrap().0;
         let path = folder.join(cell("file"));
-        if !cell("file").contains(".cbf") || fs::metadata(&path).unwrap().len() > LARGEST_BYTES {
+        if fs::metadata(&path).unwrap().len() > if cell("file").contains(".cbf") { LARGEST_CBF } else { LARGEST_SDPA } {
             continue;
         }
-        let model = cbf::read(File::open(path).unwrap()).unwrap();
+        let model = format::read(File::open(path).unwrap()).unwrap();
         let outcome = model.problem().unwrap().solve(&Settings::default()).unwrap();
         let is_right = match (&outcome, cell("status")) {
             (Outcome::Optimal(found), "optimal") => {
@@ -48,7 +49,7 @@ fn stops_in(set: &str) -> (usize, usize) {
 #[test]
 #[ignore = "needs ZEROGAP_DATA"]
 fn the_public_conic_problems_have_their_reference_answers() {
-    for set in ["second-order", "exponential"] {
+    for set in ["second-order", "exponential", "semidefinite"] {
         let (stops, count) = stops_in(set);
         assert!(10 * stops <= count, "{set}: {stops} of {count} stopped");
     }
