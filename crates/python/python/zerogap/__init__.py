@@ -5,31 +5,50 @@
 >>> result.status, result.x.round(6), result.certificate.holds
 ('optimal', array([0.5, 0.5]), True)
 
-`zerogap.cvxpy`, `zerogap.qpsolvers` and `zerogap.svm` serve CVXPY, qpsolvers and scikit-learn. Each imports its host
-only when it is first used.
+`zerogap.cvxpy`, `zerogap.cvxpylayers` and `zerogap.qpsolvers` serve the packages of those names, and `zerogap.svm`
+serves scikit-learn. Each imports its host only when it is first used.
 """
 
 import importlib
 from types import ModuleType
 
 from ._native import __version__
-from ._native.solver import Certificate, Problem, Result, Solver, check, solve_batch, solve_conic, solve_qp
+from ._native.solver import (
+    Certificate,
+    Derivative,
+    DerivativeWarning,
+    Differential,
+    Gradient,
+    Problem,
+    Result,
+    Solver,
+    check,
+    derivative_batch,
+    solve_batch,
+    solve_conic,
+    solve_qp,
+)
 from ._types import Settings
 
 __all__ = [
     "Certificate",
+    "Derivative",
+    "DerivativeWarning",
+    "Differential",
+    "Gradient",
     "Problem",
     "Result",
     "Settings",
     "Solver",
     "__version__",
     "check",
+    "derivative_batch",
     "solve_batch",
     "solve_conic",
     "solve_qp",
 ]
 
-_OPTIONAL = ("cvxpy", "qpsolvers", "svm")
+_OPTIONAL = ("cvxpy", "cvxpylayers", "qpsolvers", "svm")
 
 
 def __getattr__(name: str) -> ModuleType:

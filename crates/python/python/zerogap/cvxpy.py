@@ -29,7 +29,7 @@ _STATUS = {
 }
 
 
-def _cones(dims: ConeDims) -> list[Cone]:
+def cones_of(dims: ConeDims) -> list[Cone]:
     """The cones in the order of CVXPY's rows. `Zerogap.SUPPORTED_CONSTRAINTS` names the same ones."""
     return [
         ("zero", dims.zero),
@@ -140,7 +140,7 @@ class Zerogap(ConicSolver):
         """Solves the problem that `apply` has stated."""
         options = {name: value for name, value in solver_opts.items() if name != "use_quad_obj"}
         settings = cast(Settings, {"verbose": verbose, **self.settings, **options})
-        cones, (lb, ub) = _cones(data[self.DIMS]), (data[s.LOWER_BOUNDS], data[s.UPPER_BOUNDS])
+        cones, (lb, ub) = cones_of(data[self.DIMS]), (data[s.LOWER_BOUNDS], data[s.UPPER_BOUNDS])
         numbers = {"P": data.get(s.P), "q": data[s.C], "G": data[s.A], "h": data[s.B]}
         numbers |= {"lb": -np.inf if lb is None else lb.copy(), "ub": np.inf if ub is None else ub.copy()}
         numbers["constant"] = float(data[s.OFFSET])

@@ -6,10 +6,15 @@ use std::time::Instant;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyDict;
 use qp_core::{Outcome, Solution};
 
 use super::certificate::{Claim, Proof};
-use super::problem::{Data, Problem};
+use super::derivative::Derivative;
+use super::gradient::{Differential, Gradient};
+use super::input::Given;
+use super::problem::{Arguments, Data, Multipliers, Problem};
+use super::settings::Options;
 
 type Array = Py<PyArray1<f64>>;
 
@@ -29,12 +34,28 @@ pub struct Answer {
     z: PyOnceLock<Array>,
     z_box: PyOnceLock<Array>,
     ray: PyOnceLock<Array>,
+    derivative: PyOnceLock<Box<Derivative>>,
 }
 
 impl Answer {
     pub fn new(data: Arc<Data>, outcome: Outcome, began: Instant) -> Self {
         let [x, y, z, z_box, ray] = [const { PyOnceLock::new() }; 5];
-        Self { data, outcome, seconds: began.elapsed().as_secs_f64(), x, y, z, z_box, ray }
+        Self {
+            data,
+            outcome,
+            seconds: began.elapsed().as_secs_f64(),
+            x,
+            y,
+            z,
+            z_box,
+            ray,
+            derivative: PyOnceLock::new(),
+        }
+    }
+
+    fn kept_derivative(&self, py: Python<'_>) -> PyResult<&Derivative> {
+        let new = || Derivative::new(py, self, 0.0, &Options::read(None)?).map(Box::new);
+        self.derivative.get_or_try_init(py, new).map(Box::as_ref)
     }
 
     pub fn shown_if(self, py: Python<'_>, verbose: bool) -> PyResult<Self> {
@@ -149,6 +170,43 @@ impl Answer {
     #[getter]
     fn problem(&self) -> Problem {
         Problem(self.data.clone())
+    }
+
+    /// The derivative of the optimum. With `mu` above 0, it is that of the point on the central path at which each slack
+    /// times its multiplier is `mu`, which is smooth even for a linear program.
+    #[pyo3(signature = (mu=0.0, **settings))]
+    fn derivative(&self, py: Python<'_>, mu: f64, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Derivative> {
+        Derivative::new(py, self, mu, &Options::read(settings)?)
+    }
+
+    /// `Derivative.vjp`. The result keeps the factor for later calls.
+    #[pyo3(signature = (dx, dy=None, dz=None, dz_box=None))]
+    fn vjp<'py>(
+        &self,
+        dx: &Bound<'py, PyAny>,
+        dy: Given<'_, 'py>,
+        dz: Given<'_, 'py>,
+        dz_box: Given<'_, 'py>,
+    ) -> PyResult<Gradient> {
+        self.kept_derivative(dx.py())?.reverse(dx, &Multipliers { y: dy, z: dz, z_box: dz_box })
+    }
+
+    /// `Derivative.jvp`, with the same factor.
+    #[pyo3(signature = (*, P=None, q=None, G=None, h=None, A=None, b=None, lb=None, ub=None))]
+    #[allow(non_snake_case, clippy::too_many_arguments)]
+    fn jvp<'py>(
+        &self,
+        py: Python<'py>,
+        P: Given<'_, 'py>,
+        q: Given<'_, 'py>,
+        G: Given<'_, 'py>,
+        h: Given<'_, 'py>,
+        A: Given<'_, 'py>,
+        b: Given<'_, 'py>,
+        lb: Given<'_, 'py>,
+        ub: Given<'_, 'py>,
+    ) -> PyResult<Differential> {
+        self.kept_derivative(py)?.forward(py, &Arguments { P, q, G, h, A, b, lb, ub })
     }
 
     fn __str__(&self) -> String {

@@ -3,7 +3,9 @@
 mod answer;
 mod certificate;
 mod cones;
+mod derivative;
 mod form;
+mod gradient;
 mod input;
 mod kept;
 mod problem;
@@ -19,6 +21,11 @@ use crate::arrays::refusal;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<answer::Answer>()?;
     module.add_class::<certificate::Proof>()?;
+    module.add_class::<derivative::Derivative>()?;
+    module.add_class::<gradient::Differential>()?;
+    module.add_class::<gradient::Gradient>()?;
+    module.add("DerivativeWarning", module.py().get_type::<gradient::DerivativeWarning>())?;
+    module.add_function(wrap_pyfunction!(derivative::derivative_batch, module)?)?;
     module.add_class::<kept::Solver>()?;
     module.add_class::<problem::Problem>()?;
     module.add_function(wrap_pyfunction!(certificate::check, module)?)?;

@@ -1,14 +1,20 @@
 //! The keyword arguments of a solve.
 
+use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
 
+use pyo3::PyClass;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::pyclass::boolean_struct::True;
 use pyo3::types::PyDict;
-use qp_core::{BackEnd, Iteration, Method, Observer, Settings, Tolerance};
+use qp_core::{BackEnd, Error, Iteration, Method, Observer, Settings, Tolerance};
+use zerogap_support::threads;
 
+use super::exception;
 use crate::arrays::refusal;
 use crate::options::Keyword;
 use crate::signals::{Log, interruptible};
@@ -77,6 +83,26 @@ impl Options {
             return Ok(py.detach(|| work(&mut ())));
         }
         interruptible(py, &self.interrupt, |log| work(&mut Printer { log, prints: self.verbose, is_new: true }))
+    }
+
+    /// Does the `work` on each of these items with one thread, and with all cores busy unless `threads` says otherwise.
+    pub fn batch<I: PyClass<Frozen = True> + Sync, T: Send>(
+        &self,
+        items: &Bound<'_, PyAny>,
+        work: impl Fn(&I, &Settings) -> Result<T, Error> + Sync,
+    ) -> PyResult<Vec<T>> {
+        let py = items.py();
+        let placed =
+            |k, error: PyErr| PyErr::from_type(error.get_type(py), format!("problem {k}: {}", error.value(py)));
+        let cast = |(k, item): (usize, PyResult<Bound<'_, PyAny>>)| {
+            Ok(item?.cast_into::<I>().map_err(|error| placed(k, error.into()))?.unbind())
+        };
+        let items = items.try_iter()?.enumerate().map(cast).collect::<PyResult<Vec<_>>>()?;
+        let threads = self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
+        let each = self.settings.clone().threads(threads.min(1));
+        let done =
+            interruptible(py, &self.interrupt, |_| threads::map(&items, threads, |item| work(item.get(), &each)))?;
+        done.into_iter().enumerate().map(|(k, result)| result.map_err(|error| placed(k, exception(error)))).collect()
     }
 }
 

@@ -2,22 +2,18 @@
 
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "Python's arguments are those of qpsolvers")]
 
-use std::num::NonZero;
 use std::sync::Arc;
-use std::thread;
 use std::time::Instant;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use qp_core::{Error, Observer, Settings};
-use zerogap_support::threads;
 
 use super::answer::Answer;
 use super::exception;
 use super::input::Given;
 use super::problem::{Arguments, Data, Problem};
 use super::settings::Options;
-use crate::signals::interruptible;
 
 fn answer(data: Arc<Data>, settings: &Settings, observer: &mut dyn Observer) -> Result<Answer, Error> {
     let began = Instant::now();
@@ -80,20 +76,8 @@ pub fn solve_conic<'py>(
 #[pyfunction]
 #[pyo3(signature = (problems, **settings))]
 pub fn solve_batch(problems: &Bound<'_, PyAny>, settings: Option<&Bound<'_, PyDict>>) -> PyResult<Vec<Answer>> {
-    let (py, options) = (problems.py(), Options::read(settings)?);
-    let placed =
-        |k: usize, error: PyErr| PyErr::from_type(error.get_type(py), format!("problem {k}: {}", error.value(py)));
-    let data = |(k, problem): (usize, PyResult<Bound<'_, PyAny>>)| {
-        Ok(problem?.cast::<Problem>().map_err(|error| placed(k, error.into()))?.get().0.clone())
-    };
-    let problems = problems.try_iter()?.enumerate().map(data).collect::<PyResult<Vec<_>>>()?;
-    let threads = options.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
-    let each = options.settings.threads(threads.min(1));
-    let answers = interruptible(py, &options.interrupt, |_| {
-        threads::map(&problems, threads, |data| answer(data.clone(), &each, &mut ()))
-    })?;
-    let shown = |(k, answer): (usize, Result<Answer, Error>)| {
-        answer.map_err(|error| placed(k, exception(error)))?.shown_if(py, options.verbose)
-    };
-    answers.into_iter().enumerate().map(shown).collect()
+    let options = Options::read(settings)?;
+    let answers =
+        options.batch(problems, |problem: &Problem, settings| answer(problem.0.clone(), settings, &mut ()))?;
+    answers.into_iter().map(|answer| answer.shown_if(problems.py(), options.verbose)).collect()
 }

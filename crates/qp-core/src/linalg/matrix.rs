@@ -174,7 +174,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     }
 
     /// The whole matrix, if it is stored dense.
-    pub(crate) fn as_dense(&self) -> Option<MatRef<'_, T>> {
+    pub fn as_dense(&self) -> Option<MatRef<'_, T>> {
         match &self.storage {
             Storage::Dense(matrix) if !self.is_mirrored() => Some(matrix.as_ref()),
             Storage::DenseView(matrix) if !self.is_mirrored() => Some(*matrix),

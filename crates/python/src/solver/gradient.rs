@@ -1,0 +1,182 @@
+//! What a derivative answers with.
+
+#![allow(non_snake_case, reason = "Python's attributes are named as in qpsolvers")]
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::prelude::*;
+use qp_core::derivative::{self, Doubt};
+use qp_core::{Matrix, Operator};
+
+use super::problem::Data;
+
+pyo3::create_exception!(zerogap, DerivativeWarning, pyo3::exceptions::PyUserWarning, "A derivative may not hold.");
+
+type Vector<'py> = Bound<'py, PyArray1<f64>>;
+
+pub fn messages(data: &Data, doubts: &[Doubt]) -> Vec<String> {
+    doubts.iter().map(|doubt| data.with_legend(doubt)).collect()
+}
+
+fn warn_unless(py: Python<'_>, holds: bool, data: &Data, doubts: &[Doubt]) -> PyResult<()> {
+    if holds {
+        return Ok(());
+    }
+    PyErr::warn(py, &py.get_type::<DerivativeWarning>(), &CString::new(messages(data, doubts).join("; "))?, 1)
+}
+
+/// The gradient of one number in a problem's numbers. Each part has the shape of the argument of its name.
+///
+/// That in a sparse matrix has its pattern. That in a matrix which the problem does not have is None.
+#[pyclass(frozen, module = "zerogap")]
+pub struct Gradient {
+    data: Arc<Data>,
+    inner: derivative::Gradient,
+}
+
+impl Gradient {
+    pub fn new(py: Python<'_>, data: &Arc<Data>, inner: derivative::Gradient) -> PyResult<Self> {
+        warn_unless(py, inner.holds(), data, inner.doubts()).map(|()| Self { data: data.clone(), inner })
+    }
+}
+
+/// A matrix of the same kind and pattern, with these entries.
+fn like<'py>(
+    py: Python<'py>,
+    pattern: Option<&Matrix<'_>>,
+    entry: impl Fn(usize, usize) -> f64,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let Some(pattern) = pattern else { return Ok(None) };
+    let ((height, width), entry) = (pattern.shape(), &entry);
+    if pattern.as_dense().is_some() {
+        let entries = (0..height).flat_map(|i| (0..width).map(move |j| entry(i, j)));
+        return Ok(Some(PyArray1::from_iter(py, entries).reshape([height, width])?.into_any()));
+    }
+    let (mut values, [mut rows, mut columns]) = (Vec::new(), [const { Vec::new() }; 2]);
+    pattern.for_each_entry(&mut |i, j, _| {
+        values.push(entry(i, j));
+        rows.push(i as i64);
+        columns.push(j as i64);
+    });
+    let parts = (PyArray1::from_vec(py, values), (PyArray1::from_vec(py, rows), PyArray1::from_vec(py, columns)));
+    py.import("scipy.sparse")?.call_method1("csc_array", (parts, (height, width))).map(Some)
+}
+
+#[pymethods]
+impl Gradient {
+    /// It is symmetric.
+    #[getter]
+    fn P<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        like(py, self.data.p.as_deref(), |i, j| self.inner.quadratic_entry(i, j))
+    }
+
+    #[getter]
+    fn q<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.inner.linear())
+    }
+
+    #[getter]
+    fn G<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let sign = if self.data.is_conic() { -1.0 } else { 1.0 };
+        like(py, self.data.g.as_deref(), |i, j| sign * self.inner.row_entry(i, j))
+    }
+
+    #[getter]
+    fn h<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_vec(py, self.data.signed(&self.inner.row_sides()[..self.data.h.len()]))
+    }
+
+    #[getter]
+    fn A<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        like(py, self.data.a.as_deref(), |i, j| self.inner.row_entry(self.data.h.len() + i, j))
+    }
+
+    #[getter]
+    fn b<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, &self.inner.row_sides()[self.data.h.len()..])
+    }
+
+    #[getter]
+    fn lb<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.inner.lower())
+    }
+
+    #[getter]
+    fn ub<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.inner.upper())
+    }
+
+    /// The residual of the linear system, as a share of its right-hand side.
+    #[getter]
+    fn residual(&self) -> f64 {
+        self.inner.residual()
+    }
+
+    /// Whether this is the gradient.
+    #[getter]
+    fn holds(&self) -> bool {
+        self.inner.holds()
+    }
+
+    /// Why it may not be.
+    #[getter]
+    fn doubts(&self) -> Vec<String> {
+        messages(&self.data, self.inner.doubts())
+    }
+}
+
+/// The rates at which x and the multipliers change. They are named as in a `Result`.
+#[pyclass(frozen, module = "zerogap")]
+pub struct Differential {
+    data: Arc<Data>,
+    inner: derivative::Differential,
+}
+
+impl Differential {
+    pub fn new(py: Python<'_>, data: &Arc<Data>, inner: derivative::Differential) -> PyResult<Self> {
+        warn_unless(py, inner.holds(), data, inner.doubts()).map(|()| Self { data: data.clone(), inner })
+    }
+}
+
+#[pymethods]
+impl Differential {
+    #[getter]
+    fn x<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.inner.x())
+    }
+
+    #[getter]
+    fn y<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, &self.inner.row_multipliers()[self.data.h.len()..])
+    }
+
+    #[getter]
+    fn z<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_vec(py, self.data.signed(&self.inner.row_multipliers()[..self.data.h.len()]))
+    }
+
+    #[getter]
+    fn z_box<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.inner.bound_multipliers())
+    }
+
+    /// The residual of the linear system, as a share of its right-hand side.
+    #[getter]
+    fn residual(&self) -> f64 {
+        self.inner.residual()
+    }
+
+    /// Whether this is the derivative.
+    #[getter]
+    fn holds(&self) -> bool {
+        self.inner.holds()
+    }
+
+    /// Why it may not be.
+    #[getter]
+    fn doubts(&self) -> Vec<String> {
+        messages(&self.data, self.inner.doubts())
+    }
+}
