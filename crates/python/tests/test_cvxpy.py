@@ -17,6 +17,7 @@ STANDARD = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*Defaulting to the SCIPY backend")
 @pytest.mark.parametrize("test", STANDARD)
 def test_standard(test):
     test(solver=Zerogap())

@@ -86,7 +86,7 @@ def test_empty_blocks_and_no_variables():
         ({"h": [1, -np.inf]}, r"h\[1\] is -inf"),
         ({"lb": [0, None, 0]}, r"lb\[1\] is NaN"),
         ({"ub": -1}, "lower side 0 is above the upper side -1"),
-        ({"tol": -1}, "tolerance"),
+        ({"tol": -1}, "tol or abs_tol is -1"),
         ({"tol": 1e-3, "abs_tol": 1e-3}, "not both"),
         ({"max_iter": -1}, "max_iter must be a whole number"),
         ({"time_limit": np.nan}, "time_limit must be"),

@@ -49,7 +49,7 @@ impl Dataset {
         feature_names: Option<Vec<String>>,
         label_name: Option<String>,
     ) -> PyResult<Self> {
-        let features = features(rows)?;
+        let features = features(rows)?.in_best_storage().map_err(exception)?;
         let labels = labels.map(|labels| match labels.is_instance_of::<PyList>() {
             true => labels.extract::<Vec<String>>().map(Labels::from_iter),
             false => arrays::vector("y", labels, None).map(Labels::from_iter),

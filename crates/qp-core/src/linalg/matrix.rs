@@ -239,9 +239,16 @@ impl<'a, T: Scalar> Matrix<'a, T> {
                     }
                 }
             }
-            Storage::Dense(matrix) => (0..self.shape.1).for_each(|j| visit(0, j, matrix.col_as_slice(j))),
+            // `for_each` may stay out of line here, and so outside the caller's instruction set.
+            Storage::Dense(matrix) => {
+                for j in 0..self.shape.1 {
+                    visit(0, j, matrix.col_as_slice(j));
+                }
+            }
             Storage::DenseView(view) if let Some(view) = view.try_as_col_major() => {
-                (0..self.shape.1).for_each(|j| visit(0, j, view.col(j).as_slice()));
+                for j in 0..self.shape.1 {
+                    visit(0, j, view.col(j).as_slice());
+                }
             }
             _ => self.visit_stored(|i, j, value| visit(i, j, &[value])),
         }

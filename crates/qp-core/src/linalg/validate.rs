@@ -64,6 +64,12 @@ pub(crate) fn matrix<T: Scalar>(
         if finite(&sums) {
             return Ok(());
         }
+    } else if matrix.as_dense().is_some() {
+        let mut all = true;
+        matrix.visit_runs(|_, _, run| all = run.iter().fold(all, |all, value| all & value.is_finite()));
+        if all {
+            return Ok(());
+        }
     }
     let first = first_entry(matrix, |_, _, value| !value.is_finite());
     first.map_or(Ok(()), |(i, j, value)| number(|| format!("entry ({i}, {j}) of {name}"), value))
@@ -101,7 +107,8 @@ pub(crate) fn symmetric<T: Scalar>(matrix: &Matrix<'_, T>) -> Result<(), Error> 
     if matrix.is_mirrored() || matrix.is_semidefinite() {
         Ok(())
     } else if let Some(dense) = matrix.as_dense() {
-        compare_mirrors(matrix, |i, j| dense[(i, j)])
+        let is_exact = (0..dense.ncols()).all(|j| dense.col(j).iter().take(j).eq(dense.row(j).iter().take(j)));
+        if is_exact { Ok(()) } else { compare_mirrors(matrix, |i, j| dense[(i, j)]) }
     } else if let Some((_, _, values)) = matrix.as_sparse() {
         compare_mirrors(matrix, |i, j| matrix.position(i, j).map_or(T::zero(), |at| values[at]))
     } else {

@@ -9,6 +9,8 @@ use crate::threads::{self, BLOCK};
 
 /// Rows at least this full are stored dense: vector instructions then beat the indices that they save.
 const DENSE_FROM: f64 = 0.5;
+/// Dense rows are worth a sparse copy if they are emptier than this.
+const SPARSE_UNDER: f64 = 0.15;
 
 /// A matrix with one row for each example, dense or sparse.
 ///
@@ -285,13 +287,21 @@ impl Features {
         Self { rows: rows.len(), values, pattern: None, kinds: self.kinds.clone(), ..*self }
     }
 
-    /// A sparse matrix as it is, or dense if it is full enough.
-    pub(crate) fn in_best_storage(self) -> Result<Self> {
-        if self.stored() as f64 >= DENSE_FROM * self.rows as f64 * self.columns as f64 {
-            self.to_dense()
-        } else {
-            Ok(self)
+    /// The same matrix in the storage that trains quickest: dense if it is full enough, and sparse if it is mostly zeros.
+    ///
+    /// # Errors
+    ///
+    /// If there is no memory for the other storage.
+    pub fn in_best_storage(self) -> Result<Self> {
+        let share = |count: usize| count as f64 / (self.rows as f64 * self.columns as f64);
+        if self.is_sparse() {
+            return if share(self.stored()) < DENSE_FROM { Ok(self) } else { self.to_dense() };
+        } else if self.is_raw() || !(..SPARSE_UNDER).contains(&share(self.values.iter().filter(|&&a| a != 0.0).count())) {
+            return Ok(self);
         }
+        let nonzeros = |row: &[f64]| Vec::from_iter(row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
+        let sparse = Self::from_sparse_rows(self.columns, self.values.chunks_exact(self.columns).map(nonzeros))?;
+        Ok(Self { given: self.given, ..sparse })
     }
 
     /// The same matrix with every entry stored.

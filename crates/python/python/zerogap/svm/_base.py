@@ -145,16 +145,17 @@ class Certified(BaseEstimator):
         if classes.names() is None:
             self._obstacle = "a file can hold only classes that are doubles or strings"
 
-    def _certify(self, *models: Model, hint: str = "") -> None:
+    def _certify(self, *models: Model, hint: str = "") -> bool:
         """Keeps the certificate. Unless it holds, there is a warning, which ends with the `hint`."""
         machines, worst = [machine for model in models for machine in model.machines], max(models, key=lambda m: m.gap)
         self.primal_value_ = np.array([machine.primal for machine in machines])
         self.dual_value_ = np.array([machine.dual for machine in machines])
         self.gap_ = worst.gap
-        self.fit_status_ = int(worst.stop is not None and not self.gap_ <= min(self.tol, 1 - GAP))
-        if self.fit_status_:
+        holds = worst.stop is None or self.gap_ <= min(self.tol, 1 - GAP)
+        if not holds:
             message = f"training stopped without a certificate, because {worst.stop}: the gap is {self.gap_:.1e}"
             warnings.warn(f"{message}, and tol is {self.tol:g}{hint}", ConvergenceWarning, stacklevel=3)
+        return holds
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model to a file that `zerogap predict` and `zerogap.svm.load` read."""

@@ -75,7 +75,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
             return self._train(task, X, classes.labels(), weights, name, **parameters | options)
 
         self._keep_pairs(X, classes, self._train_pairs(train, classes))
-        self._certify(self._model)
+        self.fit_status_ = int(not self._certify(self._model))
         return self
 
     def _keep_pairs(self, X: Data, classes: Classes, machines: list[Machine]) -> None:

@@ -44,7 +44,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         )
         self.offset_ = -self.intercept_
         hint = ". If the rows surround the origin, as centred ones do, this kernel has no plane that parts them from it"
-        self._certify(self._model, hint=hint if self.kernel in ("linear", "poly") else "")
+        self.fit_status_ = int(not self._certify(self._model, hint=hint if self.kernel in ("linear", "poly") else ""))
         return self
 
     def decision_function(self, X: Data) -> Floats:

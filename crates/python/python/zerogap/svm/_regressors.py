@@ -23,7 +23,7 @@ class TubeRegressor(RegressorMixin, KernelMachine):
         weights, (task, options) = row_weights(sample_weight, len(y)), self._task()
         options |= self._kernel_options(X, weights)
         self._keep_one(X, *self._train(task, X, _arrays.vector("y", y, None), weights, name, **options))
-        self._certify(self._model)
+        self.fit_status_ = int(not self._certify(self._model))
         return self
 
     def predict(self, X: Data) -> Floats:
