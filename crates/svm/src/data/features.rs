@@ -296,7 +296,8 @@ impl Features {
         let share = |count: usize| count as f64 / (self.rows as f64 * self.columns as f64);
         if self.is_sparse() {
             return if share(self.stored()) < DENSE_FROM { Ok(self) } else { self.to_dense() };
-        } else if self.is_raw() || !(..SPARSE_UNDER).contains(&share(self.values.iter().filter(|&&a| a != 0.0).count())) {
+        } else if self.is_raw() || !(..SPARSE_UNDER).contains(&share(self.values.iter().filter(|&&a| a != 0.0).count()))
+        {
             return Ok(self);
         }
         let nonzeros = |row: &[f64]| Vec::from_iter(row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
