@@ -41,7 +41,8 @@ fn main() -> Result<()> {
     }
     ensure!(best.loss() < 0.6 * first_loss);
 
-    let found = most_harmful(&best).iter().filter(|&&row| row < MISLABELLED).count();
+    // The tuned model bends around single rows. A stiffer one cannot, so there a wrong label stands out.
+    let found = most_harmful(&at([1.0, 2.0])?).iter().filter(|&&row| row < MISLABELLED).count();
     println!("Of the {MISLABELLED} rows that raise the loss most, {found} are mislabelled.");
     ensure!(3 * found >= 2 * MISLABELLED);
     Ok(())

@@ -51,10 +51,8 @@ class _Form:
         self.in_P = _positions(context.reduced_P)
         rows, columns = _positions(context.reduced_A)
         self.is_side = columns == self.n
-        self.in_G, self.in_h = (
-            (self.places[rows[~self.is_side]], columns[~self.is_side]),
-            self.places[rows[self.is_side]],
-        )
+        self.in_G = self.places[rows[~self.is_side]], columns[~self.is_side]
+        self.in_h = self.places[rows[self.is_side]]
 
     def problem(self, P: Floats | None, q: Floats, A: Floats) -> Problem:
         G, h = sp.csc_array((-A[~self.is_side], self.in_G), (len(self.places), self.n)), np.zeros(len(self.places))
