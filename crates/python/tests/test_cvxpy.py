@@ -85,3 +85,26 @@ def test_crossed_bounds_are_infeasible():
     assert problem.status == "infeasible"
     least.value = [0, 1]
     assert problem.solve(solver=Zerogap()) == pytest.approx(1)
+
+
+def nearest_correlation(X, C):
+    return cp.Problem(cp.Minimize(cp.sum_squares(X - C)), [X >> 0, cp.diag(X) == 1])
+
+
+def doubly_nonnegative(X, C):
+    return cp.Problem(cp.Maximize(cp.sum(X)), [X >> 0, X >= 0, cp.trace(X) == 1, X[np.triu(C > 0.4, 1)] == 0])
+
+
+def sum_of_squares(X, C):
+    sums = [cp.sum(cp.diag(X[:6, 5::-1], k)) for k in range(-5, 6)]
+    return cp.Problem(cp.Minimize(sums[0]), [X[:6, :6] >> 0, cp.hstack(sums[1:]) == [*C[0, :9], 1]])
+
+
+@pytest.mark.parametrize("make", [nearest_correlation, doubly_nonnegative, sum_of_squares])
+@pytest.mark.parametrize("seed", range(3))
+def test_matrices_as_people_state_them(make, seed):
+    half = np.random.default_rng(seed).uniform(-1, 1, (14, 14))
+    problem = make(cp.Variable((14, 14), symmetric=True), half + half.T)
+    expected = problem.solve(solver="CLARABEL")
+    assert problem.solve(solver=Zerogap()) == pytest.approx(expected, 1e-5)
+    assert problem.solver_stats.num_iters < 30

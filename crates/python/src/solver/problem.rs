@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use qp_core::Operator;
+use qp_core::{Cone, Operator};
 
 use super::answer::Answer;
 use super::cones::{self, Set};
@@ -105,10 +105,11 @@ impl Data {
         Ok(())
     }
 
-    /// How many numbers state the problem, as a measure of how long a solve may take.
+    /// How many numbers state the problem, as a measure of how long a solve may take. A matrix counts as a dense block.
     pub fn size(&self) -> usize {
         let stored = [&self.p, &self.g, &self.a].into_iter().flatten().filter_map(|matrix| matrix.stored());
-        self.q.len() + self.h.len() + self.b.len() + stored.sum::<usize>()
+        let matrices = self.cones.iter().filter(|cone| cone.0 == Set::Curved(Cone::Semidefinite));
+        self.q.len() + self.h.len() + self.b.len() + stored.chain(matrices.map(|cone| cone.1.pow(2))).sum::<usize>()
     }
 
     /// The solver's multipliers of the rows and of the bounds.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::error::Fault;
 use crate::kkt::BYTES_PER_MATRIX_ENTRY;
 use crate::linalg::symmetric::{place, weight};
+use crate::problem::INFINITE_SIDE;
 
 /// The matrices that a file has declared so far.
 pub(super) struct Declared {
@@ -46,4 +47,9 @@ impl Declared {
         let packed = value * weight(i, j);
         if packed.is_finite() { Ok((place(i, j), packed)) } else { Err(Fault::Fields("a smaller value")) }
     }
+}
+
+/// The packed constant of a matrix inequality. It becomes a side, which must not count as infinite.
+pub(super) fn constant(packed: f64) -> Result<f64, Fault> {
+    if packed.abs() < INFINITE_SIDE { Ok(packed) } else { Err(Fault::Fields("a constant that is under 7e19 in size")) }
 }

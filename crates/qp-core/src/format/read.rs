@@ -74,7 +74,7 @@ impl ReadOptions {
                 && self.format.is_none()
             {
                 has_cbf_section |= !mps.has_rows() && line.bytes.trim_ascii() == b"VAR";
-                as_sdpa.take_if(|sdpa| has_cbf_section || !mps.is_in_title() || sdpa.read(line).is_err());
+                as_sdpa.take_if(|sdpa| cbf::is_keyword(line.bytes) || !mps.is_in_title() || sdpa.read(line).is_err());
                 if mps.is_in_title() && cbf::begins(line.bytes) {
                     reader = Reader::Cbf(cbf::Reader::below_title(self, mps.title_line()));
                 } else if let Some(sdpa) = as_sdpa.take_if(|sdpa| sdpa.has_begun()) {

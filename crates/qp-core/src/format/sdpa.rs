@@ -19,15 +19,16 @@ use super::coordinates::Coordinates;
 use super::error::{Fault, RELAXED, ReadError, Warnings, excerpt};
 use super::limits::{Allowance, MAX_TITLE_LINES, MAX_UNUSED};
 use super::lines::{Line, gather};
-use super::matrices::Declared;
+use super::matrices::{Declared, constant};
 use super::model::{Format, Model, Sense};
 use super::number::{finite_number, whole_number};
 use super::read::ReadOptions;
 use crate::cone::{Block, Cone};
 use crate::linalg::Matrix;
-use crate::problem::{INFINITE_SIDE, Layout};
+use crate::problem::Layout;
 
 const TITLE_SKIPPED: &str = "text before the number of variables is skipped";
+const ENTRY_AS_COSTS: &str = "this line looks like an entry, but is read as costs, since their list has not ended";
 
 /// The count on one of the first two lines, which a remark such as `= mDIM` may follow.
 fn count(line: &[u8]) -> Option<usize> {
@@ -139,10 +140,14 @@ impl Reader {
             self.blocks_line = self.line;
             self.list(text, "blocks' orders", self.counts[1], self.blocks.len(), Self::block)
         } else if self.costs.len() < self.counts[0] {
+            let is_whole = |field: &str| field.parse::<usize>().is_ok();
+            if !self.costs.is_empty() && fields(text).count() == 5 && fields(text).take(4).all(is_whole) {
+                self.warnings.note(self.line, ENTRY_AS_COSTS);
+            }
             let cost = |reader: &mut Self, field: &str| finite_number(field).map(|cost| reader.costs.push(cost));
             self.list(text, "costs", self.counts[0], self.costs.len(), cost)
         } else {
-            gather(fields(text), |fields| self.entry(fields))
+            gather(fields(text).take_while(|field| !field.starts_with(['"', '*', '#'])), |fields| self.entry(fields))
         }
     }
 
@@ -171,7 +176,7 @@ impl Reader {
 
     fn entry(&mut self, fields: &[&str]) -> Result<(), Fault> {
         let &[matrix, block, i, j, value] = fields else {
-            return Err(Fault::Fields("a matrix, a block, a row, a column and a value with a decimal point"));
+            return Err(Fault::Fields("a matrix, a block, a row, a column and a value, as in SDPA's sparse format"));
         };
         let index = |field, what, first: usize, last| match whole_number(field)? {
             index if (first..=last).contains(&index) => Ok(index - first),
@@ -187,8 +192,7 @@ impl Reader {
         };
         match matrix.checked_sub(1) {
             Some(variable) => self.coefficients.push((first_row + place, variable, value), self.line),
-            None if value.abs() < INFINITE_SIDE => self.sides.push((first_row + place, 0, value), self.line),
-            None => return Err(Fault::Fields("an entry of F₀ that is under 1e20 in size")),
+            None => self.sides.push((first_row + place, 0, constant(value)?), self.line),
         }
         Ok(())
     }

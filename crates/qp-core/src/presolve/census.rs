@@ -19,10 +19,15 @@ pub(crate) fn is_promising(qp: &Qp<'_>) -> bool {
     let Some(count) = qp.stored_entries().map(|entries| entries + qp.lower.len()) else { return false };
     qp.lower.len() >= FEWEST_LINES
         && count <= MOST_ENTRIES
-        // The Schur complement removes the rows of a matrix inequality at less cost.
-        && !qp.has_semidefinite_cones()
-        && Census::new(qp).finds_enough()
+        && if qp.has_semidefinite_cones() { has_much_beside_matrices(qp) } else { Census::new(qp).finds_enough() }
         && zerogap_support::memory::is_available(BYTES as u64 * count as u64)
+}
+
+/// Each entry of a matrix has a variable, and mostly a row. The other lines may all go into a dense Schur complement, and
+/// beside that any presolve is cheap.
+fn has_much_beside_matrices(qp: &Qp<'_>) -> bool {
+    let entries: usize = qp.layout.cones.iter().filter(|cone| cone.is_semidefinite()).map(|cone| cone.span.len()).sum();
+    qp.lower.len() > 3 * entries
 }
 
 #[derive(Clone, Copy, Default)]

@@ -9,7 +9,7 @@
 //! the row's, the right sign. One with neither a lock nor a bound is left to the method, since a ray also needs a
 //! feasible point.
 
-use super::problem::{Curvature, Problem};
+use super::problem::Problem;
 use super::sides::DIRECTIONS;
 use super::substitution::is_implied;
 use crate::linalg::Real;
@@ -17,11 +17,7 @@ use crate::linalg::Real;
 /// Says whether the variable was fixed.
 pub(super) fn apply(problem: &mut Problem<'_>, column: usize) -> bool {
     let (bounds, cost) = (problem.sides[column], problem.costs[column]);
-    let curvature = match problem.curvatures[column] {
-        Curvature::None => 0.0,
-        Curvature::Own(curvature) => curvature,
-        Curvature::Coupled | Curvature::InCone { .. } => return false,
-    };
+    let Some(curvature) = problem.curvatures[column].own() else { return false };
     if problem.matrix.length(column) == 0 && (curvature > 0.0 || cost == 0.0) {
         let best = if cost == 0.0 { 0.0 } else { -cost / curvature };
         problem.sides[column].pin(best.within(bounds.lower(), bounds.upper()));

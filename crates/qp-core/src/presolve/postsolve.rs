@@ -59,12 +59,14 @@ pub(super) struct Dual<'p> {
     pub multipliers: Vec<f64>,
     /// Px, or `None` for a Farkas certificate.
     px: Option<&'p [Total]>,
+    x: &'p [f64],
 }
 
 impl Dual<'_> {
     /// The objective's slope in a variable, when that was removed.
     pub fn gradient(&self, problem: &Problem<'_>, column: usize) -> Total {
-        self.px.map_or(Total::new(0.0), |px| px[column].plus(1.0, problem.costs[column]))
+        let added = problem.added.get(column).copied().unwrap_or(0.0);
+        self.px.map_or(Total::new(0.0), |px| px[column].plus(1.0, problem.costs[column]).plus(added, self.x[column]))
     }
 
     fn restore(mut self, problem: &Problem<'_>) -> Vec<f64> {
@@ -85,7 +87,7 @@ impl Dual<'_> {
 pub(super) fn conflict(problem: &Problem<'_>, Conflict(parts): &Conflict) -> Vec<f64> {
     let mut multipliers = vec![0.0; problem.sides.len()];
     parts.iter().for_each(|&(k, multiplier)| multipliers[k] = multiplier);
-    Dual { multipliers, px: None }.restore(problem).split_off(problem.columns().len())
+    Dual { multipliers, px: None, x: &[] }.restore(problem).split_off(problem.columns().len())
 }
 
 /// The way from the reduced problem's vectors to the user's.
@@ -117,14 +119,14 @@ impl<'a> Postsolve<'a> {
     /// The rows' multipliers of a Farkas certificate, from those of the reduced problem's bounds and rows.
     pub fn farkas(&self, multipliers: &[f64]) -> Vec<f64> {
         let multipliers = self.spread(multipliers, self.problem.sides.len());
-        Dual { multipliers, px: None }.restore(&self.problem).split_off(self.problem.columns().len())
+        Dual { multipliers, px: None, x: &[] }.restore(&self.problem).split_off(self.problem.columns().len())
     }
 
     /// The multipliers of the bounds and then of the rows, which go with the restored point x.
     pub fn multipliers(&self, x: &[f64], multipliers: &[f64]) -> Vec<f64> {
         let multipliers = self.spread(multipliers, self.problem.sides.len());
         let px = self.px(x);
-        let mut multipliers = Dual { multipliers, px: Some(&px) }.restore(&self.problem);
+        let mut multipliers = Dual { multipliers, px: Some(&px), x }.restore(&self.problem);
         self.balance_with(px, x, &mut multipliers);
         multipliers
     }

@@ -1,7 +1,7 @@
 //! The problem as it shrinks, with the reductions so far and the lines that are due another look.
 //!
-//! P is never copied or changed. A variable with curvature can only be fixed, and what it then adds to the costs of
-//! the others is counted when the reduced problem is built.
+//! P is never copied or changed. What a fixed variable adds to the costs of the others is counted when the reduced
+//! problem is built, and so is the curvature that a substituted one hands on.
 
 use std::ops::Range;
 
@@ -29,6 +29,8 @@ pub(super) enum Curvature {
     /// A positive entry on the diagonal, and no other.
     Own(f64),
     Coupled,
+    /// It had its own, and has been substituted.
+    HandedOn,
     /// None, but the variable lies in a cone, and so must stay as it is. The cone may keep it from being negative.
     InCone {
         is_nonnegative: bool,
@@ -36,6 +38,15 @@ pub(super) enum Curvature {
 }
 
 impl Curvature {
+    /// The entry on the diagonal, if there is no other and the variable lies in no cone.
+    pub fn own(self) -> Option<f64> {
+        match self {
+            Self::None => Some(0.0),
+            Self::Own(entry) => Some(entry),
+            _ => None,
+        }
+    }
+
     pub fn of_each_variable(qp: &Qp<'_>) -> Vec<Self> {
         let mut curvatures = vec![Self::None; qp.variable_count()];
         qp.quadratic.visit_stored(|i, j, p| {
@@ -69,6 +80,10 @@ pub(super) struct Problem<'a> {
     pub sides: Vec<Sides>,
     pub costs: Vec<f64>,
     pub curvatures: Vec<Curvature>,
+    /// What substitutions have added to P's diagonal. It is empty unless there are matrices.
+    pub added: Vec<f64>,
+    /// For each row, whether it has an entry of a matrix. It is empty likewise.
+    pub is_of_matrix: Vec<bool>,
     pub constant: Sum<f64>,
     pub stack: Vec<Reduction>,
     pub agenda: Agenda,
@@ -99,7 +114,12 @@ impl Agenda {
 impl<'a> Problem<'a> {
     pub fn new(qp: &'a Qp<'a>, units: &'a [f64]) -> Self {
         let (matrix, lines) = (LinkedMatrix::of(qp), qp.lower.len());
+        let mut is_of_matrix = vec![false; if qp.has_semidefinite_cones() { lines } else { 0 }];
+        let entries = qp.layout.cones.iter().filter(|cone| cone.is_semidefinite()).flat_map(|cone| cone.span.clone());
+        entries.flat_map(|j| matrix.line(j)).for_each(|(row, _)| is_of_matrix[row] = true);
         Self {
+            added: vec![0.0; is_of_matrix.len().min(qp.variable_count())],
+            is_of_matrix,
             original: qp,
             units,
             budget: EFFORT * matrix.size(),

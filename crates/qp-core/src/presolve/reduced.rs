@@ -1,7 +1,7 @@
 //! What is left of the problem, as a QP of its own. With f the fixed variables, P adds P_kf x_f to the costs of the
 //! others, and ½x_fᵀP_ff x_f to the constant.
 
-use super::problem::Problem;
+use super::problem::{Curvature, Problem};
 use super::rounding::Total;
 use crate::cone::Block;
 use crate::error::Error;
@@ -16,13 +16,15 @@ pub(super) fn build(problem: &Problem<'_>, kept: &[usize]) -> Result<Qp<'static>
 
     let mut costs = Vec::from_iter(columns.iter().map(|&j| Total::new(problem.costs[j])));
     let (mut p, mut constant, value) = (Vec::new(), problem.constant, |j: usize| problem.sides[j].lower());
-    problem.original.quadratic.visit_upper(|i, j, entry| match (places[i], places[j]) {
-        _ if entry == 0.0 => {}
+    let mut add = |i: usize, j: usize, entry: f64| match (places[i], places[j]) {
+        _ if entry == 0.0 || problem.curvatures[j] == Curvature::HandedOn => {}
         (Some(i), Some(j)) => p.push((i, j, entry)),
         (Some(i), None) => costs[i] = costs[i].plus(entry, value(j)),
         (None, Some(j)) => costs[j] = costs[j].plus(entry, value(i)),
         (None, None) => constant = constant.plus(if i == j { 0.5 } else { 1.0 } * entry * value(i), value(j)),
-    });
+    };
+    problem.original.quadratic.visit_upper(&mut add);
+    problem.added.iter().enumerate().for_each(|(j, &entry)| add(j, j, entry));
 
     let sides = |lines: &[usize], direction| Vec::from_iter(lines.iter().map(|&k| problem.sides[k].toward(direction)));
     let moved = |Block { cone, span, .. }: &Block| {

@@ -13,9 +13,12 @@
 //! | a singleton column | it is the row's slack. If it has no cost, the row need not be an equality |
 //! | a doubleton equality | the pivot row is left with one entry, and becomes a bound |
 //! | an implied free variable | the rows imply its bounds, so the pivot row is left with no sides |
+//!
+//! A problem with matrices gains most if each entry is left with one variable of its own, which the Schur complement then
+//! eliminates. So no row of a matrix is a pivot row, and a doubleton may also hand a variable's own curvature to the other.
 
 use super::postsolve::{Dual, Primal, Reduction};
-use super::problem::{LONGEST_LINE, Problem};
+use super::problem::{Curvature, LONGEST_LINE, Problem};
 use super::rounding::{ROUNDING, Total, difference};
 use super::sides::{DIRECTIONS, Sides};
 
@@ -32,13 +35,17 @@ pub(super) struct Substitution {
 }
 
 pub(super) fn apply(problem: &mut Problem<'_>, column: usize) {
-    if !problem.is_linear(column) || problem.budget == 0 {
+    let is_linear = problem.is_linear(column);
+    let is_separable = |j: usize| !problem.added.is_empty() && problem.curvatures[j].own().is_some();
+    if !(is_linear || is_separable(column)) || problem.budget == 0 {
         return;
     }
     let (matrix, height) = (&problem.matrix, problem.matrix.length(column));
-    let is_plain_slack = height == 1 && problem.costs[column] == 0.0;
+    let is_plain_slack = is_linear && height == 1 && problem.costs[column] == 0.0;
     let can_pivot = |&(row, _): &(usize, f64)| {
-        is_plain_slack || problem.sides[row].are_equal() && adds_no_fill(matrix.length(row), height)
+        problem.is_of_matrix.get(row) != Some(&true)
+            && (is_plain_slack || problem.sides[row].are_equal() && adds_no_fill(matrix.length(row), height))
+            && (is_linear || matrix.length(row) == 2 && matrix.line(row).all(|(j, _)| is_separable(j)))
     };
     let Some((row, pivot)) = matrix.line(column).filter(can_pivot).min_by_key(|&(row, _)| matrix.length(row)) else {
         return;
@@ -93,6 +100,14 @@ fn substitute(problem: &mut Problem<'_>, row: usize, column: usize, pivot: f64, 
     if price != 0.0 {
         rest.iter().for_each(|&(k, a)| problem.costs[k] = difference(problem.costs[k], price * a));
         problem.constant = problem.constant.plus(price, sides.lower());
+    }
+    if let (Curvature::Own(own), &[(other, a)]) = (problem.curvatures[column], &*rest) {
+        let (offset, slope) = (sides.lower() / pivot, -a / pivot);
+        problem.constant = problem.constant.plus(0.5 * own * offset, offset);
+        problem.costs[other] = difference(problem.costs[other], -own * offset * slope);
+        problem.added[other] += own * slope * slope;
+        problem.curvatures[other] = Curvature::Own(problem.curvatures[other].own().unwrap_or(0.0) + own * slope * slope);
+        problem.curvatures[column] = Curvature::HandedOn;
     }
     if is_free {
         problem.remove_row(row);

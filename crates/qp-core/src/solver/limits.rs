@@ -14,6 +14,8 @@ pub(crate) struct Limits {
     /// Whether the problem is what presolve has left. Its data is rounded, so more digits would not help it, and its
     /// conflict is shrunk only once that is restored.
     pub is_presolved: bool,
+    /// Whether the problem is a last resort for a semidefinite program, and so gets none of its own.
+    pub is_last_resort: bool,
     /// Whether a conflict is taken as it is found.
     pub keeps_conflict: bool,
     began: Instant,
@@ -30,6 +32,7 @@ impl Limits {
             deadline,
             iterations: 0,
             is_presolved: false,
+            is_last_resort: false,
             keeps_conflict: false,
             began,
         })

@@ -24,6 +24,7 @@ mod limits;
 mod matrices;
 mod presolved;
 mod qp;
+mod relaxation;
 mod runaway;
 mod small;
 

@@ -3,7 +3,7 @@
 use zerogap_support::memory;
 
 use super::small::Small;
-use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved, runaway};
+use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, relaxation, presolved, runaway};
 use crate::certificate::{Certificate, Condition, Evaluator, Evidence, Infeasibility, Outcome, QpCertifier, Solution};
 use crate::convexity::{Convexity, ConvexityTest};
 use crate::error::Error;
@@ -191,9 +191,16 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
                 if self.methods.has_stale_units {
                     self.methods.equilibrate(qp, solve.certifier.evaluator);
                 }
-                self.interior_point(solve)?.run(qp, solve, Start::Cold)
+                let watches = qp.has_semidefinite_cones() && !solve.limits.is_last_resort;
+                self.interior_point(solve)?.run(qp, solve, if watches { Start::Watchful } else { Start::Cold })
             }
-            Attempt::Runaway if qp.has_semidefinite_cones() && !solve.has_ray() => runaway::attempt(qp, solve),
+            Attempt::Runaway if self.methods.interior_point.as_ref().is_some_and(|own| own.method.has_run_off()) => {
+                runaway::attempt(qp, solve)?;
+                if solve.is_over() { Ok(()) } else { self.interior_point(solve)?.run(qp, solve, Start::Cold) }
+            }
+            Attempt::PhaseOne if qp.has_semidefinite_cones() && violation > ROUNDING && !solve.has_ray() => {
+                if solve.limits.is_last_resort { Ok(()) } else { relaxation::attempt(qp, solve) }
+            }
             Attempt::PhaseOne if violation > ROUNDING && !solve.has_ray() => {
                 self.interior_point(solve)?.phase_one(qp, solve)
             }
@@ -287,7 +294,7 @@ impl<'a, T: Scalar> Interior<'a, T> {
         ended
     }
 
-    /// Looks for the nearest feasible point, and if that stalls, for the least violation.
+    /// Looks for the nearest feasible point, and if that stalls, for the least violation. With matrices any point must do.
     fn phase_one(&mut self, qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>) -> Result<(), Error> {
         let (constraints, zeros) = (&qp.without_objective(), &zeros(qp.lower.len()));
         let (evaluator, tolerance) = (&mut solve.certifier.evaluator.clone(), solve.settings().tolerance);

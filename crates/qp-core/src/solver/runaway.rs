@@ -4,16 +4,16 @@
 //! The central path runs out of digits on the way, because each step is as large as t. So this attempt holds t at a distant
 //! value from the start. A variable is fixed there, and a row's multiplier turns that row into a cost.
 
+use super::Limits;
 use super::qp::QpSolve;
 use crate::certificate::{DISTANT, Solution};
 use crate::error::Error;
 use crate::linalg::vector::{largest_weighted, peak};
 use crate::linalg::{Real, Scalar};
 use crate::method::Driver;
+use crate::observer::Observer;
 use crate::problem::Qp;
 
-/// A point is taken to have run off once it is this many times the size of the data.
-const RUN_OFF: f64 = 3.0;
 /// The unknown is held at this share of the distance from which the certificate asks for room inside the cones.
 const HELD: f64 = 0.5;
 
@@ -40,7 +40,11 @@ pub(super) fn attempt<T: Scalar>(qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>)
         }
         fits || room < 0.0
     };
-    solve.sub_solve(|limits, observer| held.solve_within(limits, observer), ends).map(drop)
+    let run = |mut limits: Limits, observer: &mut dyn Observer<T>| {
+        limits.is_last_resort = true;
+        held.solve_within(limits, observer)
+    };
+    solve.sub_solve(run, ends).map(drop)
 }
 
 /// The unknown that has the largest terms at the best point, and the value at which to hold it.
@@ -66,5 +70,5 @@ fn runaway<T: Scalar>(qp: &Qp<'_, T>, solve: &QpSolve<'_, '_, T>) -> Option<(usi
     let k = unknowns.max_by(|&a, &b| terms[a].total_cmp(&terms[b]))?;
     let t = values[k] * T::of(HELD * DISTANT / growth);
     let is_allowed = k >= n || qp.lower[k] <= t && t <= qp.upper[k];
-    ((RUN_OFF..DISTANT).contains(&growth) && terms[k] > 0.0 && is_allowed).then_some((k, t))
+    ((1.0..HELD * DISTANT).contains(&growth) && terms[k] > 0.0 && is_allowed).then_some((k, t))
 }

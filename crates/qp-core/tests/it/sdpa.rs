@@ -50,7 +50,7 @@ fn the_ways_to_save_an_sdpa_file_give_one_problem() {
         ("{2, -1}", "(2,-1) = bLOCKsTRUCT"),
         ("{2, -1}", "2\n1"),
         ("1 4\n", "{+1.0e+00,\n4.0D0}\n"),
-        ("0 1 1 2 -1", "0,1,2,1,-1"),
+        ("0 1 1 2 -1", "0,1,2,1,-1 * a remark"),
         ("2 1 2 2 1", "2 1 2 2 0.25\n2 1 2 2 0.75"),
     ] {
         assert_abs_diff_eq!(minimum(SAMPLE.replace(old, new)), 5.0, epsilon = 1e-7);
@@ -80,6 +80,12 @@ fn a_broken_sdpa_line_is_named_with_its_cause() {
 }
 
 #[test]
+fn costs_that_swallow_an_entry_cause_a_warning() {
+    let model = format::read(SAMPLE.replace("2 = mDIM", "7").as_bytes()).unwrap();
+    assert!(model.warnings()[0].to_string().starts_with("line 6: this line looks like an entry"));
+}
+
+#[test]
 fn a_block_is_refused_by_the_limit_that_was_asked_for() {
     let read = |bytes| ReadOptions::default().memory_limit(bytes).read(SAMPLE.replace("{2,", "{100,").as_bytes());
     assert!(read(1 << 20).unwrap_err().to_string().starts_with("line 4: with this block of order 100"));
@@ -94,6 +100,7 @@ fn cbf_has_matrix_variables_and_matrix_inequalities() {
         &[
             ("PSDVAR\n1\n2", "PSDVAR\n1\n9999999999", "line 7: with this block of order 9999999999"),
             ("0 1 0 3", "0 2 0 3", "line 38: there is no index 2: above this line, PSDCON declares 2"),
+            ("0 1 0 3", "0 1 0 8e19", "line 38: expected a constant that is under 7e19"),
             ("0 1 0 3", "1 1 0 3", "line 38: there is no matrix 1: above this line, PSDCON declares 1"),
             ("0 1 1 2", "0 0 1 1", "line 21: this entry has been given in the other triangle too"),
             ("0 0 1 1 1", "0 1 1 1", "line 28: expected a row, a matrix, two indices and a value"),

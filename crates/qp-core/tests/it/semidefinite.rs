@@ -133,6 +133,18 @@ fn an_unstable_system_has_a_proof_that_it_has_no_lyapunov_function() {
 }
 
 #[test]
+fn a_proof_of_instability_is_found_where_its_matrices_must_be_singular() {
+    for seed in 0..8 {
+        let a = random(5, 5, &mut Rng::with_seed(seed)) + mat![[3.0], [0.0], [0.0], [0.0], [0.0]] * Mat::<f64>::identity(1, 5);
+        let (a, p, identity) = (AffineMatrix::from(&a), SymmetricVariable::new(0, 5), AffineMatrix::identity(5));
+        let builder = ConvexProblem::builder(p.end()).semidefinite(p - &identity);
+        let problem = builder.semidefinite(-(a.transpose() * p + p * &a) - &identity).build().unwrap();
+        let outcome = problem.solve(&Settings::default()).unwrap();
+        assert!(matches!(outcome, Outcome::Infeasible(_)), "seed {seed}: {outcome}");
+    }
+}
+
+#[test]
 fn a_ray_stays_in_the_cone() {
     let x = SymmetricVariable::new(0, 2);
     let builder = ConvexProblem::builder(3).minimise(x.trace() - 3.0 * x.at(0, 1)).semidefinite(x);

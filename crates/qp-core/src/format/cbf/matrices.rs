@@ -4,7 +4,7 @@
 
 use crate::format::coordinates::Coordinates;
 use crate::format::error::Fault;
-use crate::format::matrices::Declared;
+use crate::format::matrices::{Declared, constant};
 use crate::format::number::{finite_number, whole_number};
 
 /// The sections that list entries of matrices, named by their letters in the format.
@@ -69,6 +69,7 @@ impl Matrices {
         let indices = [index(i, "index", keyword, order)?, index(j, "index", keyword, order)?];
         let (place, value) =
             self.declared.entry([4 * first + section as usize, scalar], indices, finite_number(value)?)?;
+        let value = if section == Entries::D { constant(value)? } else { value };
         let entry = if section == Entries::F { (scalar, first + place, value) } else { (first + place, scalar, value) };
         self.coordinates[section as usize].push(entry, line);
         Ok(())

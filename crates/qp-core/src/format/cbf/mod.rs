@@ -25,7 +25,7 @@ mod write;
 
 pub(super) use read::Reader;
 pub use read::read;
-pub(super) use section::begins;
+pub(super) use section::{begins, is_keyword};
 pub use write::write;
 
 pub use super::{Fault, Model, ReadError, Sense, Warning};

@@ -63,6 +63,11 @@ pub(in crate::format) fn begins(line: &[u8]) -> bool {
     })
 }
 
+/// Whether a line is nothing but a section's keyword.
+pub(in crate::format) fn is_keyword(line: &[u8]) -> bool {
+    str::from_utf8(line).is_ok_and(|word| keyword(word.trim_ascii()).is_ok())
+}
+
 /// No word of the format holds a `#`, so one starts a comment anywhere.
 pub(super) fn without_comment(line: &[u8]) -> &[u8] {
     line.split(|&byte| byte == b'#').next().unwrap_or_default()

@@ -43,6 +43,8 @@ pub(super) struct Ties<'q> {
     pub curvatures: Vec<f64>,
     /// For each cone, how many other variables its ties have.
     widths: Vec<usize>,
+    /// For each row, how many entries of semidefinite cones it has, and how many other variables.
+    counts: Vec<[u32; 2]>,
     /// For each variable, its semidefinite cone, or `NONE`.
     pub owners: Vec<usize>,
 }
@@ -56,6 +58,7 @@ impl<'q> Ties<'q> {
             aliases: vec![(NONE, 0.0); n],
             curvatures: vec![0.0; n],
             widths: vec![0; cones.len()],
+            counts: Vec::new(),
             owners: vec![NONE; n],
         };
         let mut is_free = Vec::from_iter((0..n).map(|j| !qp.lower[j].is_finite() && !qp.upper[j].is_finite()));
@@ -68,7 +71,6 @@ impl<'q> Ties<'q> {
             false => (is_free[i], is_free[j]) = (false, false),
         });
 
-        // Each row's entries of semidefinite cones, and its other variables.
         let mut counts = vec![[0_u32; 2]; m];
         jacobian.visit_stored(|i, j, _| counts[i][usize::from(ties.owners[j] == NONE)] += 1);
         for j in (0..n).filter(|&j| ties.owners[j] != NONE) {
@@ -92,7 +94,7 @@ impl<'q> Ties<'q> {
                 ties.aliases[ties.entries[last.0]] = (j, last.1);
             }
         }
-        ties
+        Self { counts, ..ties }
     }
 
     /// The rows and the values of a variable's column.
@@ -105,6 +107,11 @@ impl<'q> Ties<'q> {
     pub fn tie(&self, entry: usize) -> Option<(usize, f64)> {
         let (rows, values) = self.column(entry);
         rows.first().filter(|&&i| self.entries[i] == entry).map(|&i| (i, values[0]))
+    }
+
+    /// Whether an entry is alone in the row that ties it. It can then be given any curvature.
+    pub fn is_fixed(&self, entry: usize) -> bool {
+        self.tie(entry).is_some_and(|(row, _)| self.counts[row][1] == 0)
     }
 
     /// What an entry's alias changes by, for each unit by which the entry does.
@@ -130,8 +137,9 @@ impl<'q> Ties<'q> {
             NONE => 0.0,
             alias => ties.curvatures[alias] * ties.ratio(entry).powi(2),
         };
-        let mut common = curvature(self, span.start);
-        if span.clone().any(|entry| (curvature(self, entry) - common).abs() > SAME * common) {
+        let mut curvatures = span.clone().filter(|&entry| !self.is_fixed(entry)).map(|entry| curvature(self, entry));
+        let mut common = curvatures.next().unwrap_or(0.0);
+        if curvatures.any(|curvature| (curvature - common).abs() > SAME * common) {
             common = 0.0;
             for entry in span.clone() {
                 self.aliases[entry].0 = if curvature(self, entry) == 0.0 { self.aliases[entry].0 } else { NONE };

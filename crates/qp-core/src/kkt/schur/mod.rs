@@ -107,12 +107,13 @@ impl Schur {
         })
     }
 
-    /// Sets each cone's operator. An alias lends its weight to the entry that it stands for.
+    /// Sets each cone's operator. An alias lends its weight to the entry that it stands for. A congruence has no room for
+    /// its regularisation, which would leave a residual larger than the least eigenvalues.
     fn set_operators(&mut self, basis: &Basis, dx: &[f64]) -> bool {
         let Self { reduction, operators, alias_weights, images: diagonal, work: (_, squares), .. } = self;
         diagonal.copy_from_slice(dx);
         for (alias, weight) in reduction.aliases.iter().zip(alias_weights) {
-            *weight = alias.curvature + dx[alias.variable];
+            *weight = alias.curvature + if basis.congruences.is_empty() { dx[alias.variable] } else { 0.0 };
             diagonal[alias.entry] += *weight * alias.ratio * alias.ratio;
         }
         self.threads.run(|par| {
@@ -157,16 +158,20 @@ impl Schur {
         vector.iter_mut().zip(&reduction.unknowns).for_each(|(out, &k)| *out = rhs[k]);
         reduction.kept_entries.iter().for_each(|&number| vector[number] = 0.0);
         for (part, operator) in reduction.parts.iter().zip(&*operators) {
-            let (own, image) = (&mut rhs[part.span.clone()], part.span.clone());
+            let (of_variables, of_rows) = rhs.split_at_mut(n);
+            let (own, image) = (&mut of_variables[part.span.clone()], &mut images[part.span.clone()]);
             known.clear();
             if part.form == Form::Image {
                 known.resize(image.len(), 0.0);
-                part.ties.iter().for_each(|tie| known[tie.entry] = rhs[n + tie.row] / tie.coefficient);
+                part.ties.iter().for_each(|tie| known[tie.entry] = of_rows[tie.row] / tie.coefficient);
             } else {
                 known.extend_from_slice(own);
+                // The operator gives a fixed entry the others' curvature, and this takes its effect back.
+                if let Kind::Spectral(curvature) = operator.kind {
+                    part.ties.iter().for_each(|tie| known[tie.entry] += curvature * of_rows[tie.row] / tie.coefficient);
+                }
                 own.fill(0.0);
             }
-            let (own, image) = (&mut rhs[image.clone()], &mut images[image]);
             if largest(known) > 0.0 {
                 operator.apply(known, image, squares, part.share(par));
                 update(own, [image], |own, [image]| own - image);
@@ -215,6 +220,7 @@ impl Schur {
             let (own, of_rows) = rhs[part.span.start..].split_at_mut(n - part.span.start);
             if part.form == Form::Kernel {
                 update(&mut own[..image.len()], [image], |own, [image]| -own - image);
+                continue;
             }
             for tie in &part.ties {
                 let (k, inverse) = (tie.entry, tie.coefficient.recip());

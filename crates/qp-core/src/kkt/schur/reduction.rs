@@ -20,7 +20,7 @@ pub(super) struct Part {
     pub form: Form,
     /// The multiple of the identity that its aliases add to W.
     pub curvature: f64,
-    /// Those that are eliminated with the entries of an image.
+    /// Those that are eliminated with the entries of an image. For a kernel, those that fix an entry.
     pub ties: Vec<Tie>,
     /// The columns of C.
     pub matrices: Matrices,
@@ -85,6 +85,8 @@ impl Reduction {
                             (is_left[variable], is_left[n + row]) = (false, false);
                             let (ratio, curvature) = (ties.ratio(entry), ties.curvatures[variable]);
                             aliases.push(Alias { variable, entry, row, coefficient, ratio, curvature });
+                        } else if let Some((row, coefficient)) = tie.filter(|_| ties.is_fixed(entry)) {
+                            own_ties.push(Tie { entry: k, row, coefficient });
                         }
                     }
                 }

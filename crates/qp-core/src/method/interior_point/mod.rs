@@ -52,6 +52,8 @@ pub(crate) enum Start {
     Warm,
     /// From the data alone.
     Cold,
+    /// The same, and the run ends as soon as an unknown runs off.
+    Watchful,
     /// From the data alone, for the last time. Such a run moves to a new centre whenever it stops making progress.
     Last,
 }
@@ -111,7 +113,7 @@ impl<T: Scalar> InteriorPoint<T> {
                 start::recentre(iterate, &step.newton, scaling);
                 iterate.evaluate(model, scaling)?;
             }
-            if iterate.has_matrices() && !is_last && !model.is_curved() && progress.keeps_growing(&iterate.norms) {
+            if start == Start::Watchful && progress.keeps_growing(&iterate.norms) {
                 return Ok(Review::Hopeless);
             }
         }
@@ -122,6 +124,11 @@ impl<T: Scalar> InteriorPoint<T> {
             termination.best_iterate.forget();
         }
         Ok(review)
+    }
+
+    /// Whether the last run ended because an unknown ran off.
+    pub fn has_run_off(&self) -> bool {
+        self.termination.progress.has_grown
     }
 
     /// Says whether the Newton system is as the last polish left it, so that a warm start can use its factor again.

@@ -135,6 +135,7 @@ pub(super) struct Progress {
     long_steps: usize,
     /// For the values and for the multipliers, the size before the steps that have all grown, and the last size.
     growth: [[f64; 2]; 2],
+    pub has_grown: bool,
 }
 
 impl Progress {
@@ -147,6 +148,7 @@ impl Progress {
             last_length: f64::INFINITY,
             long_steps: 0,
             growth: [[f64::INFINITY; 2]; 2],
+            has_grown: false,
         }
     }
 
@@ -176,7 +178,8 @@ impl Progress {
         for ([first, last], size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
             (*first, *last) = (if size > GROWING * *last && is_near(SETTLING) { *first } else { size }, size);
         }
-        is_near(SETTLED) && self.growth.iter().any(|&[first, last]| last > GROWN * first)
+        self.has_grown = is_near(SETTLED) && self.growth.iter().any(|&[first, last]| last > GROWN * first);
+        self.has_grown
     }
 
     pub fn has_stalled(&mut self, norms: &Norms, distance: &Distance, review: Review) -> bool {
