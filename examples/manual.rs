@@ -9,6 +9,10 @@ mod cones {}
 mod convex {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/derivatives.md")]
+mod derivatives {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/duality.md")]
 mod duality {}
 

@@ -337,3 +337,26 @@ fn an_sdpa_file_is_solved_checked_and_dualised() {
     let (_, log) = desk.run("solve wide --memory-limit 0.01", 2);
     assert!(log.contains("line 3: with this block of order 300") && log.contains("--memory-limit"), "{log}");
 }
+
+#[test]
+fn sensitivity_has_prices_and_ranges_in_the_files_own_sense() {
+    // Maximise 3x + 5y with x ≤ 4, 2y ≤ 12 and 3x + 2y ≤ 18: 36 at (2, 6).
+    let desk = desk();
+    desk.write(
+        "plant",
+        "OBJSENSE MAX\nROWS\n N gain\n L a\n L b\n L c\nCOLUMNS\n x gain 3 a 1\n x c 3\n y gain 5 b 2\n y c 2\n\
+         RHS\n a 4 b 12\n c 18\nENDATA\n",
+    );
+    let report = &desk.json("solve plant --sensitivity", 0)["sensitivity"];
+    let numbers = |entry: &Value, keys: &[&str]| Value::from_iter(keys.iter().map(|&key| entry[key].clone()));
+    assert_all_near(&numbers(&report["sides"][1], &["price", "value", "from", "to"]), &[1.5, 12.0, 6.0, 18.0]);
+    assert_all_near(&numbers(&report["sides"][2], &["price", "from", "to"]), &[1.0, 12.0, 24.0]);
+    assert_all_near(&numbers(&report["costs"][0], &["value", "from", "to"]), &[3.0, 0.0, 7.5]);
+    assert_eq!((&report["costs"][1]["to"], &report["doubts"]), (&Value::Null, &json!([])));
+
+    desk.write("tie", &desk.read("plant").replace("gain 5", "gain 2"));
+    let (text, _) = desk.run("solve tie --sensitivity", 0);
+    assert!(text.contains("weakly active") || text.contains("not unique"), "{text}");
+    assert!(desk.run("solve cone --sensitivity", 0).0.contains("only a linear or a quadratic program has ranges"));
+    assert_eq!(desk.json("solve clash --sensitivity", 1)["sensitivity"], Value::Null);
+}

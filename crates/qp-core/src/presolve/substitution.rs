@@ -106,7 +106,8 @@ fn substitute(problem: &mut Problem<'_>, row: usize, column: usize, pivot: f64, 
         problem.constant = problem.constant.plus(0.5 * own * offset, offset);
         problem.costs[other] = difference(problem.costs[other], -own * offset * slope);
         problem.added[other] += own * slope * slope;
-        problem.curvatures[other] = Curvature::Own(problem.curvatures[other].own().unwrap_or(0.0) + own * slope * slope);
+        problem.curvatures[other] =
+            Curvature::Own(problem.curvatures[other].own().unwrap_or(0.0) + own * slope * slope);
         problem.curvatures[column] = Curvature::HandedOn;
     }
     if is_free {

@@ -3,7 +3,7 @@
 use zerogap_support::memory;
 
 use super::small::Small;
-use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, relaxation, presolved, runaway};
+use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved, relaxation, runaway};
 use crate::certificate::{Certificate, Condition, Evaluator, Evidence, Infeasibility, Outcome, QpCertifier, Solution};
 use crate::convexity::{Convexity, ConvexityTest};
 use crate::error::Error;
@@ -198,7 +198,7 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
                 runaway::attempt(qp, solve)?;
                 if solve.is_over() { Ok(()) } else { self.interior_point(solve)?.run(qp, solve, Start::Cold) }
             }
-            Attempt::PhaseOne if qp.has_semidefinite_cones() && violation > ROUNDING && !solve.has_ray() => {
+            Attempt::PhaseOne if qp.has_semidefinite_cones() && !best.is_feasible() && !solve.has_ray() => {
                 if solve.limits.is_last_resort { Ok(()) } else { relaxation::attempt(qp, solve) }
             }
             Attempt::PhaseOne if violation > ROUNDING && !solve.has_ray() => {

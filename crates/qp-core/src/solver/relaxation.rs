@@ -20,7 +20,8 @@ pub(super) fn attempt<T: Scalar>(qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>)
     let (mut starts, mut lower, mut upper, mut entries) = (vec![0], Vec::new(), Vec::new(), Vec::new());
     for (&low, &high) in qp.lower.iter().zip(&qp.upper) {
         let sides = [(low, [low, if low == high { high } else { infinity }]), (high, [-infinity, high])];
-        for (side, [from, to]) in sides.into_iter().take(2 - usize::from(low == high)).filter(|side| side.0.is_finite()) {
+        for (side, [from, to]) in sides.into_iter().take(2 - usize::from(low == high)).filter(|side| side.0.is_finite())
+        {
             entries.extend((side != T::zero()).then_some((lower.len(), n, side)));
             lower.push(from);
             upper.push(to);

@@ -135,7 +135,8 @@ fn an_unstable_system_has_a_proof_that_it_has_no_lyapunov_function() {
 #[test]
 fn a_proof_of_instability_is_found_where_its_matrices_must_be_singular() {
     for seed in 0..8 {
-        let a = random(5, 5, &mut Rng::with_seed(seed)) + mat![[3.0], [0.0], [0.0], [0.0], [0.0]] * Mat::<f64>::identity(1, 5);
+        let a = random(5, 5, &mut Rng::with_seed(seed))
+            + mat![[3.0], [0.0], [0.0], [0.0], [0.0]] * Mat::<f64>::identity(1, 5);
         let (a, p, identity) = (AffineMatrix::from(&a), SymmetricVariable::new(0, 5), AffineMatrix::identity(5));
         let builder = ConvexProblem::builder(p.end()).semidefinite(p - &identity);
         let problem = builder.semidefinite(-(a.transpose() * p + p * &a) - &identity).build().unwrap();

@@ -16,7 +16,9 @@ const LITTLE_ROOM: f64 = 1e-12;
 const FIRST_TRY: f64 = 1e3;
 const NEXT_TRY: f64 = 1e-3;
 /// With matrices the face waits for the gap to close, or for a step this short, which shows that digits are running out.
+/// A problem with so few variables need not wait, since a try costs it little.
 const SHORT: f64 = 0.3;
+const FEW_VARIABLES: usize = 200;
 const NEAR_FOR_MATRICES: f64 = 1e-5;
 const NEXT_TRY_FOR_MATRICES: f64 = 0.1;
 
@@ -42,7 +44,8 @@ impl Schedule {
         let (is_cramped, overall) = (distance.room <= LITTLE_ROOM, distance.overall());
         let (is_early, next_try) = match iterate.has_matrices() {
             true => (
-                step.lengths[0].min(step.lengths[1]) <= SHORT && (is_cramped || overall <= NEAR_FOR_MATRICES),
+                (iterate.variables() <= FEW_VARIABLES || step.lengths[0].min(step.lengths[1]) <= SHORT)
+                    && (is_cramped || overall <= NEAR_FOR_MATRICES),
                 NEXT_TRY_FOR_MATRICES,
             ),
             false => (is_cramped || overall <= NEAR, NEXT_TRY),
