@@ -8,6 +8,8 @@
 //! the dual's dual  maximise ¼⟨L, X⟩ with diag X = 1, X semidefinite    X stands for ssᵀ
 //! ```
 
+#![expect(clippy::disallowed_methods, reason = "a program, unlike a library, may start the global threads")]
+
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use qp_core::faer::{Col, Mat, Side};

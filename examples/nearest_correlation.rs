@@ -7,6 +7,8 @@
 //! Correlations that were estimated pair by pair, or rounded, often have a negative eigenvalue. As the P of a portfolio
 //! they are then not convex, and no optimum can be proved.
 
+#![expect(clippy::disallowed_methods, reason = "a program, unlike a library, may start the global threads")]
+
 use anyhow::Result;
 use qp_core::faer::{Mat, Side, mat};
 use qp_core::function::{SymmetricVariable, squared_norm};

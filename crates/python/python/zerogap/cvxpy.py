@@ -55,7 +55,8 @@ def _is_same(old: Any, new: Any) -> bool:  # noqa: ANN401
 def _with_crossed_bounds(numbers: dict[str, Any], j: int, cones: list[Cone]) -> Problem:
     """To us crossed bounds are a mistake, and to CVXPY they are infeasible. So one upper bound becomes a row."""
     row, lb, ub = np.eye(1, len(numbers["q"]), j), numbers["lb"], numbers["ub"]
-    return Problem(**numbers | {"ub": np.where(lb > ub, np.inf, ub)}, A=row, b=ub[j], cones=cones)
+    numbers = numbers | {"ub": np.where(lb > ub, np.inf, ub)}
+    return Problem(**numbers, A=row, b=ub[j], cones=cones)
 
 
 @dataclass

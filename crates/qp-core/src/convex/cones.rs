@@ -53,7 +53,7 @@ impl<'a> ConvexProblemBuilder<'a> {
     pub fn semidefinite(mut self, matrix: impl Into<AffineMatrix>) -> Self {
         let entries = matrix.into().into_triangle().unwrap_or_else(|flaw| {
             let function = format!("the matrix inequality of constraint block {}", self.layout.blocks.len());
-            self.cones.mismatch.get_or_insert(Error::Function { function, flaw, point: None, at: String::new() });
+            self.cones.mismatch.get_or_insert(Error::Function { function, flaw, point: None, at: Box::default() });
             Vec::new()
         });
         let positions = positions(order_of(entries.len()));

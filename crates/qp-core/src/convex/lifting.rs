@@ -157,7 +157,7 @@ impl<'s> Lifting<'s> {
     pub fn finish(self) -> Result<Lifted, Error> {
         if let Some((size, owner)) = self.huge_side {
             let (function, flaw) = (self.stated.layout.describe(owner), Flaw::HugeConstant(size));
-            return Err(Error::Function { function, flaw, point: None, at: String::new() });
+            return Err(Error::Function { function, flaw, point: None, at: Box::default() });
         }
         let Self { bounds: [lower, upper], sides: [row_lower, row_upper], mut cones, mut functions, .. } = self;
         let (n, m) = (lower.len(), row_lower.len());

@@ -173,7 +173,7 @@ impl NamedFunction<'_> {
     }
 
     pub fn error(self, flaw: Flaw) -> Error {
-        Error::Function { function: self.name(), flaw, point: None, at: String::new() }
+        Error::Function { function: self.name(), flaw, point: None, at: Box::default() }
     }
 
     pub fn error_at(self, flaw: Flaw, x: &[f64]) -> Error {
@@ -183,6 +183,6 @@ impl NamedFunction<'_> {
         let entries: Vec<_> = variables.iter().take(SHOWN).map(entry).collect();
         let at = format!(", at {}{}", entries.join(", "), if variables.len() > SHOWN { ", …" } else { "" });
         let at = if entries.is_empty() { String::new() } else { at };
-        Error::Function { function: self.name(), flaw, point: Some(x.to_vec()), at }
+        Error::Function { function: self.name(), flaw, point: Some(x.to_vec()), at: at.into() }
     }
 }

@@ -18,7 +18,7 @@ impl Lifting<'_> {
         let mut take = |i, j| m[place(i, j)].take();
         match function {
             // The least s for which sI − M is semidefinite.
-            Spectral::LambdaMax | Spectral::SpectralNorm(_) => {
+            Spectral::LambdaMax | Spectral::OperatorNorm(_) => {
                 let s = self.hidden(FREE, function.value(values));
                 let of_s = |i, j| if i == j { s.into() } else { Affine::default() };
                 self.matrix(order, |i, j| Entry::Tied(of_s(i, j) - take(i, j).unwrap_or_default()));

@@ -53,7 +53,7 @@ pub enum Error {
         flaw: Flaw,
         point: Option<Vec<f64>>,
         #[doc(hidden)]
-        at: String,
+        at: Box<str>,
     },
 
     /// A cone cannot be stated in this way.

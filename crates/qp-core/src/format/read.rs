@@ -102,7 +102,6 @@ impl ReadOptions {
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each file")]
 enum Reader {
     Mps(mps::Reader),
     Cbf(cbf::Reader),

@@ -61,7 +61,7 @@ impl Composite {
             Outer::SumLargest(1) | Outer::LogSumExp => self.arguments.iter().any(Convex::is_never_negative),
             Outer::SumLargest(_) => self.arguments.iter().all(Convex::is_never_negative),
             Outer::RelativeEntropy | Outer::NegGeoMean => false,
-            Outer::Spectral(function) => matches!(function, Spectral::SpectralNorm(_) | Spectral::NuclearNorm(_)),
+            Outer::Spectral(function) => matches!(function, Spectral::OperatorNorm(_) | Spectral::NuclearNorm(_)),
             Outer::Atom(atom) => atom.is_never_negative(),
         }
     }

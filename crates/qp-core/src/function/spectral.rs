@@ -39,7 +39,7 @@ pub fn neg_log_det(matrix: impl Into<AffineMatrix>) -> Convex {
 #[doc(alias = "sigma_max")]
 pub fn spectral_norm(matrix: impl Into<AffineMatrix>) -> Convex {
     let matrix = matrix.into();
-    Spectral::SpectralNorm(matrix.shape().1).of(matrix.into_entries())
+    Spectral::OperatorNorm(matrix.shape().1).of(matrix.into_entries())
 }
 
 /// The sum of the singular values of a matrix of any shape. Minimising it favours a low rank.
@@ -54,7 +54,7 @@ pub fn nuclear_norm(matrix: impl Into<AffineMatrix>) -> Convex {
 pub(crate) enum Spectral {
     LambdaMax,
     NegLogDet,
-    SpectralNorm(usize),
+    OperatorNorm(usize),
     NuclearNorm(usize),
 }
 
@@ -71,7 +71,7 @@ impl Spectral {
     pub fn layout(self, arguments: usize) -> (usize, Vec<(usize, usize)>) {
         match self {
             Self::LambdaMax | Self::NegLogDet => (order_of(arguments), positions(order_of(arguments)).collect()),
-            Self::SpectralNorm(columns) | Self::NuclearNorm(columns) => {
+            Self::OperatorNorm(columns) | Self::NuclearNorm(columns) => {
                 let position = |k: usize| (columns + k / columns, k % columns);
                 (columns + arguments / columns, (0..arguments).map(position).collect())
             }
@@ -116,7 +116,7 @@ impl Spectral {
     fn spectral_slopes(self, values: &[f64]) -> Vec<f64> {
         let noise = values.len() as f64 * f64::EPSILON * values[values.len() - 1];
         let slope = |(k, &value): (usize, &f64)| match self {
-            Self::LambdaMax | Self::SpectralNorm(_) => f64::from(k + 1 == values.len()),
+            Self::LambdaMax | Self::OperatorNorm(_) => f64::from(k + 1 == values.len()),
             Self::NegLogDet => -value.recip(),
             Self::NuclearNorm(_) if value.abs() <= noise => 0.0,
             Self::NuclearNorm(_) => 0.5_f64.copysign(value),

@@ -1,5 +1,7 @@
 //! Matrix inequalities and the functions of a matrix, as they are stated.
 
+#![expect(clippy::disallowed_methods, reason = "faer's own decompositions are the reference")]
+
 use approx::assert_abs_diff_eq;
 use fastrand::Rng;
 use qp_core::duality::Duality;

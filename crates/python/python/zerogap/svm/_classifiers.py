@@ -67,7 +67,8 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
         weights = row_weights(sample_weight, len(y))
         classes = Classes(y, weights, self.class_weight)
         self._adopt(classes)
-        options = self._kernel_options(X, weights) | {"multiclass": "ovo"}
+        options = self._kernel_options(X, weights)
+        options["multiclass"] = "ovo"
         if self._wants_probabilities():
             options["probability_seed"] = check_random_state(self.random_state).randint(2**31 - 1)
 

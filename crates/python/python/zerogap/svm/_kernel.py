@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -80,7 +80,7 @@ class KernelMachine(Certified):
             return check_array(self.kernel(X, self._training_rows), input_name="the kernel's matrix", **ROWS)
         return validate_data(self, X, reset=False, **ROWS)
 
-    def _kernel_options(self, X: Data, weights: Floats) -> dict[str, object]:
+    def _kernel_options(self, X: Data, weights: Floats) -> dict[str, Any]:
         if callable(self.kernel) or self.kernel not in ("rbf", "poly"):
             self._gamma: object = 0.0
             return {"kernel": "precomputed" if callable(self.kernel) else self.kernel}

@@ -1,6 +1,6 @@
 """The regressions with a kernel."""
 
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
@@ -14,7 +14,7 @@ from ._kernel import Kernel, KernelMachine
 class TubeRegressor(RegressorMixin, KernelMachine):
     """A regression whose errors are free inside a tube."""
 
-    def _task(self) -> tuple[str, dict[str, object]]:
+    def _task(self) -> tuple[str, dict[str, Any]]:
         raise NotImplementedError
 
     def fit(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> Self:
@@ -53,7 +53,7 @@ class SVR(TubeRegressor):
         self.tol, self.C, self.epsilon = tol, C, epsilon
         self.shrinking, self.cache_size, self.verbose, self.max_iter = shrinking, cache_size, verbose, max_iter
 
-    def _task(self) -> tuple[str, dict[str, object]]:
+    def _task(self) -> tuple[str, dict[str, Any]]:
         return "tube", {"C": self.C, "epsilon": self.epsilon}
 
 
@@ -80,5 +80,5 @@ class NuSVR(TubeRegressor):
         self.shrinking, self.tol, self.cache_size = shrinking, tol, cache_size
         self.verbose, self.max_iter = verbose, max_iter
 
-    def _task(self) -> tuple[str, dict[str, object]]:
+    def _task(self) -> tuple[str, dict[str, Any]]:
         return "nu_tube", {"C": self.C, "nu": self.nu}
