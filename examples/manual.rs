@@ -9,6 +9,10 @@ mod cones {}
 mod convex {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/derivatives.md")]
+mod derivatives {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/duality.md")]
 mod duality {}
 
@@ -51,6 +55,10 @@ mod qp {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/model-files.md")]
 mod model_files {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/semidefinite.md")]
+mod semidefinite {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/tables.md")]

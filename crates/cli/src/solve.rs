@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use qp_core::format::{Model, Sense};
@@ -12,17 +13,17 @@ use qp_core::{Iteration, Method, Outcome, Place, Settings, Solution};
 
 use crate::answer::{Answer, in_sense};
 use crate::exit::Exit;
-use crate::options::{RunOptions, positive};
+use crate::options::RunOptions;
 use crate::problem_file::{FileOptions, ToleranceOptions, printable};
+use crate::sensitivity::Sensitivity;
 use crate::{batch, interrupt, output};
 
 /// How many variables the summary lists: about one screen.
 const SHOWN: usize = 20;
-const GIB: f64 = (1 << 30) as f64;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// An MPS, QPS or CBF file, plain or gzip. Several are solved side by side, and each gets one line
+    /// An MPS, QPS, CBF or SDPA file, plain or gzip. Several are solved side by side, and each gets one line
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
@@ -36,10 +37,6 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
 
-    /// Refuse a problem whose factor would take more memory than this
-    #[arg(long, value_name = "GIB", default_value = "16", value_parser = positive, allow_negative_numbers = true)]
-    memory_limit: f64,
-
     /// The method for a QP; the active-set method hands over to the other if it does not finish
     #[arg(long, value_enum, default_value = "automatic")]
     method: MethodName,
@@ -51,6 +48,10 @@ pub struct Args {
     /// Solve the problem as it is written, without removing fixed variables or redundant rows first
     #[arg(long)]
     no_presolve: bool,
+
+    /// Also report each side's price, and the range of each side and cost over which the active set stays
+    #[arg(long)]
+    pub sensitivity: bool,
 
     #[command(flatten)]
     pub run: RunOptions,
@@ -67,13 +68,20 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let [file] = &self.files[..] else { return batch::run(&self) };
         let model = self.reading.read(file)?;
-        let (outcome, seconds) = self.solve_timed(file, &model, self.run.threads(), &interrupt::listen()?)?;
+        let (interrupted, began) = (interrupt::listen()?, Instant::now());
+        let (outcome, seconds) = self.solve_timed(file, &model, self.run.threads(), &interrupted)?;
+        let settings = self.settings().threads(self.run.threads()).interrupt(interrupted);
+        let solution = outcome.as_optimal().ok().filter(|_| self.sensitivity);
+        let report = solution.map(|solution| Sensitivity::new(&model, solution, &settings, began)).transpose()?;
         if self.run.json {
-            output::print_json(&Answer::new(&model, &outcome, seconds))?;
+            output::print_json(&Answer::new(&model, &outcome, seconds).with_sensitivity(report.as_ref()))?;
         } else {
-            output::to_stdout(|out| self.summarise(out, file, &model, &outcome, seconds))?;
+            output::to_stdout(|out| {
+                self.summarise(out, file, &model, &outcome, seconds)?;
+                report.iter().try_for_each(|report| report.write(out))
+            })?;
         }
-        Ok(Exit::from(&outcome))
+        Ok(if report.is_some_and(|report| report.is_cut_short) { Exit::Stopped } else { Exit::from(&outcome) })
     }
 
     /// The outcome for the `model` that was read from `file`, and its seconds.
@@ -95,7 +103,7 @@ impl Args {
             .tolerance
             .settings()
             .time_limit(self.run.time_limit)
-            .memory_limit((self.memory_limit * GIB) as u64)
+            .memory_limit(self.reading.memory_limit())
             .method(match self.method {
                 MethodName::Automatic => Method::Automatic,
                 MethodName::InteriorPoint => Method::InteriorPoint,

@@ -26,6 +26,7 @@
 //! | solve that again as its sides and costs change | [`ConvexSolver`] |
 //! | check an answer from anywhere | [`Qp::certify`] |
 //! | compute with the Lagrangian and the dual function | [`duality`] |
+//! | learn how the solution moves with the data | [`derivative`] |
 //! | bring a structure of your own | [`Operator`], [`NewtonSystem`], [`low_rank`] |
 //!
 //! # Features
@@ -35,7 +36,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `autodiff` | formulas that are differentiated automatically |
-//! | `files` | the modules `format`, `mps` and `cbf`, which read and write MPS, QPS and CBF |
+//! | `files` | the modules `format`, `mps` and `cbf`, which read MPS, QPS, CBF and SDPA files and write the first three |
 //! | `threads` | rayon; without it, [`Settings::threads`] has no effect |
 //!
 //! # Other crates
@@ -50,6 +51,8 @@ mod error;
 mod linalg;
 
 mod settings;
+
+mod threads;
 
 mod cone;
 
@@ -76,6 +79,8 @@ mod method;
 mod solver;
 
 pub mod duality;
+
+pub mod derivative;
 
 #[cfg(feature = "files")]
 pub mod format;

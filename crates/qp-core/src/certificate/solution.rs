@@ -132,6 +132,11 @@ impl<T: Scalar> Solution<T> {
         (self.iterations, self.polished) = (other.iterations, other.polished);
     }
 
+    /// The point of the standard form: the lifted one, or else this one.
+    pub(crate) fn standard(&self) -> &Self {
+        self.lifted.as_deref().unwrap_or(self)
+    }
+
     fn variables(&self) -> usize {
         self.certificate.layout.variables
     }
@@ -162,6 +167,12 @@ impl<T: Scalar> Solution<T> {
     /// The multipliers of one block of rows. Blocks count from 0 in the order given.
     pub fn block_multipliers(&self, block: usize) -> Option<&[T]> {
         self.certificate.layout.blocks.get(block).map(|rows| &self.row_multipliers()[rows.clone()])
+    }
+
+    /// The multiplier Z of a block that is one [matrix inequality](crate::ConvexProblemBuilder::semidefinite) M ⪰ 0, and
+    /// `None` for any other block. Z is semidefinite, and adds −⟨Z, M⟩ to the Lagrangian.
+    pub fn matrix_multiplier(&self, block: usize) -> Option<faer::Mat<f64>> {
+        self.certificate.layout.matrix_multiplier(block, self.row_multipliers())
     }
 
     /// z: one multiplier for the bounds of each variable.

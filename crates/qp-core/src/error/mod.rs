@@ -53,7 +53,7 @@ pub enum Error {
         flaw: Flaw,
         point: Option<Vec<f64>>,
         #[doc(hidden)]
-        at: String,
+        at: Box<str>,
     },
 
     /// A cone cannot be stated in this way.
@@ -71,6 +71,10 @@ pub enum Error {
     /// A dual problem or a file was asked for, but a row is a smooth function, or the objective is no quadratic.
     #[error("{place} has a smooth function, so the problem is not conic; state that function with a cone")]
     NotConic { place: String },
+
+    /// A derivative of the solution was asked for, and cannot be given.
+    #[error("no derivative: {cause}")]
+    NoDerivative { cause: &'static str },
 
     /// A setting is out of its range.
     #[error("the setting `{name}` is {value}, but must be {range}")]

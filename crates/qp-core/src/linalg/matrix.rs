@@ -57,7 +57,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Self { shape, storage, part: Part::Whole, ragged: None, by_columns: true }
     }
 
-    fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
+    pub(crate) fn sparse(height: usize, starts: Vec<usize>, rows: Vec<usize>, values: Vec<T>) -> Self {
         let shape = (height, starts.len() - 1);
         Self::new(shape, Storage::Sparse { starts: starts.into(), rows: rows.into(), values: values.into() })
     }
@@ -149,6 +149,11 @@ impl<'a, T: Scalar> Matrix<'a, T> {
         Self { part: Part::Upper, ..self }
     }
 
+    /// The symmetric matrix of which this is the lower triangle.
+    pub(crate) fn mirrored_from_below(self) -> Self {
+        Self { part: Part::Lower, ..self }
+    }
+
     /// Checks that this is that `part` of a symmetric matrix, and stands for the whole from then on.
     pub(crate) fn take_as(&mut self, part: Part) -> Result<(), Error> {
         validate::part(self, part)?;
@@ -169,7 +174,7 @@ impl<'a, T: Scalar> Matrix<'a, T> {
     }
 
     /// The whole matrix, if it is stored dense.
-    pub(crate) fn as_dense(&self) -> Option<MatRef<'_, T>> {
+    pub fn as_dense(&self) -> Option<MatRef<'_, T>> {
         match &self.storage {
             Storage::Dense(matrix) if !self.is_mirrored() => Some(matrix.as_ref()),
             Storage::DenseView(matrix) if !self.is_mirrored() => Some(*matrix),
@@ -234,9 +239,16 @@ impl<'a, T: Scalar> Matrix<'a, T> {
                     }
                 }
             }
-            Storage::Dense(matrix) => (0..self.shape.1).for_each(|j| visit(0, j, matrix.col_as_slice(j))),
+            // `for_each` may stay out of line here, and so outside the caller's instruction set.
+            Storage::Dense(matrix) => {
+                for j in 0..self.shape.1 {
+                    visit(0, j, matrix.col_as_slice(j));
+                }
+            }
             Storage::DenseView(view) if let Some(view) = view.try_as_col_major() => {
-                (0..self.shape.1).for_each(|j| visit(0, j, view.col(j).as_slice()));
+                for j in 0..self.shape.1 {
+                    visit(0, j, view.col(j).as_slice());
+                }
             }
             _ => self.visit_stored(|i, j, value| visit(i, j, &[value])),
         }

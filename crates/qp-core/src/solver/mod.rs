@@ -24,6 +24,8 @@ mod limits;
 mod matrices;
 mod presolved;
 mod qp;
+mod relaxation;
+mod runaway;
 mod small;
 
 pub use batch::solve_batch;

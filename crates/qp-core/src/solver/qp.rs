@@ -3,7 +3,7 @@
 use zerogap_support::memory;
 
 use super::small::Small;
-use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved};
+use super::{Attempt, Limits, Solve, Strategy, conflict, double_double, presolved, relaxation, runaway};
 use crate::certificate::{Certificate, Condition, Evaluator, Evidence, Infeasibility, Outcome, QpCertifier, Solution};
 use crate::convexity::{Convexity, ConvexityTest};
 use crate::error::Error;
@@ -142,6 +142,10 @@ impl<'a, T: Scalar> Workspace<'a, T> {
     ) -> Result<Outcome<T>, Error> {
         let Self { evaluator, evidence, methods } = self;
         if let Some(interior) = &mut methods.interior_point {
+            // What the Schur complement eliminates depends on the sides, which may have changed.
+            if methods.has_stale_units && qp.has_semidefinite_cones() {
+                interior.system.reload(qp)?;
+            }
             interior.system.prepare(&limits.deadline)?;
         }
         let (convexity, tolerance) = (methods.convexity.unwrap_or(Convexity::UNTESTED), limits.settings.tolerance);
@@ -187,7 +191,15 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
                 if self.methods.has_stale_units {
                     self.methods.equilibrate(qp, solve.certifier.evaluator);
                 }
-                self.interior_point(solve)?.run(qp, solve, Start::Cold)
+                let watches = qp.has_semidefinite_cones() && !solve.limits.is_last_resort;
+                self.interior_point(solve)?.run(qp, solve, if watches { Start::Watchful } else { Start::Cold })
+            }
+            Attempt::Runaway if self.methods.interior_point.as_ref().is_some_and(|own| own.method.has_run_off()) => {
+                runaway::attempt(qp, solve)?;
+                if solve.is_over() { Ok(()) } else { self.interior_point(solve)?.run(qp, solve, Start::Cold) }
+            }
+            Attempt::PhaseOne if qp.has_semidefinite_cones() && !best.is_feasible() && !solve.has_ray() => {
+                if solve.limits.is_last_resort { Ok(()) } else { relaxation::attempt(qp, solve) }
             }
             Attempt::PhaseOne if violation > ROUNDING && !solve.has_ray() => {
                 self.interior_point(solve)?.phase_one(qp, solve)
@@ -201,11 +213,13 @@ impl<'c, T: Scalar> Strategy<T, QpCertifier<'c, T>> for QpStrategy<'_, '_, T> {
     }
 
     fn propose_smaller_conflict(&mut self, proof: &Infeasibility<T>, solve: &mut QpSolve<'_, 'c, T>) {
-        // The active-set method's certificate is a vertex already. The linear program would store all of a structure.
+        // The active-set method's certificate is a vertex already. The linear program would store all of a structure,
+        // and with matrices it takes longer than the solve.
         if self.has_vertex {
             return;
         }
-        if solve.settings().irreducible_conflict || self.qp.blocks().all(|(_, block)| block.stored().is_some()) {
+        let is_cheap = !self.qp.has_semidefinite_cones() && self.qp.blocks().all(|(_, block)| block.stored().is_some());
+        if solve.settings().irreducible_conflict || is_cheap {
             conflict::propose_vertex(self.qp, proof, solve);
         }
     }
@@ -244,7 +258,10 @@ impl<'a, T: Scalar> QpStrategy<'_, 'a, T> {
             Some(interior) => interior,
             none => none.insert(Interior::new(qp, kkt::built_in(qp, settings, deadline)?, solve.certifier.evaluator)),
         };
-        if !solve.certifier.convexity.is_tested() {
+        if !solve.certifier.convexity.is_tested() && qp.has_semidefinite_cones() {
+            // That test switches off all rows, which the Schur complement cannot.
+            solve.certifier.convexity = qp.convexity_within(settings, deadline)?;
+        } else if !solve.certifier.convexity.is_tested() {
             let Interior { system, method, convexity_test } = &mut **interior;
             solve.certifier.convexity = convexity_test.run(qp, system.as_mut(), &method.scaling, settings, deadline)?;
         }
@@ -277,7 +294,7 @@ impl<'a, T: Scalar> Interior<'a, T> {
         ended
     }
 
-    /// Looks for the nearest feasible point, and if that stalls, for the least violation.
+    /// Looks for the nearest feasible point, and if that stalls, for the least violation. With matrices any point must do.
     fn phase_one(&mut self, qp: &Qp<'_, T>, solve: &mut QpSolve<'_, '_, T>) -> Result<(), Error> {
         let (constraints, zeros) = (&qp.without_objective(), &zeros(qp.lower.len()));
         let (evaluator, tolerance) = (&mut solve.certifier.evaluator.clone(), solve.settings().tolerance);
@@ -300,7 +317,7 @@ impl<'a, T: Scalar> Interior<'a, T> {
                 solve.propose(&point);
                 solve.propose_ray_origin(point.x());
             }
-            if is_feasible || solve.is_over() {
+            if is_feasible || solve.is_over() || qp.has_semidefinite_cones() {
                 break;
             }
         }

@@ -6,10 +6,12 @@ mod badly_scaled;
 mod cbf;
 mod certificates;
 mod changing_matrices;
+mod cone_points;
 mod conic_dual;
 mod conic_duality;
 mod convex;
 mod deadlines;
+mod derivatives;
 mod duality;
 mod exact;
 #[cfg(feature = "autodiff")]
@@ -29,6 +31,7 @@ mod mps_writers;
 mod nonsmooth;
 mod planted;
 mod planted_cones;
+mod planted_derivatives;
 mod planted_functions;
 mod presolve;
 #[cfg(feature = "files")]
@@ -36,7 +39,11 @@ mod public_cones;
 #[cfg(feature = "files")]
 mod public_qps;
 mod random_convex;
+mod ranging;
 mod refusals;
+#[cfg(feature = "files")]
+mod sdpa;
+mod semidefinite;
 mod solving;
 mod solving_again;
 mod solving_convex_again;

@@ -9,6 +9,8 @@ use crate::threads::{self, BLOCK};
 
 /// Rows at least this full are stored dense: vector instructions then beat the indices that they save.
 const DENSE_FROM: f64 = 0.5;
+/// Dense rows are worth a sparse copy if they are emptier than this.
+const SPARSE_UNDER: f64 = 0.15;
 
 /// A matrix with one row for each example, dense or sparse.
 ///
@@ -306,13 +308,22 @@ impl Features {
         Self { rows: rows.len(), values, pattern: None, kinds: self.kinds.clone(), ..*self }
     }
 
-    /// A sparse matrix as it is, or dense if it is full enough.
-    pub(crate) fn in_best_storage(self) -> Result<Self> {
-        if is_full(self.stored(), self.rows, self.columns) {
-            self.to_dense()
-        } else {
-            Ok(self)
+    /// The same matrix in the storage that trains quickest: dense if it is full enough, and sparse if it is mostly zeros.
+    ///
+    /// # Errors
+    ///
+    /// If there is no memory for the other storage.
+    pub fn in_best_storage(self) -> Result<Self> {
+        let share = |count: usize| count as f64 / (self.rows as f64 * self.columns as f64);
+        if self.is_sparse() {
+            return if is_full(self.stored(), self.rows, self.columns) { self.to_dense() } else { Ok(self) };
+        } else if self.is_raw() || !(..SPARSE_UNDER).contains(&share(self.values.iter().filter(|&&a| a != 0.0).count()))
+        {
+            return Ok(self);
         }
+        let nonzeros = |row: &[f64]| Vec::from_iter(row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
+        let sparse = Self::from_sparse_rows(self.columns, self.values.chunks_exact(self.columns).map(nonzeros))?;
+        Ok(Self { given: self.given, ..sparse })
     }
 
     /// The same matrix with every entry stored.

@@ -173,13 +173,11 @@ impl Descent {
         if next.as_ref().is_some_and(|next| next.width < at.width) {
             self.idle_passes = 0;
         }
-        if std::env::var_os("ZG").is_some() { eprintln!("  smooth w {:.1e} move {:.1e} limit {limit:.1e} held {count} gap {:.1e} P {:.10e} compl {:.1e} nextw {:.1e} steplen {}", at.width, movement.unwrap_or(-1.0), findings.totals.gap(&at.model).relative(), findings.totals.gap(&at.model).primal(), findings.totals.complementarity(&at.model)/self.best.gap.primal(), next.as_ref().map_or(0.0, |n| n.width), next.as_ref().is_some_and(|n| n.model == n.plane)); } // DEBUG
 
         if count > 0 && at.width < self.holds_below && movement.is_none_or(|movement| movement <= limit) {
             let Findings { held: [near, _], groups, .. } = findings;
             let set = WorkingSet::new(at.plane, limit, near.into_rows(), groups);
             let probe = set.solve(problem, control)?;
-            if std::env::var_os("ZG").is_some() { eprintln!("  tried {:?}", probe.as_ref().map(|p| (set.movement(&p.model), p.listed.len(), p.shares))); } // DEBUG
             if let Some(probe) = probe.filter(|probe| set.movement(&probe.model) <= SMALL_MOVEMENT) {
                 (self.set, self.holds_below) = (Some((set, next)), at.width);
                 return Ok(Some(Probe::Exact(probe)));
@@ -203,7 +201,6 @@ impl Descent {
     fn after_exact(&mut self, findings: Findings, problem: Problem, control: Control) -> Result<Option<Probe>> {
         let Some((mut set, smoothed)) = self.set.take() else { return Ok(None) };
         let [misplaced, _] = findings.held;
-        if std::env::var_os("ZG").is_some() { eprintln!("  exact misplaced {} set {} best {}", misplaced.len(), set.len(), self.best.gap); } // DEBUG
         if misplaced.len() > 0 && set.len() + misplaced.len() <= GROWTH_OF_SET * problem.capacity {
             set.admit(misplaced);
             if let Some(probe) = set.solve(problem, control)? {

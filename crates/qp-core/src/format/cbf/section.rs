@@ -1,5 +1,6 @@
 //! Recognises the keywords that open sections.
 
+use super::matrices::Entries;
 use crate::format::error::{Fault, excerpt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +18,11 @@ pub(super) enum Section {
     Constant,
     Coefficients,
     Offsets,
-    /// It is accepted only if it is empty.
-    Semidefinite,
+    /// The orders of the matrix variables, or of the matrix inequalities.
+    Orders {
+        of_inequalities: bool,
+    },
+    Entries(Entries),
 }
 
 const KEYWORDS: [(&str, Section); 17] = [
@@ -33,12 +37,12 @@ const KEYWORDS: [(&str, Section); 17] = [
     ("OBJBCOORD", Section::Constant),
     ("ACOORD", Section::Coefficients),
     ("BCOORD", Section::Offsets),
-    ("PSDVAR", Section::Semidefinite),
-    ("PSDCON", Section::Semidefinite),
-    ("OBJFCOORD", Section::Semidefinite),
-    ("FCOORD", Section::Semidefinite),
-    ("HCOORD", Section::Semidefinite),
-    ("DCOORD", Section::Semidefinite),
+    ("PSDVAR", Section::Orders { of_inequalities: false }),
+    ("PSDCON", Section::Orders { of_inequalities: true }),
+    ("OBJFCOORD", Section::Entries(Entries::ObjectiveF)),
+    ("FCOORD", Section::Entries(Entries::F)),
+    ("HCOORD", Section::Entries(Entries::H)),
+    ("DCOORD", Section::Entries(Entries::D)),
 ];
 
 /// The keyword that `word` spells, and its section.
@@ -57,6 +61,11 @@ pub(in crate::format) fn begins(line: &[u8]) -> bool {
     text.split_at_checked(3).is_some_and(|(word, rest)| {
         word.eq_ignore_ascii_case(b"VER") && rest.first().is_none_or(u8::is_ascii_whitespace) && is_number(rest)
     })
+}
+
+/// Whether a line is nothing but a section's keyword.
+pub(in crate::format) fn is_keyword(line: &[u8]) -> bool {
+    str::from_utf8(line).is_ok_and(|word| keyword(word.trim_ascii()).is_ok())
 }
 
 /// No word of the format holds a `#`, so one starts a comment anywhere.

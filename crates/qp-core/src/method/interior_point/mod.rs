@@ -35,6 +35,7 @@ pub(crate) use model::{CurvedModel, Model, PhaseOne, PhaseOneModel, QpModel};
 use model::{Evaluation, Review};
 use newton::Direction;
 pub(crate) use proofs::ProofSearch;
+pub(crate) use refinement::RegularisedSystem;
 use step::Step;
 use termination::{Status, Termination};
 
@@ -51,6 +52,8 @@ pub(crate) enum Start {
     Warm,
     /// From the data alone.
     Cold,
+    /// The same, and the run ends as soon as an unknown runs off.
+    Watchful,
     /// From the data alone, for the last time. Such a run moves to a new centre whenever it stops making progress.
     Last,
 }
@@ -110,6 +113,9 @@ impl<T: Scalar> InteriorPoint<T> {
                 start::recentre(iterate, &step.newton, scaling);
                 iterate.evaluate(model, scaling)?;
             }
+            if start == Start::Watchful && progress.keeps_growing(&iterate.norms) {
+                return Ok(Review::Hopeless);
+            }
         }
         let review = model.review(iterate, scaling);
         if review == Review::Rescaled {
@@ -118,6 +124,11 @@ impl<T: Scalar> InteriorPoint<T> {
             termination.best_iterate.forget();
         }
         Ok(review)
+    }
+
+    /// Whether the last run ended because an unknown ran off.
+    pub fn has_run_off(&self) -> bool {
+        self.termination.progress.has_grown
     }
 
     /// Says whether the Newton system is as the last polish left it, so that a warm start can use its factor again.

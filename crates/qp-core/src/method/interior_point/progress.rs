@@ -21,6 +21,10 @@ const SMALL_RESIDUAL: f64 = 1e-9;
 const COMPLEMENTARY: f64 = 1e-3;
 /// While no point passes, they are pushed at least to this many roundoffs, which tells more sides apart.
 const FINEST_ROUNDOFFS: f64 = 1e3;
+/// Matrices run out of digits sooner. They aim at this share of the allowed gap, and from there at this share of μ. Such
+/// steps are long, and so remove the residuals.
+const ENOUGH: f64 = 0.2;
+const GENTLE: f64 = 0.5;
 /// A run has stalled after so many iterations in which nothing fell by this factor. Fewer are enough once the
 /// products are small.
 const PROGRESS: f64 = 0.8;
@@ -38,6 +42,12 @@ const MOST_JAMS: usize = 4;
 /// Steps that shrink by this factor converge. So many that do not are enough for a term such as eᵗ to become faint.
 const CONVERGING: f64 = 0.95;
 const RUNNING_OFF: usize = 25;
+/// With matrices that is called sooner. Each step must grow by the first factor and all of them by the second, while the
+/// gap falls from the first share of the objective to the second.
+const GROWING: f64 = 1.2;
+const GROWN: f64 = 5.0;
+const SETTLING: f64 = 0.1;
+const SETTLED: f64 = 1e-3;
 
 /// The loop's own view of how far an iterate is from optimal: each part beside its natural size.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +86,8 @@ impl Distance {
         let goal = if norms.objective.abs() <= noise { goal.max(noise / scale) } else { goal };
         let finest = (COMPLEMENTARY * goal).min(FINEST_ROUNDOFFS * T::ROUNDOFF);
         let needed = 0.1 * finest * scale / iterate.degree() as f64;
+        let least_mu = (T::ROUNDOFF * primal * dual).min(needed).min(norms.mu);
+        let enough = ENOUGH * goal * scale / iterate.degree() as f64;
         Self {
             residual: (norms.primal_residual / primal).max(norms.dual_residual / dual),
             gap: norms.gap.abs() / scale,
@@ -84,7 +96,7 @@ impl Distance {
             room: norms.mu / (norms.primal * norms.dual),
             finest,
             scale,
-            least_mu: (T::ROUNDOFF * primal * dual).min(needed).min(norms.mu),
+            least_mu: if iterate.has_matrices() { enough.min(GENTLE * norms.mu) } else { least_mu },
         }
     }
 
@@ -121,11 +133,23 @@ pub(super) struct Progress {
     /// The length of the last step near the optimum, and how many there were no shorter than the one before.
     last_length: f64,
     long_steps: usize,
+    /// For the values and for the multipliers, the size before the steps that have all grown, and the last size.
+    growth: [[f64; 2]; 2],
+    pub has_grown: bool,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { lows: [f64::INFINITY; 3], idle: 0, short_steps: 0, jams: 0, last_length: f64::INFINITY, long_steps: 0 }
+        Self {
+            lows: [f64::INFINITY; 3],
+            idle: 0,
+            short_steps: 0,
+            jams: 0,
+            last_length: f64::INFINITY,
+            long_steps: 0,
+            growth: [[f64::INFINITY; 2]; 2],
+            has_grown: false,
+        }
     }
 
     /// Whether a new centre is due after a step of these lengths. A problem with no optimum idles too, and is best left
@@ -146,6 +170,16 @@ impl Progress {
     pub fn is_running_off(&mut self, length: f64) -> bool {
         self.long_steps += usize::from(length > CONVERGING * std::mem::replace(&mut self.last_length, length));
         self.long_steps > RUNNING_OFF
+    }
+
+    /// Whether the values or the multipliers keep growing although the objective has nearly settled.
+    pub fn keeps_growing(&mut self, norms: &Norms) -> bool {
+        let is_near = |share: f64| norms.gap.abs().max(norms.complementarity) <= share * norms.objective.abs();
+        for ([first, last], size) in self.growth.iter_mut().zip([norms.primal, norms.dual]) {
+            (*first, *last) = (if size > GROWING * *last && is_near(SETTLING) { *first } else { size }, size);
+        }
+        self.has_grown = is_near(SETTLED) && self.growth.iter().any(|&[first, last]| last > GROWN * first);
+        self.has_grown
     }
 
     pub fn has_stalled(&mut self, norms: &Norms, distance: &Distance, review: Review) -> bool {

@@ -23,7 +23,6 @@ use super::polish::residues;
 use super::propose::Proposer;
 use super::{Evaluation, Iterate};
 use crate::certificate::NEGLIGIBLE;
-use crate::cone::Block;
 use crate::equilibration::Scaling;
 use crate::error::Error;
 use crate::kkt::HUGE;
@@ -65,7 +64,6 @@ pub(super) struct Projection<'a, 'p, T: Scalar> {
     proposer: &'a mut Proposer<'p, T>,
     newton: &'a mut Newton<T>,
     scaling: &'a Scaling<T>,
-    cones: &'a [Block],
     /// The typical sizes of the values and of the multipliers.
     magnitudes: [f64; 2],
     at: Evaluation<T>,
@@ -84,6 +82,8 @@ pub(super) struct Projection<'a, 'p, T: Scalar> {
     metric: Option<Scaling<T>>,
     /// How many roles have changed since the system was factored.
     faults: usize,
+    iterate: &'a Iterate<T>,
+    has_stepped: bool,
     change: Vec<T>,
     /// The units, and room for two vectors of any cone.
     units: Vec<f64>,
@@ -119,7 +119,6 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             .for_each(|(weight, unit)| *weight *= unit * unit * magnitudes[0] / magnitudes[1]);
         Self {
             peaks: [at.x(), multipliers].map(|numbers| numbers.iter().map(|number| number.size()).collect()),
-            cones: &iterate.cones,
             cone_roles: vec![ConeRole::default(); iterate.cones.len()],
             multipliers: multipliers.clone(),
             change: zeros(size),
@@ -128,6 +127,8 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             floors: [0.0, if largest(&iterate.at.gradient) == 0.0 { f64::INFINITY } else { 0.0 }],
             metric: None,
             faults: 0,
+            iterate,
+            has_stepped: false,
             proposer,
             newton,
             scaling,
@@ -174,7 +175,7 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             if goal == Goal::Face && self.faults > FEW_FAULTS || error.is_nan() || error > astray {
                 break;
             }
-            if error >= PROGRESS * last_error {
+            if factors == 0 || error >= PROGRESS * last_error {
                 if is_certified {
                     self.reweigh();
                 }
@@ -224,7 +225,8 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
     }
 
     fn factor(&mut self) -> bool {
-        let shift = LOOSEST.powi(-2);
+        // A matrix keeps the iterate's weights, however far apart they are. So do the sides and the regularisation then.
+        let (has_matrices, shift) = (self.iterate.has_matrices(), LOOSEST.powi(-2));
         let (n, [primal, dual], diagonal) = (self.at.gradient.len(), self.magnitudes, &mut self.newton.kkt.diagonal);
         let mut set = |k: usize, weight: f64| {
             let weight = weight.max(HUGE.recip()) * dual / primal / (self.units[k] * self.units[k]);
@@ -233,18 +235,19 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
         for (k, role) in self.roles.iter().enumerate() {
             match role {
                 Role::Equal | Role::Held(_) => set(k, HUGE),
+                Role::Loose(_) if has_matrices => set(k, self.weights[k]),
                 Role::Loose(_) => set(k, loose(self.weights[k])),
                 Role::Released | Role::InCone => set(k, 0.0),
             }
         }
-        for (block, role) in self.cones.iter().zip(&self.cone_roles) {
+        for (block, role) in self.iterate.cones.iter().zip(&self.cone_roles) {
             block.span.clone().chain(block.spare_row).for_each(|k| set(k, role.weight(self.weights[k])));
         }
-        self.newton.kkt.factor(
-            self.proposer.model.system(),
-            self.metric.as_ref().unwrap_or(self.scaling),
-            [shift * dual / primal, shift * primal / dual],
-        )
+        let shifts = match has_matrices {
+            true => self.newton.regularisation.shifts(self.magnitudes),
+            false => [shift * dual / primal, shift * primal / dual],
+        };
+        self.newton.kkt.factor(self.proposer.model.system(), self.metric.as_ref().unwrap_or(self.scaling), shifts)
     }
 
     /// Sets the right-hand side, from the certificate's residuals if `certified`. Returns its largest entry beside the
@@ -271,12 +274,21 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
                 _ => T::zero(),
             };
         }
-        for (block, _) in self.cones.iter().zip(&self.cone_roles).filter(|(_, role)| role.is_released) {
+        for (block, _) in self
+            .iterate
+            .cones
+            .iter()
+            .zip(&self.cone_roles)
+            .filter(|(block, role)| role.is_released || block.is_semidefinite())
+        {
             block.span.clone().for_each(|j| self.newton.rhs[j] = -slope(j));
         }
-        let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at(n), self.magnitudes);
-        let error = (largest_weighted(top, &self.scaling.units) / dual)
-            .max(largest_weighted(bottom, &self.scaling.inverses[n..]) / primal);
+        let ((top, bottom), [primal, dual]) = (self.newton.rhs.split_at_mut(n), self.magnitudes);
+        let in_rows = largest_weighted(bottom, &self.scaling.inverses[n..]);
+        let error = (largest_weighted(top, &self.scaling.units) / dual).max(in_rows / primal);
+        if !certified && self.iterate.is_rounding(in_rows) {
+            bottom.fill(T::zero());
+        }
         if dot(&self.newton.rhs, &self.newton.rhs).to_f64().is_nan() { f64::NAN } else { error }
     }
 
@@ -303,5 +315,6 @@ impl<'a, 'p, T: Scalar> Projection<'a, 'p, T> {
             }
         }
         self.offsets.fill(T::zero());
+        self.has_stepped = true;
     }
 }
