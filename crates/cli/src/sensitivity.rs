@@ -89,7 +89,11 @@ impl Sensitivity {
         let doubts = derivative.doubts().iter().map(DoubtEntry::from).collect();
         let mut report = Self { sides: Vec::new(), costs: Vec::new(), doubts, no_ranges: None, is_cut_short: false };
         let (qp, deadline) = (model.qp().ok(), Deadline::new(settings, began));
-        let redundant = derivative.doubts().iter().find(|doubt| doubt.cause() == Cause::Redundant).cloned();
+        let doubts = derivative.doubts().to_vec();
+        let clouds = |doubt: &Doubt, place| match doubt.cause() {
+            Cause::Redundant => doubt.places().binary_search(&place).is_ok(),
+            cause => cause == Cause::Inaccurate,
+        };
 
         let rows = (0..model.row_count()).map(|i| ("row", Place::Row(i), solution.row_multipliers()[i]));
         let bounds = solution.bound_multipliers().iter().enumerate().map(|(j, &z)| ("bound", Place::Bound(j), z));
@@ -112,7 +116,7 @@ impl Sensitivity {
             for (side, end, multiplier) in sides {
                 let range =
                     report.range(&mut derivative, &deadline, 1.0, |derivative| derivative.side_range(place, end));
-                let is_unique = redundant.as_ref().is_none_or(|doubt| doubt.places().binary_search(&place).is_err());
+                let is_unique = !doubts.iter().any(|doubt| clouds(doubt, place));
                 let price = in_sense(model.sense(), -multiplier);
                 report.sides.push(SideEntry { kind, name: model.label(place), side, price, is_unique, range });
             }

@@ -53,3 +53,26 @@ def test_a_smoothed_linear_program_has_gradients_and_an_infeasible_item_has_none
         (found,), back = jax.vjp(lambda costs: layer(costs, jax.numpy.array([2.0, -1.0])), costs)
     assert_allclose(found, [[1, 1], [np.nan, np.nan]])
     assert_allclose(back((jax.numpy.array([[1.0, 0], [1, 0]]),))[0], [[-5, 5], [0, 0]])
+
+
+def test_a_smoothed_item_with_no_central_path_is_flagged_and_gets_its_optimum():
+    x, c = cp.Variable(2), cp.Parameter(2)
+    layer = CvxpyLayer(cp.Problem(cp.Minimize(c @ x), [x >= 0]), [c], [x], solver=Zerogap(mu=0.1))
+    with pytest.warns(DerivativeWarning, match="item 0 has no unique point"):
+        assert abs(layer(jax.numpy.array([1.0, 0.0]))[0][0]) < 1e-8
+    with pytest.raises(ValueError, match="item 1 is not finite"):
+        layer(jax.numpy.array([[1.0, 1.0], [np.nan, 1.0]]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_redundant_rows_are_flagged_only_if_a_parameter_is_in_them():
+    x, given = cp.Variable(2), cp.Parameter(2)
+
+    def gradient(target, upper, at):
+        problem = cp.Problem(cp.Minimize(cp.sum_squares(x - target)), [x <= upper, cp.sum(x) <= 2])
+        layer = CvxpyLayer(problem, [given], [x], solver=Zerogap())
+        return jax.grad(lambda values: layer(values)[0][0])(jax.numpy.full(2, at))
+
+    assert_allclose(gradient(given, 1, 3.0), 0, atol=1e-12)
+    with pytest.warns(DerivativeWarning, match="keep a redundancy"):
+        gradient(3, given, 1.0)

@@ -85,3 +85,26 @@ def test_an_infeasible_item_spoils_no_other():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(zerogap.solve_qp([[1]], [1]))
+
+
+def test_the_parts_of_a_gradient_that_do_not_hold_alone_are_flagged():
+    gradient = zerogap.solve_qp([[1]], [-2], [[1], [1]], [1, 1]).derivative().objective_gradient()
+    assert gradient.redundant_rows == [0, 1]
+    with pytest.warns(zerogap.DerivativeWarning, match="gradient in h"):
+        assert gradient.h.sum() == pytest.approx(-1)
+    gradient = zerogap.solve_qp([[1]], [-1], lb=1, ub=1).vjp([1])
+    with pytest.warns(zerogap.DerivativeWarning, match=r"lb\[0\] equals ub\[0\]"):
+        assert gradient.lb + gradient.ub == 1
+
+
+def test_an_optimum_on_the_edge_of_the_exponential_cone_is_flagged():
+    G, cones = [[0, 0], [0, 0], [2, -1], [0, 0], [1, 0]], [("exponential", 3), ("second_order", 2)]
+    result = zerogap.solve_conic([[5, 4], [4, 5]], [-1, 2], G, [1, 0, 3, 2, 2], cones, A=[[1, -2]], b=[3])
+    assert not result.derivative().holds
+
+
+def test_a_cone_with_no_interior_point_is_flagged():
+    pinned = zerogap.solve_conic([[4]], [-1], [[0], [1], [0]], [2, 1, 0], [("semidefinite", 3)], lb=[1])
+    disc = [[0, 0], [-1, 0], [0, -1]], [1, 0, 0], [("second_order", 3)]
+    touching = zerogap.solve_conic(np.eye(2), [0, -1], *disc, lb=[1, -np.inf], ub=[np.inf, 0])
+    assert not pinned.derivative().holds and not touching.derivative().holds

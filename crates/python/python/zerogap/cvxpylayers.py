@@ -53,6 +53,8 @@ class _Form:
         self.is_side = columns == self.n
         self.in_G = self.places[rows[~self.is_side]], columns[~self.is_side]
         self.in_h = self.places[rows[self.is_side]]
+        # The last column is that of the constants.
+        self.rows_with_parameters = self.places[rows[context.reduced_A.reduced_mat[:, :-1].nonzero()[0]]]
 
     def problem(self, P: Floats | None, q: Floats, A: Floats) -> Problem:
         G, h = sp.csc_array((-A[~self.is_side], self.in_G), (len(self.places), self.n)), np.zeros(len(self.places))
@@ -66,7 +68,10 @@ class _Form:
 
     def numbers(self, gradient: Gradient) -> Numbers:
         A = np.empty(len(self.is_side))
-        A[self.is_side], A[~self.is_side] = gradient.h[self.in_h], -_entries(gradient.G, *self.in_G)
+        with warnings.catch_warnings():
+            if not np.isin(gradient.redundant_rows, self.rows_with_parameters).any():
+                warnings.simplefilter("ignore", DerivativeWarning)
+            A[self.is_side], A[~self.is_side] = gradient.h[self.in_h], -_entries(gradient.G, *self.in_G)
         return None if gradient.P is None else _entries(gradient.P, *self.in_P), np.r_[gradient.q, 0], A
 
 
@@ -92,7 +97,10 @@ class _Batch:
                 message = f"item {k} is {result.status}, so its outputs are NaN and its gradients are zero"
                 warnings.warn(message, DerivativeWarning, stacklevel=2)
             else:
-                chosen = point if point.holds or self.mu > 0 else result
+                if self.mu > 0 and not point.holds:
+                    message = f"item {k} has no unique point on the central path, so its outputs are not smoothed"
+                    warnings.warn(message, DerivativeWarning, stacklevel=2)
+                chosen = point if point.holds else result
                 x[k], z[k] = chosen.x, np.asarray(chosen.z)[self.form.places]
         return x, z
 
@@ -132,6 +140,9 @@ class Zerogap(SolverInterface):
         """Each item's x and z, and what their gradients need."""
         form, options = next(form for form in self._forms if form.dims is dims), self.options | solver_args
         mu, settings = cast(float, options.pop("mu")), cast(Settings, options)
+        for part in (P, q, A):
+            if part is not None and not np.isfinite(part).all():
+                raise ValueError(f"a parameter of item {np.argwhere(~np.isfinite(part))[0, 0]} is not finite")
         problems = (form.problem(None if P is None else P[k], q[k], A[k]) for k in range(len(q)))
         batch = _Batch(form, (P, q, A), solve_batch(problems, **settings), mu, settings)
         x, z = batch.outputs()

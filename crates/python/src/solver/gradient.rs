@@ -8,7 +8,7 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use qp_core::derivative::{self, Doubt};
-use qp_core::{Matrix, Operator};
+use qp_core::{Matrix, Operator, Place};
 
 use super::problem::Data;
 
@@ -21,15 +21,17 @@ pub fn messages(data: &Data, doubts: &[Doubt]) -> Vec<String> {
 }
 
 fn warn_unless(py: Python<'_>, holds: bool, data: &Data, doubts: &[Doubt]) -> PyResult<()> {
-    if holds {
-        return Ok(());
-    }
-    PyErr::warn(py, &py.get_type::<DerivativeWarning>(), &CString::new(messages(data, doubts).join("; "))?, 1)
+    if holds { Ok(()) } else { warn(py, messages(data, doubts).join("; ")) }
+}
+
+fn warn(py: Python<'_>, message: String) -> PyResult<()> {
+    PyErr::warn(py, &py.get_type::<DerivativeWarning>(), &CString::new(message)?, 1)
 }
 
 /// The gradient of one number in a problem's numbers. Each part has the shape of the argument of its name.
 ///
-/// That in a sparse matrix has its pattern. That in a matrix which the problem does not have is None.
+/// That in a sparse matrix has its pattern. That in a matrix which the problem does not have is None. A part with the data of
+/// redundant constraints, or with one of two equal bounds, gives a DerivativeWarning when it is read.
 #[pyclass(frozen, module = "zerogap")]
 pub struct Gradient {
     data: Arc<Data>,
@@ -39,6 +41,28 @@ pub struct Gradient {
 impl Gradient {
     pub fn new(py: Python<'_>, data: &Arc<Data>, inner: derivative::Gradient) -> PyResult<Self> {
         warn_unless(py, inner.holds(), data, inner.doubts()).map(|()| Self { data: data.clone(), inner })
+    }
+
+    /// Warns if the part has data of a redundant constraint.
+    fn check(&self, py: Python<'_>, part: &str, has: impl Fn(&Place) -> bool) -> PyResult<()> {
+        if !self.inner.holds() || !self.inner.redundant().iter().any(has) {
+            return Ok(());
+        }
+        let cause = messages(&self.data, self.inner.doubts()).join("; ");
+        warn(py, format!("the gradient in {part} holds only for changes that keep a redundancy: {cause}"))
+    }
+
+    fn check_rows(&self, py: Python<'_>, part: &str, is_of_g: bool) -> PyResult<()> {
+        self.check(py, part, |place| matches!(*place, Place::Row(i) if (i < self.data.h.len()) == is_of_g))
+    }
+
+    fn bounds<'py>(&self, py: Python<'py>, part: &str, entries: &[f64]) -> PyResult<Vector<'py>> {
+        self.check(py, part, |place| matches!(place, Place::Bound(_)))?;
+        let fixed = self.data.bounds.as_ref().and_then(|[lb, ub]| lb.iter().zip(ub).position(|(lb, ub)| lb == ub));
+        if let Some(j) = fixed {
+            warn(py, format!("lb[{j}] equals ub[{j}], so only the sum of the gradients in the two holds"))?;
+        }
+        Ok(PyArray1::from_slice(py, entries))
     }
 }
 
@@ -79,33 +103,47 @@ impl Gradient {
 
     #[getter]
     fn G<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.check_rows(py, "G", true)?;
         let sign = if self.data.is_conic() { -1.0 } else { 1.0 };
         like(py, self.data.g.as_deref(), |i, j| sign * self.inner.row_entry(i, j))
     }
 
     #[getter]
-    fn h<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        PyArray1::from_vec(py, self.data.signed(&self.inner.row_sides()[..self.data.h.len()]))
+    fn h<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
+        self.check_rows(py, "h", true)?;
+        Ok(PyArray1::from_vec(py, self.data.signed(&self.inner.row_sides()[..self.data.h.len()])))
     }
 
     #[getter]
     fn A<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.check_rows(py, "A", false)?;
         like(py, self.data.a.as_deref(), |i, j| self.inner.row_entry(self.data.h.len() + i, j))
     }
 
     #[getter]
-    fn b<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        PyArray1::from_slice(py, &self.inner.row_sides()[self.data.h.len()..])
+    fn b<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
+        self.check_rows(py, "b", false)?;
+        Ok(PyArray1::from_slice(py, &self.inner.row_sides()[self.data.h.len()..]))
     }
 
     #[getter]
-    fn lb<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        PyArray1::from_slice(py, self.inner.lower())
+    fn lb<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
+        self.bounds(py, "lb", self.inner.lower())
     }
 
     #[getter]
-    fn ub<'py>(&self, py: Python<'py>) -> Vector<'py> {
-        PyArray1::from_slice(py, self.inner.upper())
+    fn ub<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
+        self.bounds(py, "ub", self.inner.upper())
+    }
+
+    /// The numbers of the redundant rows, among those of G and then of A.
+    #[getter]
+    fn redundant_rows(&self) -> Vec<usize> {
+        self.inner
+            .redundant()
+            .iter()
+            .filter_map(|place| if let Place::Row(i) = *place { Some(i) } else { None })
+            .collect()
     }
 
     /// The residual of the linear system, as a share of its right-hand side.

@@ -210,11 +210,9 @@ fn complementary(cone: Cone, s: &mut Triple, z: &mut Triple) -> Face {
     (*s, *z) = (ray.map(|entry| length * entry), normal.map(|entry| force * entry));
     let bend = if let Cone::Power(alpha) = cone { alpha * (1.0 - alpha) * s[2].abs() } else { s[1] };
     let curvature = RankOne::new([s[0].recip(), -s[1].recip(), 0.0], bend * z[2].abs());
-    // Where both last entries vanish, the boundary has an edge or its curvature has no limit.
-    Face {
-        terms: vec![RankOne::new(normal, HELD), curvature],
-        margin: length.min(force).min(s[2].abs().max(z[2].abs())),
-    }
+    // Where both last entries vanish, or s has one entry left, the boundary has an edge or its curvature has no limit.
+    let from_edge = s[2].abs().max(z[2].abs().min(s[0]).min(s[1]));
+    Face { terms: vec![RankOne::new(normal, HELD), curvature], margin: length.min(force).min(from_edge) }
 }
 
 /// A ray of the curved boundary and its normal, of length 1. They are taken from s or from z, whichever fits both better.

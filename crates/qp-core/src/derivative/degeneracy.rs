@@ -71,7 +71,10 @@ impl Degeneracy {
         found.kinks = found.pressed(linearised, &probe);
         probe.values.truncate(n);
         found.tangent = probe.values;
-        found.check_curvature(linearised, problem, point);
+        if !found.redundant.is_empty() && (problem.linear.has_cones() || !problem.curved_rows().is_empty()) {
+            let direction = found.reachable_direction(linearised, &slopes, stated);
+            found.check_curvature(linearised, problem, point, &direction);
+        }
         Ok(found)
     }
 
@@ -131,10 +134,24 @@ impl Degeneracy {
         Ok(())
     }
 
+    /// A random Δx that some change of the slopes, and of the sides outside the redundancy, leads to.
+    fn reachable_direction(&self, linearised: &mut Linearised, slopes: &[f64], stated: usize) -> Vec<f64> {
+        let Linearised { qp, units, activity, .. } = &*linearised;
+        // The rows of a cone that is written twice would part.
+        let mut is_of_cone = Vec::from_iter((0..units.values.len()).map(|k| qp.layout.cone_of(k).is_some()));
+        qp.rows.visit(|i, j, _| is_of_cone[slopes.len() + i] |= j >= stated && is_of_cone[j]);
+        let moves = |k: usize| activity.is_held(k) && !self.is_redundant(k) && !is_of_cone[k];
+        let sides = units.values.iter().zip(noise(3)).enumerate();
+        let sides = Vec::from_iter(sides.map(|(k, (unit, entry))| if moves(k) { entry * unit } else { 0.0 }));
+        let mut direction = linearised.respond(slopes, &sides, 0.0).change.values;
+        direction.truncate(slopes.len());
+        direction
+    }
+
     /// Curved constraints that touch, and are not the same, share their force in a way that depends on where x goes.
-    /// The Lagrangian's curvature along the tangent then differs between the choices of multipliers.
-    fn check_curvature(&mut self, linearised: &Linearised, problem: &ConvexProblem<'_>, point: &Point) {
-        let (d, n, units) = (&self.tangent, self.tangent.len(), &linearised.units);
+    /// The Lagrangian's curvature along `d` then differs between the choices of multipliers.
+    fn check_curvature(&mut self, linearised: &Linearised, problem: &ConvexProblem<'_>, point: &Point, d: &[f64]) {
+        let (n, units) = (d.len(), &linearised.units);
         let mut nudge = vec![0.0; point.values.len()];
         self.redundant.iter().for_each(|&(k, weight)| nudge[k] = weight);
         let scale = NUDGE / units.largest_multiplier(&nudge);

@@ -49,6 +49,10 @@ impl<'a> Change<'a> {
         Self { bounds: Some([lower.as_ref().to_vec(), upper.as_ref().to_vec()]), ..self }
     }
 
+    fn filled_blocks(&self) -> impl Iterator<Item = &(usize, Matrix<'a>)> {
+        self.blocks.iter().filter(|(_, block)| block.shape().0 > 0)
+    }
+
     fn validate(&self, n: usize, m: usize) -> Result<(), Error> {
         self.quadratic.iter().try_for_each(|change| validate::matrix("the change of P", change, (n, n)))?;
         self.linear.iter().try_for_each(|change| validate::vector("the change of q", change, n))?;
@@ -124,7 +128,7 @@ impl Derivative {
         }
         change.linear.iter().for_each(|linear| add_scaled(&mut slopes[..n], -self.sense, linear));
         let [minus_x, minus_y] = [x, self.row_multipliers()].map(|v| Vec::from_iter(v.iter().map(|entry| -entry)));
-        for (first, block) in change.blocks.iter().filter(|(_, block)| block.shape().0 > 0) {
+        for (first, block) in change.filled_blocks() {
             block.apply(&minus_x, &mut sides[first_row + first..][..block.shape().0]);
             block.apply_transpose(&minus_y[*first..][..block.shape().0], &mut slopes[..n]);
         }
@@ -139,7 +143,7 @@ impl Derivative {
         }
 
         let mut response = self.linearised.respond(&slopes, &sides, 0.0);
-        response.is_inconsistent[1] |= self.turns_redundant_rows(change);
+        response.parts_redundant |= self.turns_redundant_rows(change);
         let mut doubts = self.doubts_of(&response);
         doubts.iter_mut().for_each(|doubt| doubt.affects_result |= doubt.cause() != Cause::Redundant);
         if !parted.is_empty() {
@@ -159,7 +163,7 @@ impl Derivative {
         let mut weights = vec![0.0; self.point.values.len()];
         self.degeneracy.redundant.iter().for_each(|&(k, weight)| weights[k] = weight);
         let (mut combination, mut terms) = (vec![0.0; n], vec![0.0; n]);
-        for (first, block) in change.blocks.iter().filter(|(_, block)| block.shape().0 > 0) {
+        for (first, block) in change.filled_blocks() {
             let weights = &weights[first_row + first..][..block.shape().0];
             block.apply_transpose(weights, &mut combination);
             block.apply_abs_transpose(weights, &mut terms);

@@ -52,7 +52,7 @@ use degeneracy::Degeneracy;
 use newton::Refined;
 use response::{Linearised, Response};
 
-/// A linear system whose residual is over this share of its right-hand side has not been solved.
+/// A linear system whose relative residual or error is over this has not been solved.
 const ACCURATE: f64 = 1e-8;
 /// The face of a matrix with N entries has N dense directions. Each of their entries takes this many numbers' room.
 const FACE_NUMBERS: f64 = 12.0;
@@ -127,9 +127,10 @@ impl Derivative {
         check(problem, solution, mu, settings)?;
         let Refined { mut linearised, point, residual, has_converged } =
             newton::refine(standard, solution.standard(), mu, settings)?;
-        let (degeneracy, layout) = match has_converged {
-            true => (Degeneracy::new(&mut linearised, standard, &point, n, settings)?, &standard.linear.layout),
-            false => (Degeneracy::default(), &standard.linear.layout),
+        let layout = &standard.linear.layout;
+        let degeneracy = match has_converged {
+            true => Degeneracy::new(&mut linearised, standard, &point, n, settings)?,
+            false => Degeneracy::default(),
         };
 
         let Degeneracy { flat, redundant, kinks, curved_kinks, .. } = &degeneracy;
@@ -158,9 +159,10 @@ impl Derivative {
             point_residual: residual,
             stated: problem.linear.layout.clone(),
             sense: if problem.maximises() { -1.0 } else { 1.0 },
-            not_polyhedral: match () {
-                () if mu > 0.0 => Some("the central path has no active set, and so no ranges"),
-                () => (!is_polyhedral).then_some("only a linear or a quadratic program has ranges"),
+            not_polyhedral: if mu > 0.0 {
+                Some("the central path has no active set, and so no ranges")
+            } else {
+                (!is_polyhedral).then_some("only a linear or a quadratic program has ranges")
             },
             settings: settings.clone(),
             linearised,
@@ -216,12 +218,12 @@ impl Derivative {
         for doubt in &mut doubts {
             doubt.affects_result = match doubt.cause() {
                 Cause::WeaklyActive => !pressed.is_empty() || !curved_kinks.is_empty(),
-                Cause::NotUnique => response.is_inconsistent[0],
-                Cause::Redundant => response.is_inconsistent[1],
+                Cause::NotUnique => response.pushes_flat,
+                Cause::Redundant => response.parts_redundant,
                 Cause::Inaccurate => true,
             };
         }
-        if response.residual > ACCURATE && !doubts.iter().any(Doubt::affects_result) {
+        if response.residual.max(response.error) > ACCURATE && !doubts.iter().any(Doubt::affects_result) {
             doubts.push(self.doubt(Cause::Inaccurate, []));
         }
         doubts

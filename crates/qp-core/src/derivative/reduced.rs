@@ -26,6 +26,9 @@ const REGULARISATION: f64 = 1e-8;
 /// A solve is refined until its residual is under this share of its terms, in at most so many rounds.
 const ROUNDING: f64 = 4e-15;
 const ROUNDS: usize = 4;
+/// A solution this many times as long as its right-hand side is corrected, until a correction is under the second share.
+const LONG_SOLUTION: f64 = 1e3;
+const SMALL_CORRECTION: f64 = 1e-10;
 /// A cone's term joins H if it has at most these entries and this weight in natural units. Otherwise it is a row.
 const SHORT_TERM: usize = 3;
 const LIGHT_TERM: f64 = 1e2;
@@ -56,10 +59,10 @@ impl Reduced {
         let (n, weights) = (qp.variable_count(), &activity.weights);
         let variables = Selection::new((0..n).map(|j| !activity.is_held(j)));
         let width = variables.kept.len();
-        let is_light =
+        let joins_h =
             |term: &&RankOne| term.direction.len() <= SHORT_TERM && term.weight <= LIGHT_TERM * units.curvature;
-        let light = Vec::from_iter(activity.terms.iter().filter(is_light));
-        let row_terms = Vec::from_iter(activity.terms.iter().filter(|term| !is_light(term)));
+        let light = Vec::from_iter(activity.terms.iter().filter(joins_h));
+        let row_terms = Vec::from_iter(activity.terms.iter().filter(|term| !joins_h(term)));
         let free_part = |term: &RankOne| {
             Vec::from_iter(term.direction.iter().filter_map(|&(j, entry)| Some((variables.place(j)?, entry))))
         };
@@ -157,6 +160,25 @@ impl Reduced {
             }
         }
         solution
+    }
+
+    /// A solution that is far longer than its right-hand side has small residuals whatever its error in Δx. This corrects it
+    /// by solves of the residual alone, and gives the last correction of Δx as a share of Δx or of `size`.
+    pub fn correct(&mut self, rhs: &[f64], size: f64, solution: &mut [f64]) -> f64 {
+        let (width, mut error) = (self.variables.kept.len(), 0.0);
+        for _ in 0..if self.length(solution) > LONG_SOLUTION * size { ROUNDS } else { 0 } {
+            let mut residual = self.product(solution);
+            update(&mut residual, [rhs], |image, [rhs]| rhs - image);
+            let correction = self.solve(&residual, 0.0);
+            add_scaled(solution, 1.0, &correction);
+            let [change, whole] = [&correction[..width], &solution[..width]]
+                .map(|x| peak([x, &self.scales[..width]], |[x, s]| x.abs() / s));
+            error = change / whole.max(size);
+            if error <= SMALL_CORRECTION {
+                break;
+            }
+        }
+        error
     }
 
     /// Takes the part that no solution can meet out of a right-hand side.

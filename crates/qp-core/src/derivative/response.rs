@@ -35,8 +35,11 @@ pub(super) struct Response {
     pub change: Point,
     /// As a share of the right-hand side.
     pub residual: f64,
+    /// An estimate of the relative error of Δx, where the residual does not bound it.
+    pub error: f64,
     /// Whether the slopes push along a flat direction, and whether the sides pull redundant constraints apart.
-    pub is_inconsistent: [bool; 2],
+    pub pushes_flat: bool,
+    pub parts_redundant: bool,
 }
 
 impl Linearised {
@@ -93,12 +96,15 @@ impl Linearised {
             is_inconsistent = parts.map(|part| dot(&null[part.clone()], &rhs[part]).abs() > INCONSISTENT * size);
         }
         let enough = enough * root.min(units.product / root);
-        let solution = if is_inconsistent == [false; 2] {
-            reduced.solve(&rhs, enough.max(f64::EPSILON * size))
+        let (solution, error) = if is_inconsistent == [false; 2] {
+            let mut solution = reduced.solve(&rhs, enough.max(f64::EPSILON * size));
+            // Newton's next step corrects a rough one.
+            let error = if enough > 0.0 { 0.0 } else { reduced.correct(&rhs, size, &mut solution) };
+            (solution, error)
         } else {
             let mut consistent = rhs.clone();
             reduced.make_consistent(&mut consistent);
-            reduced.solve(&consistent, INCONSISTENT * size)
+            (reduced.solve(&consistent, INCONSISTENT * size), 0.0)
         };
         let image = reduced.product(&solution);
         update(&mut rhs, [&image], |rhs, [image]| rhs - image);
@@ -106,7 +112,8 @@ impl Linearised {
             true => reduced.size(&rhs) / size.max(f64::MIN_POSITIVE),
             false => f64::INFINITY,
         };
-        Response { change: self.expanded(&solution, values, slopes), residual, is_inconsistent }
+        let ([pushes_flat, parts_redundant], change) = (is_inconsistent, self.expanded(&solution, values, slopes));
+        Response { change, residual, error, pushes_flat, parts_redundant }
     }
 
     /// Adds a solution of the reduced system to `values`, and gives the variables the multipliers that balance them.

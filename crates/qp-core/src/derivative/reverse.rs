@@ -14,6 +14,7 @@ use super::response::{Linearised, NULL_SHARE};
 use super::{Cause, Derivative, Doubt};
 use crate::error::Error;
 use crate::linalg::{Matrix, Operator, validate};
+use crate::problem::Place;
 
 /// The gradient of one number in all of a problem's data.
 ///
@@ -118,10 +119,15 @@ impl Gradient {
         self.residual
     }
 
-    /// Whether this is the gradient. In the data of [redundant](Cause::Redundant) constraints, it is so only along changes
-    /// that keep them redundant.
+    /// Whether this is the gradient, but for the data of the [`redundant`](Self::redundant) constraints.
     pub fn holds(&self) -> bool {
         Doubt::are_harmless(&self.doubts)
+    }
+
+    /// The active bounds and rows that depend on each other. x has a kink in the data of any one of them, so the gradient
+    /// in that data holds only along changes that keep them dependent.
+    pub fn redundant(&self) -> &[Place] {
+        self.doubts.iter().find(|doubt| doubt.cause() == Cause::Redundant).map_or(&[], Doubt::places)
     }
 
     /// Why it may not be.
@@ -162,7 +168,7 @@ impl Derivative {
 
     /// The gradient of the optimal value, in its own sense. If the derivative is smoothed, that value includes the barrier.
     ///
-    /// It needs x and the multipliers to be unique, but a kink of x does no harm.
+    /// It needs x to be unique, but a kink of x does no harm.
     ///
     /// # Errors
     ///

@@ -36,7 +36,9 @@ impl Units {
             (size, true) => size.max(LEAST_SHARE * suggested),
             (size, false) => size.max(1.0),
         };
-        let dual = if slope > 0.0 { dual } else { dual.max(curvature * primal) };
+        // With no costs, the slopes may be nothing but the rounding of x.
+        let least_share = if slope == 0.0 { 1.0 } else { f64::from(is_curved) * LEAST_SHARE };
+        let dual = dual.max(least_share * curvature * primal);
 
         update(&mut units, [], |unit, []| unit * primal);
         // Equilibration rounds the units of a cone to powers of two, in which it may not be quite the same cone.

@@ -60,6 +60,31 @@ fn a_change_that_breaks_a_redundancy_is_flagged() {
 }
 
 #[test]
+fn nearly_parallel_rows_give_the_right_derivative_or_a_doubt() {
+    for angle in [1e-3, 1e-4, 1e-5, 1e-6] {
+        let qp = nearest(&[0.0; 2]).equalities([[1.0, 1.0], [1.0, 1.0 + angle]], [2.0, 2.0 + angle]).build().unwrap();
+        for mut derivative in derivatives(qp, 0.0) {
+            // The rows fix x.
+            let forward = derivative.forward(&Change::default().linear([0.0, 1.0])).unwrap();
+            let is_right = forward.x().iter().all(|rate| rate.abs() < 1e-7);
+            assert!(if forward.holds() { is_right } else { angle < 1e-4 }, "{angle}: {forward:?}");
+        }
+    }
+}
+
+#[test]
+fn a_kink_is_flagged_when_all_slopes_are_rounding() {
+    let qp = Qp::builder(2)
+        .quadratic([[0.0, 0.0], [0.0, 1.0]])
+        .inequalities([[2.0, 0.0], [0.0, -1.0], [0.0, 0.0]], [-4.0, 1.0, 1.0])
+        .equalities([[-2.0, -2.0]], [4.0])
+        .bounds([-3.0, -INFINITY], [INFINITY; 2]);
+    for derivative in derivatives(qp.build().unwrap(), 0.0) {
+        assert_eq!(causes(derivative.doubts()), [Cause::WeaklyActive]);
+    }
+}
+
+#[test]
 fn a_bound_is_flagged_only_at_its_kink() {
     for (a, rate) in [(1.0, Some(1.0)), (1e-30, Some(1.0)), (-1.0, Some(0.0)), (0.0, None)] {
         let qp = nearest(&[a]).bounds([0.0], [INFINITY]).variable_names(["level"]).build().unwrap();
