@@ -138,10 +138,14 @@ impl DataFile {
         check_destination(path, &Vec::from_iter(self.paths.iter().map(PathBuf::as_path)))?;
         let Some(path) = path else { return Ok(()) };
         let place = path.canonicalize().or_else(|_| std::path::absolute(path)?.with_file_name("").canonicalize())?;
-        let is_skipped = path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
-        let holds_it = |folder: &&PathBuf| folder.is_dir() && folder.canonicalize().is_ok_and(|own| place.starts_with(own));
+        let is_skipped =
+            path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
+        let holds_it =
+            |folder: &&PathBuf| folder.is_dir() && folder.canonicalize().is_ok_and(|own| place.starts_with(own));
         match self.paths.iter().find(holds_it).filter(|_| !is_skipped) {
-            Some(folder) => bail!("cannot write {}: all files in {} are read as data", path.display(), folder.display()),
+            Some(folder) => {
+                bail!("cannot write {}: all files in {} are read as data", path.display(), folder.display())
+            }
             None => Ok(()),
         }
     }
@@ -240,11 +244,16 @@ impl DataOptions {
     /// Weighs the classes of a training in passes, whose first block has these `labels`.
     pub fn weigh(&self, passes: Passes, labels: &Labels) -> Passes {
         let passes = if self.balanced { passes.balanced_classes() } else { passes };
-        self.class_weights(labels).into_iter().fold(passes, |passes, (label, weight)| passes.class_weight(label, weight))
+        self.class_weights(labels)
+            .into_iter()
+            .fold(passes, |passes, (label, weight)| passes.class_weight(label, weight))
     }
 
     fn class_weights(&self, labels: &Labels) -> Vec<(Label, f64)> {
-        self.class_weight.iter().map(|(label, weight)| (parse_label(label, labels.numbers().is_some()), *weight)).collect()
+        self.class_weight
+            .iter()
+            .map(|(label, weight)| (parse_label(label, labels.numbers().is_some()), *weight))
+            .collect()
     }
 
     fn reader(&self, problem: &ProblemOptions) -> Result<Reader> {

@@ -41,7 +41,8 @@ impl MemoryOptions {
 
 /// Those that this process could take now, within its container's limit.
 fn available() -> usize {
-    let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
     // A container's use counts the cached files, which give way.
     let of_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
     let known = of_container.into_iter().chain([system.available_memory()]).filter(|&bytes| bytes > 0);
@@ -75,7 +76,8 @@ pub fn collect_within<T>(
 fn size(text: &str) -> Result<usize, &'static str> {
     // A bare number is more often meant as megabytes than as bytes.
     let size = text.parse::<ByteSize>().ok().filter(|_| text.ends_with(char::is_alphabetic));
-    match size.ok_or("expected a size with its unit, such as 500MB or 4GiB")?.as_u64().try_into().unwrap_or(usize::MAX) {
+    match size.ok_or("expected a size with its unit, such as 500MB or 4GiB")?.as_u64().try_into().unwrap_or(usize::MAX)
+    {
         ..=PROGRAM_BYTES => Err("the program alone takes 16MiB"),
         bytes => Ok(bytes),
     }

@@ -9,9 +9,9 @@ use serde_json::json;
 use svm::{Dataset, Error, Files, InputError, Machine, Margin, Outcome, Road, StopReason, Task};
 
 use crate::dataset::{self, DataFile, DataOptions, Loaded};
-use crate::memory::MemoryOptions;
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
+use crate::memory::MemoryOptions;
 use crate::options::RunOptions;
 use crate::support_vectors::{self, feature_name, number};
 use crate::watch::Watch;
@@ -230,7 +230,10 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
     }
     if model.machines()[0].road() == Road::Passes {
         let sum: usize = model.machines().iter().map(Machine::support_count).sum();
-        line("support vectors", format!("{sum}{}", if model.machines().len() > 1 { ", summed over the machines" } else { "" }))?;
+        line(
+            "support vectors",
+            format!("{sum}{}", if model.machines().len() > 1 { ", summed over the machines" } else { "" }),
+        )?;
         line("road", format!("{} passes over the data", model_json::passes(model).unwrap_or_default()))?;
         return line("time", format!("{seconds:.3} s"));
     }

@@ -99,7 +99,8 @@ pub mod plot;
 pub use compare::{Problem, Program};
 pub use control::{Progress, StopReason, Tally};
 pub use data::{
-    BlockReader, Blocks, Column, Dataset, Encoder, Encoding, Features, Label, Labels, Row, Rule, Scaler, Scaling, Unknowns, limits,
+    BlockReader, Blocks, Column, Dataset, Encoder, Encoding, Features, Label, Labels, Row, Rule, Scaler, Scaling,
+    Unknowns, limits,
 };
 #[cfg(feature = "files")]
 pub use data::{Csv, Decimal, Files, Libsvm, Table};

@@ -27,15 +27,19 @@ impl Predict {
         let first = files.tables().next().ok_or(InputError::Empty)??;
         let is_scored = self.labels(model, &first)?.is_some();
         let wants_rows = !is_scored || self.decision_values || self.probabilities;
-        ensure!(!(self.json && wants_rows && self.output.is_none()), "JSON cannot list the rows, {too_many}; add -o FILE");
+        ensure!(
+            !(self.json && wants_rows && self.output.is_none()),
+            "JSON cannot list the rows, {too_many}; add -o FILE"
+        );
 
         let (mut totals, mut fault) = (Totals::default(), None);
         let watch = Watch::start(wants_rows && self.output.is_none())?;
         // A fault of the data must end the writing, and must not be taken for a fault of the output.
-        let mut write = |out: Option<&mut dyn Write>| match self.write_blocks(out, model, files, &first, &watch, &mut totals) {
-            Ok(written) => written,
-            Err(error) => Err(io::Error::other(fault.insert(error).to_string())),
-        };
+        let mut write =
+            |out: Option<&mut dyn Write>| match self.write_blocks(out, model, files, &first, &watch, &mut totals) {
+                Ok(written) => written,
+                Err(error) => Err(io::Error::other(fault.insert(error).to_string())),
+            };
         let written = match &self.output {
             Some(path) => output::save(path, |out| Ok(write(Some(out))?)),
             None if wants_rows => output::to_stdout(|out| write(Some(out))),
@@ -86,7 +90,9 @@ impl Predict {
             }
             totals.warnings.add(model, table.features());
             totals.rows += table.features().rows();
-            if let Some(Err(error)) = out.as_mut().map(|out| self.write_rows(*out, model, &table, &predictions, before == 0)) {
+            if let Some(Err(error)) =
+                out.as_mut().map(|out| self.write_rows(*out, model, &table, &predictions, before == 0))
+            {
                 // The score of the rows so far is not that of the file.
                 *totals = Totals::default();
                 return Ok(Err(error));

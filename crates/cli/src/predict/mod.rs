@@ -14,8 +14,8 @@ use svm::{Label, Labels, Machine, Metric, Model, Predictions, StopReason, Table}
 
 use crate::dataset::{DataFile, Loaded};
 use crate::encoding::Warnings;
-use crate::memory::MemoryOptions;
 use crate::exit::Exit;
+use crate::memory::MemoryOptions;
 use crate::metric::{self, MetricName};
 use crate::model_json::status;
 use crate::train::check_destination;
@@ -165,7 +165,11 @@ impl Predict {
         let rows = table.in_place(rows).map(|row| row.unwrap_or_else(|| vec![String::new(); header.len()]));
         // The writer would hide the kind of an I/O error, by which a closed pipe is known.
         let mut writer = csv::Writer::from_writer(Vec::new());
-        has_header.then(|| header.clone()).into_iter().chain(rows).try_for_each(|record| writer.write_record(record))?;
+        has_header
+            .then(|| header.clone())
+            .into_iter()
+            .chain(rows)
+            .try_for_each(|record| writer.write_record(record))?;
         out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
     }
 

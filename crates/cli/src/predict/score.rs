@@ -24,7 +24,8 @@ impl Score {
             let kind = if predicted.numbers().is_some() { "numbers" } else { "text" };
             bail!("the model's labels are {kind} ({}), and the file's are not", list(model.labels()));
         }
-        let score = |metric: &Metric| metric.score(model, predictions, actual, None).map(|score| (metric.clone(), score));
+        let score =
+            |metric: &Metric| metric.score(model, predictions, actual, None).map(|score| (metric.clone(), score));
         Ok(Self::Classes(Confusion::new(actual, predicted)?, metrics.iter().map(score).collect::<Result<_, _>>()?))
     }
 

@@ -47,7 +47,9 @@ impl Combination {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for ((sum, lost), (&term, other_lost)) in self.sum.iter_mut().zip(&mut self.lost).zip(other.sum.iter().zip(&other.lost)) {
+        for ((sum, lost), (&term, other_lost)) in
+            self.sum.iter_mut().zip(&mut self.lost).zip(other.sum.iter().zip(&other.lost))
+        {
             *lost += other_lost;
             add_compensated(term, sum, lost);
         }

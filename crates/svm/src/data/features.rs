@@ -393,7 +393,14 @@ impl SparseBuilder {
     fn into_sparse(self, columns: usize) -> Result<Features> {
         let (rows, columns) = (self.pattern.starts.len() - 1, columns.max(self.width));
         limits::check_features(columns)?;
-        Ok(Features { rows, columns, values: self.values, pattern: Some(self.pattern), given: Given::Pairs, kinds: None })
+        Ok(Features {
+            rows,
+            columns,
+            values: self.values,
+            pattern: Some(self.pattern),
+            given: Given::Pairs,
+            kinds: None,
+        })
     }
 }
 

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use super::csv::Contents;
 #[cfg(feature = "parquet")]
 use super::csv::parquet::{self, Batches, Footer};
-use super::csv::Contents;
 use super::{BlockReader, Blocks, Csv, Dataset, Libsvm, Table, text};
 use crate::error::{InputError, Result};
 
@@ -119,7 +119,9 @@ impl Files {
     pub fn is_parquet(path: impl AsRef<Path>) -> bool {
         let mut start = [0; MAGIC.len()];
         // Reading from a pipe would take its first bytes away.
-        path.as_ref().is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == MAGIC
+        path.as_ref().is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == MAGIC
     }
 
     fn new(reader: Reader, paths: Vec<PathBuf>) -> Result<Self> {

@@ -32,7 +32,9 @@ pub(crate) fn of_rows(block: &Dataset) -> Vec<u64> {
         None => row.values.iter().copied().enumerate().fold(0, sum),
     }));
     // A category's place differs from block to block, so its name counts instead.
-    for (j, names) in (0..table.columns()).take_while(|_| table.is_raw()).filter_map(|j| Some((j, table.categories(j)?))) {
+    for (j, names) in
+        (0..table.columns()).take_while(|_| table.is_raw()).filter_map(|j| Some((j, table.categories(j)?)))
+    {
         let names = Vec::from_iter(names.iter().map(|name| of_cell(j, of_text(name))));
         for (hash, place) in hashes.iter_mut().zip(table.iter().map(|row| row.get(j))).filter(|cell| !cell.1.is_nan()) {
             *hash = hash.wrapping_sub(of_number(j, place)).wrapping_add(names[place as usize]);

@@ -16,8 +16,13 @@ impl Dataset {
     /// There is no block; the blocks differ in their columns; or only some have labels.
     pub fn joined(blocks: Vec<Self>) -> Result<Self> {
         let first = blocks.first().ok_or(InputError::Empty)?;
-        if blocks.iter().any(|block| (&block.feature_names, block.has_labels) != (&first.feature_names, first.has_labels)) {
-            return Err(InputError::Table("the blocks differ in their features' names, or only some have labels".into()));
+        if blocks
+            .iter()
+            .any(|block| (&block.feature_names, block.has_labels) != (&first.feature_names, first.has_labels))
+        {
+            return Err(InputError::Table(
+                "the blocks differ in their features' names, or only some have labels".into(),
+            ));
         }
         let join = |of: fn(&Self) -> &Option<Vec<f64>>| {
             let weights = |block: &Self| of(block).clone().unwrap_or_else(|| vec![1.0; block.len()]);
@@ -81,7 +86,8 @@ fn join_labels(blocks: &[&Labels]) -> Labels {
     if blocks.iter().any(|block| block.numbers().is_none()) {
         return blocks.iter().flat_map(|block| block.iter().map(|label| block.spell(&label))).collect();
     }
-    let spellings = blocks.iter().rev().flat_map(|block| block.spellings()).map(|(label, word)| (label.clone(), word.clone()));
+    let spellings =
+        blocks.iter().rev().flat_map(|block| block.spellings()).map(|(label, word)| (label.clone(), word.clone()));
     let spellings = BTreeMap::from_iter(spellings);
     Labels::from_iter(blocks.iter().filter_map(|block| block.numbers()).flatten()).spelt(spellings)
 }
@@ -97,7 +103,10 @@ fn join_features(blocks: &[&Features]) -> Result<Features> {
     }
     let rows = blocks.iter().map(|block| block.rows()).sum();
     limits::check_size(rows, blocks.iter().map(|block| block.stored()).sum())?;
-    if blocks.iter().all(|block| !block.is_sparse() && !block.is_raw() && block.columns() == columns && offset(block) == 0) {
+    if blocks
+        .iter()
+        .all(|block| !block.is_sparse() && !block.is_raw() && block.columns() == columns && offset(block) == 0)
+    {
         let mut values = Vec::new();
         values.try_reserve_exact(rows * columns)?;
         blocks.iter().for_each(|block| values.extend_from_slice(block.values()));
@@ -105,7 +114,8 @@ fn join_features(blocks: &[&Features]) -> Result<Features> {
     }
 
     let is_raw = blocks.iter().any(|block| block.is_raw());
-    let (kinds, places): (Vec<_>, Vec<_>) = (0..columns).take_while(|_| is_raw).map(|j| join_column(blocks, j)).collect::<Result<_>>()?;
+    let (kinds, places): (Vec<_>, Vec<_>) =
+        (0..columns).take_while(|_| is_raw).map(|j| join_column(blocks, j)).collect::<Result<_>>()?;
     let all = || {
         blocks.iter().enumerate().flat_map(|(k, block)| {
             let (places, offset) = (&places, offset(block));
@@ -127,9 +137,11 @@ fn join_features(blocks: &[&Features]) -> Result<Features> {
 /// What one column holds, and for each block the new places of its categories.
 fn join_column(blocks: &[&Features], j: usize) -> Result<(Kind, Vec<Vec<f64>>)> {
     let mut names = Vocabulary::default();
-    let of_block = |block: &&Features| block.categories(j).unwrap_or_default().iter().map(|name| names.place(name)).collect();
+    let of_block =
+        |block: &&Features| block.categories(j).unwrap_or_default().iter().map(|name| names.place(name)).collect();
     let places = blocks.iter().map(of_block).collect::<Result<Vec<Vec<f64>>>>()?;
-    let holds = |kind: Kind| blocks.iter().any(|block| *block.kind(j) == kind && block.iter().any(|row| !row.get(j).is_nan()));
+    let holds =
+        |kind: Kind| blocks.iter().any(|block| *block.kind(j) == kind && block.iter().any(|row| !row.get(j).is_nan()));
     let kind = match (places.iter().any(|places| !places.is_empty()), holds(Kind::Number), holds(Kind::Boolean)) {
         (true, false, false) => names.into_kind(),
         (true, ..) => {

@@ -236,7 +236,8 @@ impl Labels {
 
     /// Each row's place among some `classes`, which are in rising order. If they are text, a number counts as it is spelt.
     pub(crate) fn places_among(&self, classes: &[Label]) -> Vec<Option<usize>> {
-        let place = |label: &Label| classes.binary_search(label).or_else(|_| classes.binary_search(&self.spell(label).into()));
+        let place =
+            |label: &Label| classes.binary_search(label).or_else(|_| classes.binary_search(&self.spell(label).into()));
         let own = self.classes();
         let places = Vec::from_iter(own.labels.iter().map(|label| place(label).ok()));
         own.of_row.iter().map(|&class| places[class as usize]).collect()

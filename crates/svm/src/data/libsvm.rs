@@ -75,7 +75,12 @@ impl Libsvm {
     }
 
     /// The next rows, in about so many bytes after that many `lines`. `None` at the end.
-    pub(super) fn read_block(&self, source: &mut dyn BufRead, lines: &mut usize, most: usize) -> Result<Option<Dataset>> {
+    pub(super) fn read_block(
+        &self,
+        source: &mut dyn BufRead,
+        lines: &mut usize,
+        most: usize,
+    ) -> Result<Option<Dataset>> {
         let mut rows = Rows {
             reader: self,
             features: SparseBuilder::new(),

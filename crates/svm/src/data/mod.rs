@@ -39,14 +39,14 @@ pub use features::Features;
 pub use files::Files;
 pub use labels::{Label, Labels};
 pub(crate) use labels::{check_class_count, check_class_weight};
-pub(crate) use preparation::Preparation;
-pub(crate) use statistics::{Class, Statistics};
 #[cfg(feature = "files")]
 pub use libsvm::Libsvm;
+pub(crate) use preparation::Preparation;
 pub use row::Row;
 pub use scaling::{Scaler, Scaling};
 #[cfg(feature = "files")]
 pub(crate) use spelling::KnownClasses;
+pub(crate) use statistics::{Class, Statistics};
 #[cfg(feature = "files")]
 pub use table::Table;
 #[cfg(feature = "files")]

@@ -179,7 +179,8 @@ impl Column {
         if other.count > 0 {
             let (low, high) = (self.low.min(other.low), self.high.max(other.high));
             self.add(other.mean, other.weight);
-            *self = Self { count: self.count + other.count - 1, squares: self.squares + other.squares, low, high, ..*self };
+            *self =
+                Self { count: self.count + other.count - 1, squares: self.squares + other.squares, low, high, ..*self };
         }
     }
 

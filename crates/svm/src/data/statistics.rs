@@ -72,7 +72,8 @@ impl Statistics {
         } else if !is_regression {
             let (classes, labels) = (block.labels().classes(), block.labels());
             let mut totals = vec![0.0; classes.labels.len()];
-            let is_left_out = |label: &Label| left_out.contains(label) || left_out.contains(&labels.spell(label).into());
+            let is_left_out =
+                |label: &Label| left_out.contains(label) || left_out.contains(&labels.spell(label).into());
             let are_left_out = Vec::from_iter(classes.labels.iter().map(is_left_out));
             for (weight, &class) in weights.iter_mut().zip(&classes.of_row) {
                 totals[class as usize] += *weight;
@@ -84,7 +85,11 @@ impl Statistics {
         let rows = || table.iter().zip(weights.iter().copied()).filter(|row| row.1 > 0.0);
         if is_regression {
             let targets = block.labels().targets()?;
-            targets.iter().zip(&weights).filter(|row| *row.1 > 0.0).for_each(|(&t, &weight)| own.targets.add(t, weight));
+            targets
+                .iter()
+                .zip(&weights)
+                .filter(|row| *row.1 > 0.0)
+                .for_each(|(&t, &weight)| own.targets.add(t, weight));
         }
         (own.rows, own.weight) = (rows().count(), weights.iter().sum());
 
@@ -97,7 +102,8 @@ impl Statistics {
         }
         for (j, tally) in own.columns[offset..].iter_mut().enumerate().filter(|column| column.1.gaps < own.rows) {
             let Kind::Text(names) = table.kind(j) else {
-                (tally.has_numbers, tally.has_booleans) = (*table.kind(j) == Kind::Number, *table.kind(j) != Kind::Number);
+                (tally.has_numbers, tally.has_booleans) =
+                    (*table.kind(j) == Kind::Number, *table.kind(j) != Kind::Number);
                 continue;
             };
             let mut totals = vec![0.0; names.len()];
@@ -223,7 +229,8 @@ impl Statistics {
         let is_table = self.is_raw || (layout.feature_names.is_some() && layout.stated_width.is_some());
         let encoder = is_table.then(|| Encoder::new(rules));
         let is_sparse = !super::features::is_full(self.entries, self.rows, features.len());
-        let scaler = (scaling != Scaling::None).then(|| Scaler::of_columns(scaling, &features, self.weight, !is_sparse));
+        let scaler =
+            (scaling != Scaling::None).then(|| Scaler::of_columns(scaling, &features, self.weight, !is_sparse));
         let scaler = scaler.transpose()?.map(|scaler| scaler.sparing(encoder.iter().flat_map(Encoder::indicators)));
         Ok(Preparation::new(encoder, scaler, self.zero_based, is_sparse, &features))
     }

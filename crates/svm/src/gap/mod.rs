@@ -107,7 +107,9 @@ impl Gap {
     pub(crate) fn is_better_than(self, other: Self, tolerance: f64) -> bool {
         match self.relative().min(other.relative()) {
             // A largest margin is maximised, so its dual value is the higher one.
-            least if least < UNINFORMATIVE || self.dual > self.primal => self.relative() <= other.relative().max(tolerance),
+            least if least < UNINFORMATIVE || self.dual > self.primal => {
+                self.relative() <= other.relative().max(tolerance)
+            }
             _ => self.primal <= other.primal,
         }
     }

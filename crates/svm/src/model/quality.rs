@@ -158,7 +158,9 @@ impl RegressionErrors {
     /// Measures the rows of `other` too.
     pub fn add(&mut self, other: &Self) {
         let count = self.count + other.count;
-        let part = |errors: &Self, of: fn(&Self) -> f64| if errors.count > 0.0 { of(errors) * errors.count / count } else { 0.0 };
+        let part = |errors: &Self, of: fn(&Self) -> f64| {
+            if errors.count > 0.0 { of(errors) * errors.count / count } else { 0.0 }
+        };
         let mean = |of| part(self, of) + part(other, of);
         let between = if self.count * other.count > 0.0 { (self.mean - other.mean) / count } else { 0.0 };
         *self = Self {

@@ -207,7 +207,10 @@ impl Descent {
                 (self.set, self.idle_passes) = (Some((set, smoothed)), 0);
                 return Ok(Some(Probe::Exact(probe)));
             }
-        } else if misplaced.len() == 0 && misplaced.limit().is_infinite() && self.best.gap.is_rounding(control.tolerance) {
+        } else if misplaced.len() == 0
+            && misplaced.limit().is_infinite()
+            && self.best.gap.is_rounding(control.tolerance)
+        {
             return Ok(None);
         }
         Ok(smoothed.map(Probe::Smoothed))

@@ -93,7 +93,8 @@ impl<T> Trainer<T> {
     /// and the tube with a finite C, plain or squared, with the linear kernel and without probabilities.
     pub fn in_passes(&self) -> Result<Passes> {
         let (task, options) = (self.options.check().and(self.task.checked())?, self.options.clone());
-        let refuse = |name, expected, found: &dyn fmt::Display| Err(InputError::parameter(name, expected, found).into());
+        let refuse =
+            |name, expected, found: &dyn fmt::Display| Err(InputError::parameter(name, expected, found).into());
         match task {
             _ if options.kernel != Kernel::Linear => refuse("the kernel in passes", "linear", &options.kernel),
             _ if options.probability.is_some() => refuse("a model in passes", "without probabilities", &"calibrated"),
@@ -163,7 +164,12 @@ impl Passes {
             _ if self.limit().is_some() => return None,
             None => Question::Statistics {
                 is_regression: matches!(self.task, Task::Regression(_)),
-                left_out: self.class_weights.iter().filter(|class| class.1 == 0.0).map(|class| class.0.clone()).collect(),
+                left_out: self
+                    .class_weights
+                    .iter()
+                    .filter(|class| class.1 == 0.0)
+                    .map(|class| class.0.clone())
+                    .collect(),
             },
             Some(State { setting, machines, .. }) => {
                 let probes = machines.iter().filter_map(|(sides, descent)| Some((*sides, descent.probe.clone()?)));
@@ -192,7 +198,8 @@ impl Passes {
                 threads::with_pool(options.threads, |threads| {
                     // The values of a small problem say nothing to the observer.
                     let control = Control { observer: None, ..options.control(threads, *deadline, counters) };
-                    control.map(jobs, |(descent, findings), control| descent.advance(findings, setting.problem, control))
+                    control
+                        .map(jobs, |(descent, findings), control| descent.advance(findings, setting.problem, control))
                 })
                 .into_iter()
                 .collect::<Result<(), _>>()?;

@@ -91,7 +91,8 @@ impl Request {
         if summary.findings.is_empty() {
             // A classifier's sample has two parts.
             let is_halved = |probe: &Probe| matches!((probe, task), (Probe::Sample, Task::Classification(_)));
-            let start = |(_, probe): &(_, Probe)| Findings::new(probe, features, capacity >> u8::from(is_halved(probe)));
+            let start =
+                |(_, probe): &(_, Probe)| Findings::new(probe, features, capacity >> u8::from(is_halved(probe)));
             summary.findings = probes.iter().map(start).collect();
         }
         let x = setting.preparation.apply(block.features())?;

@@ -101,7 +101,8 @@ impl Passes {
         }
         let weighted = |(label, Class { weight, spelling }): (Label, Class)| {
             let stated: f64 = self.class_weights.iter().filter(|class| class.0 == label).map(|class| class.1).product();
-            (weight * stated > 0.0).then(|| (label, stated * if self.is_balanced { share / weight } else { 1.0 }, spelling))
+            (weight * stated > 0.0)
+                .then(|| (label, stated * if self.is_balanced { share / weight } else { 1.0 }, spelling))
         };
         let classes = Vec::from_iter(classes.into_iter().filter_map(weighted));
         if let Some((first, ..)) = classes.first() {

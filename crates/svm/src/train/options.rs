@@ -84,7 +84,9 @@ impl Options {
         // Whole models side by side never wait for each other, so threads pay far sooner for many.
         let pays = self.operations(data) * (models as f64).powi(2) >= THREADED_FROM;
         let counters = &Counters { models: models.into(), ..Counters::default() };
-        threads::with_pool(if pays { self.threads } else { 1 }, |threads| work(self.control(threads, deadline, counters)))
+        threads::with_pool(if pays { self.threads } else { 1 }, |threads| {
+            work(self.control(threads, deadline, counters))
+        })
     }
 
     /// That of one machine.

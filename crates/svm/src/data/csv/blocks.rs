@@ -80,7 +80,8 @@ impl CsvBlocks<'_> {
         while !(source.has_ended && source.text.is_empty()) {
             let end = if source.has_ended { source.text.len() } else { last_record(&source.text, header.separator) };
             if source.text.len() - end > limits::LINE_BYTES {
-                let cause = format!("a row is longer than {} bytes; is a quote opened and never closed?", limits::LINE_BYTES);
+                let cause =
+                    format!("a row is longer than {} bytes; is a quote opened and never closed?", limits::LINE_BYTES);
                 return Err(InputError::Line { line: position.lines + line_at(&source.text.as_bytes()[..end]), cause });
             }
             let text = &source.text[..end];

@@ -113,7 +113,11 @@ impl<'a> Rows<'a> {
     }
 
     /// Does `work` on each row that has values, with its number from 0.
-    fn each(&self, start: &Position, mut work: impl FnMut(&mut Cells, usize, &StringRecord) -> Result<()>) -> Result<Cells<'a>> {
+    fn each(
+        &self,
+        start: &Position,
+        mut work: impl FnMut(&mut Cells, usize, &StringRecord) -> Result<()>,
+    ) -> Result<Cells<'a>> {
         let Self { text, header, layout, .. } = *self;
         let mut cells = Cells::new(text, header, start);
         let (mut reader, mut record) = (header::reader(&text[header.end..], header.separator), StringRecord::new());

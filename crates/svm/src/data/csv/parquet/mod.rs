@@ -51,7 +51,8 @@ fn header(footer: &Footer) -> (Header, Vec<usize>) {
         0 => leaf.path().string(),
         _ => leaf.path().parts().first().cloned().unwrap_or_default(),
     };
-    let mut columns = Vec::from_iter(footer.file_metadata().schema_descr().columns().iter().map(|leaf| name(leaf)).zip(0..));
+    let mut columns =
+        Vec::from_iter(footer.file_metadata().schema_descr().columns().iter().map(|leaf| name(leaf)).zip(0..));
     columns.retain(|column| !column.0.starts_with(PANDAS_INDEX));
     columns.dedup_by(|a, b| a.0 == b.0 && footer.file_metadata().schema_descr().column(a.1).max_rep_level() > 0);
     let (names, leaves) = columns.into_iter().unzip();
@@ -80,9 +81,17 @@ pub(in crate::data) struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     /// Reads one row group, with about so many bytes of numbers in a batch.
-    pub fn new(csv: &'a Csv, file: File, footer: &Footer, group: usize, bytes: usize, needs_labels: bool) -> Result<Self> {
+    pub fn new(
+        csv: &'a Csv,
+        file: File,
+        footer: &Footer,
+        group: usize,
+        bytes: usize,
+        needs_labels: bool,
+    ) -> Result<Self> {
         let ((header, leaves), file) = (header(footer), Arc::new(file));
-        let (layout, group) = (csv.layout(&header, needs_labels)?, footer.row_groups().get(group).ok_or(InputError::Changed)?);
+        let (layout, group) =
+            (csv.layout(&header, needs_labels)?, footer.row_groups().get(group).ok_or(InputError::Changed)?);
         let rows = usize::try_from(group.num_rows()).map_err(|_| damaged("it has a negative number of rows"))?;
         let reader = |column: usize| {
             Values::new(&file, group.column(leaves[column]), rows, layout.id == Some(column))
@@ -104,7 +113,8 @@ impl<'a> Batches<'a> {
         let (csv, header, layout) = (self.csv, &self.header, &self.layout);
         let named = |column: usize| move |error| of_column(header, column, error);
         let mut readers = self.readers.iter_mut();
-        let mut next = |as_text: bool| readers.next().map_or(Err(InputError::Empty), |values| values.read(count, as_text));
+        let mut next =
+            |as_text: bool| readers.next().map_or(Err(InputError::Empty), |values| values.read(count, as_text));
 
         let feature = |(&column, &reading): (&usize, &Reading)| {
             next(reading == Reading::Text).and_then(|cells| as_feature(csv, cells, reading)).map_err(named(column))
@@ -118,7 +128,10 @@ impl<'a> Batches<'a> {
         let weights = layout.weight.map(weights).transpose()?.unwrap_or_default();
         let ids = |column: usize| {
             let cells = as_text(next(true).map_err(named(column))?);
-            Ok::<_, InputError>((header.names[column].clone(), cells.into_iter().map(Option::unwrap_or_default).collect()))
+            Ok::<_, InputError>((
+                header.names[column].clone(),
+                cells.into_iter().map(Option::unwrap_or_default).collect(),
+            ))
         };
         let ids = layout.id.map(ids).transpose()?;
         if features.is_empty() {
@@ -142,11 +155,13 @@ fn as_feature(csv: &Csv, cells: Column, mut reading: Reading) -> Result<Column> 
     }
     match (cells, reading) {
         (Column::Text(cells), Reading::Booleans) => {
-            let boolean = |(row, cell): (usize, &Option<String>)| match cell.as_deref().filter(|cell| !is_missing(cell)) {
+            let boolean = |(row, cell): (usize, &Option<String>)| match cell.as_deref().filter(|cell| !is_missing(cell))
+            {
                 None => Ok(None),
-                Some(cell) => known_boolean(cell)
-                    .map(Some)
-                    .ok_or_else(|| InputError::Row { row, cause: format!("{} is neither true nor false", quote(cell)) }),
+                Some(cell) => known_boolean(cell).map(Some).ok_or_else(|| InputError::Row {
+                    row,
+                    cause: format!("{} is neither true nor false", quote(cell)),
+                }),
             };
             cells.iter().enumerate().map(boolean).collect::<Result<_>>().map(Column::Booleans)
         }
@@ -165,7 +180,8 @@ fn as_numbers(csv: &Csv, cells: Column, advice: &str, allows_gaps: bool) -> Resu
         Column::Booleans(cells) => cells.into_iter().map(|cell| cell.map_or(f64::NAN, f64::from)).collect(),
         Column::Text(cells) => {
             let mut numbers = Numbers::new(csv.decimal, b',');
-            let number = |(row, cell): (usize, &Option<String>)| match cell.as_deref().filter(|cell| !is_missing(cell)) {
+            let number = |(row, cell): (usize, &Option<String>)| match cell.as_deref().filter(|cell| !is_missing(cell))
+            {
                 None => Ok(f64::NAN),
                 Some(cell) => numbers.parse(cell).map_err(|cause| InputError::Row { row, cause: cause + advice }),
             };
@@ -207,7 +223,9 @@ fn as_labels(cells: Column, are_needed: bool) -> Result<Option<Labels>> {
         return Ok(None);
     }
     let label = |(row, cell): (usize, Option<String>)| match cell.ok_or_else(|| missing(row))? {
-        label if label.len() > limits::LABEL_BYTES => Err(InputError::Row { row, cause: "the label is too long".into() }),
+        label if label.len() > limits::LABEL_BYTES => {
+            Err(InputError::Row { row, cause: "the label is too long".into() })
+        }
         label => Ok(label),
     };
     cells.into_iter().enumerate().map(label).collect::<Result<Labels>>().map(Some)

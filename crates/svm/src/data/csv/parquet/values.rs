@@ -42,12 +42,19 @@ impl Values {
         let meaning = meaning(column, is_id).map_err(|what| {
             InputError::Table(format!("it holds {what}, which cannot be read; ignore it, or save it as numbers"))
         })?;
-        if !matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_) | Compression::GZIP(_)) {
+        if !matches!(
+            codec,
+            Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::ZSTD(_) | Compression::GZIP(_)
+        ) {
             let name = String::from_iter(format!("{codec:?}").chars().take_while(|&letter| letter != '('));
             return Err(InputError::Table(format!("it is packed with {name}; save it with snappy, zstd or gzip")));
         }
         let pages = guarded(|| SerializedPageReader::new(file.clone(), chunk, rows, None))?;
-        Ok(Self { reader: get_column_reader(chunk.column_descr_ptr(), Box::new(pages)), meaning, present: column.max_def_level() })
+        Ok(Self {
+            reader: get_column_reader(chunk.column_descr_ptr(), Box::new(pages)),
+            meaning,
+            present: column.max_def_level(),
+        })
     }
 
     /// The next `count` cells. `as_text` asks for numbers to be written out, whole ones with all their digits.
@@ -71,12 +78,16 @@ impl Values {
                     false => Column::Numbers(batch.read(reader, f64::NAN, number)?),
                 }
             }
-            ColumnReader::ByteArrayColumnReader(reader) => {
-                of_bytes(batch.read(reader, None, Some)?.iter().map(|cell| Some(cell.as_ref()?.data())), meaning, scale)?
-            }
-            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                of_bytes(batch.read(reader, None, Some)?.iter().map(|cell| Some(cell.as_ref()?.data())), meaning, scale)?
-            }
+            ColumnReader::ByteArrayColumnReader(reader) => of_bytes(
+                batch.read(reader, None, Some)?.iter().map(|cell| Some(cell.as_ref()?.data())),
+                meaning,
+                scale,
+            )?,
+            ColumnReader::FixedLenByteArrayColumnReader(reader) => of_bytes(
+                batch.read(reader, None, Some)?.iter().map(|cell| Some(cell.as_ref()?.data())),
+                meaning,
+                scale,
+            )?,
             ColumnReader::Int96ColumnReader(reader) => {
                 Column::Text(batch.read(reader, None, |time| Some(time.to_nanos().to_string()))?)
             }
