@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from zerogap import svm as ours
 
-NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC"]
+NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"]
 KERNELS = [{"kernel": "linear"}, {}, {"kernel": "poly", "degree": 2, "coef0": 1.0, "gamma": "auto"}]
 
 
@@ -113,6 +113,14 @@ def test_linear_svc_is_the_limit_of_a_free_intercept(classes):
     assert_allclose(model.coef_, peer.coef_, atol=1e-3)
     assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-3)
     assert_array_equal(model.sparsify().predict(X), peer.predict(X))
+
+
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_linear_svr_without_an_intercept_is_the_same_problem(loss):
+    X, y = blobs(4)
+    own = {"loss": loss, "epsilon": 0.5, "fit_intercept": False}
+    peer = theirs.LinearSVR(**own, tol=1e-9, max_iter=10**6, random_state=0).fit(X, y)
+    assert_allclose(ours.LinearSVR(**own).fit(X, y).predict(X), peer.predict(X), atol=1e-3)
 
 
 def test_probabilities_have_the_signs_of_libsvm():

@@ -3,6 +3,7 @@
 mod compare;
 mod data_files;
 mod family;
+mod many_rows;
 mod problem_files;
 mod real_libsvm;
 mod tables;

@@ -2,6 +2,7 @@
 
 mod data;
 mod model;
+mod passes;
 mod trainer;
 
 use std::error::Error as _;
@@ -15,6 +16,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<data::Dataset>()?;
     module.add_class::<model::Machine>()?;
     module.add_class::<model::Model>()?;
+    module.add_class::<passes::Passes>()?;
+    module.add_class::<passes::Summary>()?;
     module.add_class::<trainer::Trainer>()
 }
 

@@ -12,6 +12,7 @@ use svm::{Folds, Kernel, Margin, Multiclass, Outcome, Progress, Tally, Task, Tub
 use super::data::Dataset;
 use super::exception;
 use super::model::Model;
+use super::passes::Passes;
 use crate::arrays::refusal;
 use crate::options::Keyword;
 use crate::signals::interruptible;
@@ -53,6 +54,7 @@ impl<'py> Parameters<'py> {
             "l1_squared_hinge" => Margin::L1Squared(number("C")?).into(),
             "nu" => Margin::Nu(number("nu")?).into(),
             "tube" => Tube::new(number("C")?, number("epsilon")?).into(),
+            "squared_tube" => Tube::squared(number("C")?, number("epsilon")?).into(),
             "nu_tube" => Tube::with_nu(number("C")?, number("nu")?).into(),
             "one_class" => Task::OneClass { nu: number("nu")? },
             _ => return Err(refusal(format_args!("there is no task {name:?}"))),
@@ -108,6 +110,11 @@ impl Trainer {
             true => Ok(Self { trainer, verbose }),
             false => Err(PyTypeError::new_err(format!("this task and kernel take no {}", given.0.keys()))),
         }
+    }
+
+    /// Starts a training in passes.
+    fn in_passes(&self) -> PyResult<Passes> {
+        self.trainer.in_passes().map(|passes| Passes(Some(passes))).map_err(exception)
     }
 
     /// The model, certified or not, and the most rounds that a machine took. Where there is none, the error has the proof.

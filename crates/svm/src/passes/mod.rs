@@ -85,7 +85,7 @@ struct State {
 }
 
 impl<T> Trainer<T> {
-    /// Starts a training in passes, with this trainer's task, scaling, tolerance, threads and limits.
+    /// Starts a training in passes, with this trainer's task, scaling, tolerance, threads and limits. A pass is a round.
     ///
     /// # Errors
     ///
@@ -196,8 +196,12 @@ impl Passes {
                 let open = machines.iter_mut().map(|machine| &mut machine.1).filter(|descent| descent.probe.is_some());
                 let jobs = Vec::from_iter(open.zip(sum.findings));
                 threads::with_pool(options.threads, |threads| {
-                    // The values of a small problem say nothing to the observer.
-                    let control = Control { observer: None, ..options.control(threads, *deadline, counters) };
+                    // The observer and the limit on rounds are for whole passes.
+                    let control = Control {
+                        observer: None,
+                        max_rounds: usize::MAX,
+                        ..options.control(threads, *deadline, counters)
+                    };
                     control
                         .map(jobs, |(descent, findings), control| descent.advance(findings, setting.problem, control))
                 })
@@ -246,7 +250,8 @@ impl Passes {
     }
 
     fn limit(&self) -> Option<StopReason> {
-        self.options.control(1, self.deadline, &self.counters).reached()
+        let reached = self.options.control(1, self.deadline, &self.counters).reached();
+        reached.or((self.count >= self.options.max_rounds).then_some(StopReason::RoundLimit))
     }
 
     /// Tells the observer, which may end the training.

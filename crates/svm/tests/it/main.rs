@@ -27,6 +27,7 @@ mod linear_public;
 mod many_classes;
 #[cfg(feature = "serde")]
 mod model_file;
+mod passes;
 mod path;
 #[cfg(feature = "serde")]
 mod probabilities;

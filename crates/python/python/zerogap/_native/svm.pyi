@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from os import PathLike
 from typing import Literal, Self, final
 
@@ -5,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from .._types import Floats, Indices, Matrix
 
-__all__ = ["Dataset", "Machine", "Model", "Trainer"]
+__all__ = ["Dataset", "Machine", "Model", "Passes", "Summary", "Trainer"]
 
 @final
 class Dataset:
@@ -22,6 +23,22 @@ class Dataset:
 class Trainer:
     def __new__(cls, task: str, **keywords: object) -> Self: ...
     def train(self, data: Dataset, prices: Model | None = None) -> tuple[Model, int]: ...
+    def in_passes(self) -> Passes: ...
+
+@final
+class Passes:
+    def request(self) -> bytes | None: ...
+    def advance(self, total: Summary) -> tuple[float, float]: ...
+    def finish(self) -> tuple[Model, int]: ...
+
+@final
+class Summary:
+    def __new__(cls, bytes: bytes) -> Self: ...
+    def __getnewargs__(self) -> tuple[bytes]: ...
+    @staticmethod
+    def of(request: bytes, blocks: Iterator[Dataset]) -> Summary: ...
+    @staticmethod
+    def sum(parts: list[Summary]) -> Summary: ...
 
 @final
 class Machine:

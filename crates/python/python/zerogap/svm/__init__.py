@@ -4,9 +4,9 @@ They have the parameters, the fitted attributes and the signs of `sklearn.svm`, 
 """
 
 from ._classifiers import SVC, NuSVC
-from ._linear import LinearSVC
+from ._linear import LinearSVC, LinearSVR
 from ._loaded import LoadedModel, load
 from ._one_class import OneClassSVM
 from ._regressors import SVR, NuSVR
 
-__all__ = ["SVC", "SVR", "LinearSVC", "LoadedModel", "NuSVC", "NuSVR", "OneClassSVM", "load"]
+__all__ = ["SVC", "SVR", "LinearSVC", "LinearSVR", "LoadedModel", "NuSVC", "NuSVR", "OneClassSVM", "load"]

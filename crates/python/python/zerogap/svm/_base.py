@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, TypeAlias
@@ -12,7 +13,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _arrays
@@ -42,7 +42,7 @@ def require_choice(name: str, value: object, *choices: object) -> None:
     require(name, value, np.isscalar(value) and value in choices, " or ".join(map(repr, choices)))
 
 
-def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(rows)
     weights = _arrays.vector("sample_weight", sample_weight, rows)
@@ -50,6 +50,11 @@ def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
         raise ValueError(f"sample_weight has {len(weights)} entries, but X has {rows} rows")
     if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
         raise ValueError(f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but a weight must be finite and not negative")
+    return weights
+
+
+def row_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+    weights = checked_weights(sample_weight, rows)
     if not weights.any():
         raise ValueError("every sample weight is zero")
     return weights
@@ -59,7 +64,6 @@ class Classes:
     """The classes that have any weight. A row with a weight of zero is as good as absent."""
 
     def __init__(self, y: Data, own_weights: Floats, class_weight: object) -> None:
-        check_classification_targets(y)
         is_known = class_weight is None or isinstance(class_weight, dict) or class_weight == "balanced"
         require("class_weight", class_weight, is_known, "None, 'balanced' or a dictionary")
         # A dictionary may name a class that has no weight, and "balanced" must not count one.
@@ -87,6 +91,11 @@ class Classes:
         if isinstance(names, list):
             return [names[place] for place in self.of_row.tolist()]
         return self.of_row.astype(np.float64) if names is None else names[self.of_row]
+
+    def signs(self) -> Iterator[Floats]:
+        """Each row's side, for each class against the rest. Two classes need only one plane."""
+        positives = range(len(self.values)) if len(self.values) > 2 else [1]
+        return (np.where(self.of_row == positive, 1.0, -1.0) for positive in positives)
 
 
 def _places(values: Data, y: Data) -> Indices:

@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
 
 from .._native.svm import Machine
 from .._types import Floats
@@ -65,6 +66,7 @@ class PairwiseClassifier(ClassifierMixin, KernelMachine):
         require_choice("break_ties", self.break_ties, True, False)
         name, (X, y) = label_name(y), self._validate(X, y)
         weights = row_weights(sample_weight, len(y))
+        check_classification_targets(y)
         classes = Classes(y, weights, self.class_weight)
         self._adopt(classes)
         options = self._kernel_options(X, weights)
