@@ -48,7 +48,7 @@ fn what_cannot_be_read_in_passes_is_refused_with_its_cause() {
         ("a.csv", "given twice"),
         ("-k rbf", "must be linear"),
     ] {
-        let (_, message) = desk.run(&format!("train --label kind {LIMIT} a.csv b.csv c.csv {rest}"), 1);
+        let (_, message) = desk.run(&format!("train --label kind {LIMIT} a.csv b.csv c.csv {rest}"), 2);
         assert!(message.contains(cause), "{message}");
     }
 }

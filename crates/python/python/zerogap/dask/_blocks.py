@@ -51,7 +51,8 @@ def as_rows(X: Data) -> Data:
 
 
 def _pieces(data: Data) -> list[Any]:
-    return list(data.to_delayed() if is_frame(data) else data.to_delayed().ravel())
+    # The optimiser joins the partitions of narrow selections, so that those of X and y would not line up.
+    return list(data.to_delayed(optimize_graph=False) if is_frame(data) else data.to_delayed().ravel())
 
 
 def _has_lengths(data: Data) -> bool:
