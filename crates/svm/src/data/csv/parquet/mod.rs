@@ -21,8 +21,8 @@ use crate::data::{Column, Features, Labels, Table, limits};
 use crate::error::{InputError, Result};
 use values::Values;
 
-/// pandas saves an index that has no name under this one, with a number after it.
-const PANDAS_INDEX: &str = "__index_level_";
+/// pandas and Dask save an index that has no name under one that starts like these.
+const UNNAMED_INDEX: [&str; 2] = ["__index_level_", "__null_dask_index__"];
 
 /// A column's reader holds a dictionary and a page, packed and unpacked. Writers end each at about 1 MiB.
 const BYTES_PER_COLUMN: usize = 3 << 20;
@@ -53,7 +53,7 @@ fn header(footer: &Footer) -> (Header, Vec<usize>) {
     };
     let mut columns =
         Vec::from_iter(footer.file_metadata().schema_descr().columns().iter().map(|leaf| name(leaf)).zip(0..));
-    columns.retain(|column| !column.0.starts_with(PANDAS_INDEX));
+    columns.retain(|column| !UNNAMED_INDEX.iter().any(|start| column.0.starts_with(start)));
     columns.dedup_by(|a, b| a.0 == b.0 && footer.file_metadata().schema_descr().column(a.1).max_rep_level() > 0);
     let (names, leaves) = columns.into_iter().unzip();
     (Header::new(names, b',', 0, false), leaves)
