@@ -33,6 +33,10 @@ mod kernels {}
 mod low_rank {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/many-rows.md")]
+mod many_rows {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/svm.md")]
 mod svm {}
 
