@@ -22,7 +22,7 @@ fn generated(seed: u64, count: usize, classes: usize, is_coarse: bool) -> Datase
     scored.sort_by(|a, b| a.0.total_cmp(&b.0));
     let labels = (0..count).map(|i| if classes == 0 { scored[i].0 } else { (i * classes / count) as f64 });
     let data = Dataset::from_rows(scored.iter().map(|row| &row.1), labels).unwrap();
-    data.with_weights((0..count).map(|i| if seed % 2 == 0 { 1.0 } else { (i % 4) as f64 })).unwrap()
+    data.with_weights((0..count).map(|i| if seed.is_multiple_of(2) { 1.0 } else { (i % 4) as f64 })).unwrap()
 }
 
 fn uneven_blocks(data: &Dataset) -> Vec<Dataset> {
