@@ -122,7 +122,9 @@ impl DataFile {
                 Reader::Libsvm(libsvm) => Ok(Loaded::Whole(libsvm.open(path)?.into())),
             });
         }
-        let (files, per_row) = (self.files(&reader)?, BYTES_PER_ROW * model.machines().len().isqrt());
+        // Each row gets a value from every machine.
+        let files = self.files(&reader)?.in_smaller_blocks(model.machines().len() / model.feature_count().max(1));
+        let per_row = BYTES_PER_ROW * model.machines().len().isqrt();
         let blocks = memory::collect_within(files.tables(), Table::features, per_row, bytes).map_err(unreadable)?;
         blocks.map_or(Ok(Loaded::TooLarge(files)), |blocks| self.reading(|| Ok(Loaded::Whole(Table::joined(blocks)?))))
     }

@@ -80,7 +80,7 @@ def test_mistakes_are_named():
     blocks, calls = da.from_array(X, (CUTS, 2)), iter(range(1000))
     for own, data, cause in [
         ({}, (blocks, y), "block 5: Input X contains NaN"),
-        ({}, (blocks, y[1:]), r"y has the shape \(1999,\)"),
+        ({}, (blocks, y[1:]), "y has 1999 entries"),
         ({}, (blocks, X[:, 0]), "continuous"),
         ({}, (blocks[:7], y[:7]), "two classes"),
         ({"penalty": "l1"}, (blocks, y), "in passes"),
@@ -88,6 +88,28 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ValueError, match=cause):
             spread.LinearSVC(**own).fit(*data)
+
+
+def test_frames_are_lined_up_or_refused():
+    X, y = rows(2)
+    table = pd.DataFrame(X, columns=list("abcd"))
+    frame, expected = dd.from_pandas(table, 3), whole.LinearSVC().fit(X, y)
+    for data in (frame, y), (X, dd.from_pandas(pd.Series(y), 4)), (frame, dd.from_pandas(pd.Series(y), chunksize=900)):
+        assert_allclose(spread.LinearSVC().fit(*data, 1.0).primal_value_, expected.primal_value_, rtol=1e-8)
+    model = spread.LinearSVC().fit(frame, y)
+    assert_array_equal(frame.assign(kind=model.predict(frame)).compute()["kind"], expected.predict(X))
+    with pytest.raises(ValueError, match="different indexes"):
+        model.fit(frame, dd.from_pandas(pd.Series(y), 3).map_partitions(lambda part: part[::-1]))
+
+
+def test_columns_of_parquet_that_would_be_lost_are_refused(tmp_path, command):
+    table = pd.DataFrame({"a": [1.0, 2, 3, 4], "region": list("nsns"), "y": [0, 0, 1, 1]})
+    table.to_parquet(tmp_path / "rows", partition_cols=["region"])
+    table.assign(y=2**53 + table["y"]).to_parquet(tmp_path / "long.parquet")
+    for data, cause in ("rows", "only in the names of folders"), ("long.parquet", "more digits than a double"):
+        with pytest.raises(AssertionError, match=cause):
+            command("train", data, "--label", "y")
+    assert "4 rows, 1 features" in command("train", "rows", "--label", "y", "--ignore", "region")
 
 
 def test_a_fit_that_runs_out_of_passes_warns():

@@ -113,8 +113,8 @@ impl Trainer {
     }
 
     /// Starts a training in passes.
-    fn in_passes(&self) -> PyResult<Passes> {
-        self.trainer.in_passes().map(|passes| Passes(Some(passes))).map_err(exception)
+    fn in_passes(&self, memory_limit: usize) -> PyResult<Passes> {
+        self.trainer.in_passes().map(|passes| Passes(Some(passes.memory_limit(memory_limit)))).map_err(exception)
     }
 
     /// The model, certified or not, and the most rounds that a machine took. Where there is none, the error has the proof.

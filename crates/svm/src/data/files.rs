@@ -1,6 +1,6 @@
 //! Files as a source of blocks.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io::{BufRead, Read};
 use std::iter;
@@ -46,6 +46,7 @@ pub struct Files {
     /// Each part's file, and its row group if that is Parquet.
     parts: Vec<(usize, Option<usize>)>,
     reading_bytes: usize,
+    block_bytes: usize,
     /// That of the file that was last opened. Those of all files would grow with the rows.
     #[cfg(feature = "parquet")]
     footer: Mutex<Option<(usize, Arc<Footer>)>>,
@@ -72,15 +73,19 @@ type Sequence<'a, T> = Box<dyn Iterator<Item = Result<T>> + 'a>;
 
 impl Csv {
     /// Reads these files, or all files in these folders, as one table. They may be CSV or Parquet, and their columns may
-    /// be in any order. The first megabyte of rows decides which columns hold numbers.
+    /// be in any order. The first block of the first file decides which columns hold numbers.
     ///
     /// # Errors
     ///
-    /// As for [`Files::list`]; or the first rows, or the footer of a Parquet file, cannot be read.
+    /// As for [`Files::list`]; or the first rows, or the footer of a Parquet file, cannot be read. Folders that are named
+    /// `column=value` hold a column that is not read, so it must be ignored or be in the files too.
     pub fn files(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Files> {
-        let mut files = Files::new(Reader::Table(Box::new(self.clone())), Files::list(paths)?)?;
-        let first = files.each(|part| files.contents(self, part, false)).next().transpose()?;
-        files.reader = Reader::Table(Box::new(first.map_or_else(|| self.clone(), |first| self.settled(&first))));
+        let paths = Vec::from_iter(paths);
+        let listed = Files::list(&paths)?;
+        let csv = self.partitioned_by(partition_keys(&paths, &listed));
+        let mut files = Files::new(Reader::Table(Box::new(csv.clone())), listed)?;
+        let first = files.each(|part| files.contents(&csv, part, false)).next().transpose()?;
+        files.reader = Reader::Table(Box::new(first.map_or_else(|| csv.clone(), |first| csv.settled(&first))));
         Ok(files)
     }
 }
@@ -143,9 +148,16 @@ impl Files {
             files,
             parts,
             reading_bytes: reading_bytes + BLOCK_COPIES * BLOCK_BYTES,
+            block_bytes: BLOCK_BYTES,
             #[cfg(feature = "parquet")]
             footer: Mutex::default(),
         })
+    }
+
+    /// Makes the blocks so many times smaller, for work that takes far more memory than their rows do.
+    #[must_use]
+    pub fn in_smaller_blocks(self, times: usize) -> Self {
+        Self { block_bytes: self.block_bytes.div_ceil(times.max(1)), ..self }
     }
 
     /// The blocks of all parts in turn, for [`Dataset::joined`]. An error names its file.
@@ -175,11 +187,11 @@ impl Files {
         if let Some(group) = group {
             let source = entry.open()?;
             let footer = self.footer(file, &source)?;
-            let mut batches = Batches::new(csv, source, &footer, group, BLOCK_BYTES, needs_labels)?;
+            let mut batches = Batches::new(csv, source, &footer, group, self.block_bytes, needs_labels)?;
             return Ok(entry.watched(move || batches.next_block()));
         }
         debug_assert!(group.is_none());
-        let mut blocks = csv.blocks(entry.text()?, BLOCK_BYTES, needs_labels)?;
+        let mut blocks = csv.blocks(entry.text()?, self.block_bytes, needs_labels)?;
         Ok(entry.watched(move || blocks.as_mut().map_or(Ok(None), |blocks| blocks.next_block())))
     }
 
@@ -211,7 +223,7 @@ impl Blocks for Files {
             }
             Reader::Libsvm(libsvm) => {
                 let (mut source, mut lines) = (entry.text()?, 0);
-                Ok(entry.watched(move || libsvm.read_block(&mut source, &mut lines, BLOCK_BYTES)))
+                Ok(entry.watched(move || libsvm.read_block(&mut source, &mut lines, self.block_bytes)))
             }
         }
     }
@@ -268,6 +280,13 @@ impl Entry {
             if has_ended { self.check().and(block).transpose() } else { block.transpose() }
         }))
     }
+}
+
+/// The columns that Hive, Spark and pandas put into the names of folders below `paths`, as `column=value`.
+fn partition_keys(paths: &[impl AsRef<Path>], files: &[PathBuf]) -> BTreeSet<String> {
+    let below = |path| files.iter().filter_map(move |file| file.strip_prefix(path).ok()?.parent());
+    let folders = paths.iter().map(AsRef::<Path>::as_ref).filter(|path| path.is_dir()).flat_map(below).flatten();
+    folders.filter_map(|name| Some(name.to_str()?.split_once('=')?.0.to_owned())).collect()
 }
 
 fn stamp(file: &Metadata) -> Stamp {

@@ -85,7 +85,7 @@ pub(super) struct Sums {
     pub linear: f64,
     /// Σβᵢ and Σ|βᵢ|.
     pub sum: f64,
-    size: f64,
+    pub size: f64,
     /// How far the scores' errors may move the loss, and the two norms.
     loss_rounding: f64,
     norm_rounding: f64,

@@ -57,6 +57,16 @@ impl Totals {
         self.combination.total().into_iter().chain([self.sums.sum]).collect()
     }
 
+    /// Σβᵢ.
+    pub fn imbalance(&self) -> f64 {
+        self.sums.sum
+    }
+
+    /// Σ|βᵢ|.
+    pub fn size(&self) -> f64 {
+        self.sums.size
+    }
+
     pub fn support(&self) -> usize {
         self.support
     }

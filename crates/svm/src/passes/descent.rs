@@ -7,6 +7,7 @@
 //!
 //! Where too many rows lie on or near the margin for step 3, step 2 goes on until its own multipliers close the gap.
 
+use super::candidate::Candidate;
 use super::findings::Findings;
 use super::nearest::Held;
 use super::newton::{self, Direction};
@@ -26,6 +27,9 @@ const FIRST_BAND: f64 = 2.0;
 /// The first width is at least this share of the rows' mean distance from the margin, on which most of them may lie.
 const LEAST_FIRST_WIDTH: f64 = 1.0 / 16.0;
 
+/// Nor is it less than this share of the spread of the targets, all of which may lie on one plane.
+const LEAST_FIRST_SPREAD: f64 = 1e-4;
+
 /// At this width the plane 0 has all rows of a classifier in its band.
 const WIDEST: f64 = 4.0;
 
@@ -34,6 +38,17 @@ const NARROWEST: f64 = 1e-12;
 
 /// The width is divided by the second number after a step that moves the band by less than the first share of it.
 const NARROWINGS: [(f64, f64); 3] = [(0.002, 64.0), (0.03, 16.0), (0.25, 4.0)];
+
+/// Where the band's bounds add up to more than the multipliers over this, its rows crowd at its edge. A step then counts
+/// for so much more.
+const CROWDING: f64 = 5.0;
+
+/// Where rows crowd more than this, most of them may lie on the margin, as they do if w = 0. Then only the exact minimum
+/// gives a dual value, and a narrower corner would lose it in rounding. So under this share of the spread, the width waits
+/// until a step is under the last share of it.
+const CROWDED: f64 = 10.0;
+const CROWDED_WIDTH: f64 = 0.05;
+const SETTLED: f64 = 1e-7;
 
 /// The corner is narrow enough once it costs this share of the tolerance.
 const CORNER_SHARE: f64 = 0.25;
@@ -50,16 +65,8 @@ const SMALL_MOVEMENT: f64 = 1.0 / 3.0;
 pub(super) const GROWTH_OF_SET: usize = 2;
 
 /// A machine has stalled after so many passes in a row without progress, or after so many in all. Most take under ten.
-const IDLE_PASSES: usize = 8;
+const IDLE_PASSES: usize = 12;
 const MOST_PASSES: usize = 200;
-
-/// The best plane so far.
-#[derive(Clone, Debug)]
-pub(super) struct Candidate {
-    pub plane: Vec<f64>,
-    pub gap: Gap,
-    pub support: usize,
-}
 
 #[derive(Debug)]
 pub(super) struct Descent {
@@ -69,6 +76,8 @@ pub(super) struct Descent {
     /// With the first one, which all machines share.
     pub passes: usize,
     idle_passes: usize,
+    /// |Σβᵢ| when Newton's method last made progress, which the gap does not show before the end.
+    least_imbalance: f64,
     /// The working set behind an exact probe, and where Newton's method goes on if that fails.
     set: Option<(WorkingSet, Option<Smoothed>)>,
     /// A working set is tried only below this width, so that a failed one is not tried again.
@@ -80,9 +89,19 @@ pub(super) struct Descent {
 
 impl Descent {
     pub fn new(features: usize, spread: f64, mean_price: f64) -> Self {
-        let best = Candidate { plane: vec![0.0; features + 1], gap: Gap::new(f64::INFINITY, 0.0), support: 0 };
+        let best = Candidate::new(vec![0.0; features + 1], Gap::new(f64::INFINITY, 0.0));
         let (probe, holds_below) = (Some(Probe::Sample), f64::INFINITY);
-        Self { probe, best, passes: 1, idle_passes: 0, set: None, holds_below, spread, mean_price }
+        Self {
+            probe,
+            best,
+            passes: 1,
+            idle_passes: 0,
+            least_imbalance: f64::INFINITY,
+            set: None,
+            holds_below,
+            spread,
+            mean_price,
+        }
     }
 
     /// Takes the answer to the probe, and chooses the next one.
@@ -103,12 +122,12 @@ impl Descent {
 
     /// Keeps a plane if it is the best, and says whether another pass is of use.
     fn goes_on(&mut self, plane: &[f64], findings: &Findings, tolerance: f64) -> bool {
-        let (gap, best) = (findings.totals.gap(plane), self.best.gap);
-        let is_progress = gap.primal() < (1.0 - tolerance) * best.primal() || 2.0 * gap.relative() < best.relative();
+        let before = self.best.gap;
+        self.best.offer(plane, &findings.totals, tolerance);
+        let gap = self.best.gap;
+        let is_progress =
+            gap.primal() < (1.0 - tolerance) * before.primal() || 2.0 * gap.relative() < before.relative();
         self.idle_passes = if is_progress { 0 } else { self.idle_passes + 1 };
-        if gap.is_within(tolerance) || gap.is_better_than(best, tolerance) {
-            self.best = Candidate { plane: plane.to_vec(), gap, support: findings.totals.support() };
-        }
         !gap.is_within(tolerance) && self.idle_passes < IDLE_PASSES && self.passes < MOST_PASSES
     }
 
@@ -142,7 +161,8 @@ impl Descent {
         let (size, mean) = (distances.len(), distances.iter().map(|row| row.0).sum::<f64>() / distances.len() as f64);
         let band = ((FIRST_BAND * ((plane.len() * size) as f64).sqrt()) as usize).min(size / 2);
         let widest = if let Task::Classification(_) = problem.task { WIDEST } else { f64::INFINITY };
-        let width = (2.0 * distances[band].0).max(LEAST_FIRST_WIDTH * mean).min(widest).max(NARROWEST * self.spread);
+        let width =
+            (2.0 * distances[band].0).max(LEAST_FIRST_WIDTH * mean).min(widest).max(LEAST_FIRST_SPREAD * self.spread);
         let in_band: f64 = distances[..=band].iter().map(|row| row.1).sum();
         let reach = SPARE_REACH * width / 2.0 * problem.capacity as f64 / in_band;
         let reach = if problem.task.is_squared() { 0.0 } else { reach };
@@ -170,7 +190,9 @@ impl Descent {
             let narrowing = movement.map_or(1.0, |movement| self.narrowing(&at, &findings, movement, problem, control));
             Some(direction?.taken(&at, narrowing, reach))
         });
-        if next.as_ref().is_some_and(|next| next.width < at.width) {
+        let imbalance = findings.totals.imbalance().abs();
+        if next.as_ref().is_some_and(|next| next.width < at.width) || 2.0 * imbalance < self.least_imbalance {
+            self.least_imbalance = imbalance;
             self.idle_passes = 0;
         }
 
@@ -190,7 +212,12 @@ impl Descent {
     fn narrowing(&self, at: &Smoothed, findings: &Findings, movement: f64, problem: Problem, control: Control) -> f64 {
         let affordable = CORNER_SHARE * control.tolerance * self.best.gap.primal();
         let excess = findings.totals.complementarity(&at.model) / affordable;
-        let safe = NARROWINGS.iter().find(|narrowing| movement <= narrowing.0 * at.width);
+        let crowding = (CROWDING * findings.band() * at.width / findings.totals.size()).max(1.0);
+        let is_crowded = crowding > CROWDED || (crowding > 1.0 && self.best.is_first());
+        if is_crowded && at.width < CROWDED_WIDTH * self.spread && movement > SETTLED * at.width {
+            return 1.0;
+        }
+        let safe = NARROWINGS.iter().find(|narrowing| crowding * movement <= narrowing.0 * at.width);
         match safe.filter(|_| excess > 1.0 && !problem.task.is_squared()) {
             // The corner costs the square of its width, and twice the narrowing that this asks for leaves some room.
             Some(&(_, safe)) => safe.min(2.0 * excess.sqrt()).min(at.width / (NARROWEST * self.spread)).max(1.0),

@@ -69,6 +69,11 @@ impl Findings {
         self.held.iter_mut().zip(other.held).for_each(|(held, other)| held.add(other));
     }
 
+    /// The curvature of all rows together.
+    pub fn band(&self) -> f64 {
+        self.curvature.last().copied().unwrap_or(0.0)
+    }
+
     /// Adds the rows where the loss is curved, each given as `(row, curvature, drift)`.
     pub fn add_band(&mut self, x: &Features, band: &[(usize, f64, f64)]) {
         let (features, order) = (x.columns(), x.columns() + 1);

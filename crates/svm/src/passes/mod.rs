@@ -4,6 +4,7 @@
 //! [`Request`] to every block and adds up their [`Summary`]s, and [`Passes`] turns that sum into the next request.
 //! Threads, files and a cluster differ only in who carries the two.
 
+mod candidate;
 mod descent;
 mod findings;
 mod nearest;
@@ -30,7 +31,7 @@ use crate::outcome::{Error, Outcome, Result};
 use crate::problem::{Margin, Task, Tube};
 use crate::threads;
 use crate::train::{Options, Trainer};
-use descent::{Candidate, Descent};
+use descent::Descent;
 use request::{Question, Setting};
 
 /// A training of a linear model that reads its rows in passes, and never holds more than a few of them.
@@ -232,7 +233,7 @@ impl Passes {
             return Err(Error::Unread(limit.unwrap_or(StopReason::Interrupted)));
         };
         let machine = |(sides, Descent { best, probe, passes, .. }): (Option<Sides>, Descent)| {
-            let Candidate { mut plane, gap, support } = best;
+            let (support, gap, mut plane) = (best.support(), best.gap, best.plane);
             let stop = gap.stop_reason(tolerance, limit.or(probe.map(|_| StopReason::Interrupted)));
             let bias = plane.pop().unwrap_or_default();
             let plane = Plane::new(Features::from_row(plane), bias, setting.preparation.origin());

@@ -24,6 +24,10 @@ const REGULARISATIONS: [f64; 4] = [0.0, 1e-14, 1e-11, 1e-7];
 /// A whole step stands if it gains this share of what its best multiple does. Going back costs a pass.
 const ENOUGH_GAIN: f64 = 0.3;
 
+/// A slope that has kept the first share of its size, and then rises to the second multiple of it, has met a wall.
+const FLAT: f64 = 0.9;
+const WALL: f64 = 30.0;
+
 pub(super) struct Direction {
     step: Vec<f64>,
     tangent: Vec<f64>,
@@ -35,7 +39,7 @@ impl Direction {
     /// `None` at a limit, or if the numbers have left the range of doubles. `lone_curvature` is that of one row.
     pub fn new(at: &Smoothed, findings: &Findings, lone_curvature: f64, control: &Control) -> Option<Self> {
         let (order, features) = (at.plane.len(), at.plane.len() - 1);
-        let band = findings.curvature[order * order - 1];
+        let band = findings.band();
         // With an empty band nothing curbs the bias, so it is given the curvature of one row.
         let own = |j: usize| if j < features { 1.0 } else { f64::from(band == 0.0) * lone_curvature };
         let units = Vec::from_iter((0..order).map(|j| (findings.curvature[j * order + j] + own(j)).sqrt().recip()));
@@ -83,7 +87,12 @@ pub(super) fn shortened(at: &Smoothed, findings: &Findings, reach: f64) -> Optio
         let (before, after, stride) = (slope(k - 1), slope(k), LENGTHS[k] - LENGTHS[k - 1]);
         if before < 0.0 {
             let falling = if after > 0.0 { stride * before / (before - after) } else { stride };
-            (best, best_gain) = (LENGTHS[k - 1] + falling, gain - falling * before.midpoint(after.min(0.0)));
+            // Before a wall of rows the straight line would stop short of them all, where no curvature shows the way.
+            let is_wall = after > -WALL * before && before < FLAT * slope(0) && k + 1 < LENGTHS.len();
+            (best, best_gain) = (
+                LENGTHS[k - 1] + if is_wall { stride } else { falling },
+                gain - falling * before.midpoint(after.min(0.0)),
+            );
         }
         gain -= stride * before.midpoint(after);
     }

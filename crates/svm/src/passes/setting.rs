@@ -2,7 +2,8 @@
 
 use std::fmt::Arguments;
 
-use super::descent::{Candidate, Descent, GROWTH_OF_SET};
+use super::candidate::Candidate;
+use super::descent::{Descent, GROWTH_OF_SET};
 use super::request::Setting;
 use super::working_set::Problem;
 use super::{Passes, State, Summary};
@@ -62,7 +63,7 @@ impl Passes {
         let zero = Solution::zero(&Dual::of_rows(task, &[low, high], &[1.0; 2], 1)?, features);
         if zero.gap.relative() == 0.0 {
             let (plane, descent) = ([zero.weights, vec![zero.biases.middle()]].concat(), &mut machines[0].1);
-            (descent.probe, descent.best) = (None, Candidate { plane, gap: zero.gap, support: 0 });
+            (descent.probe, descent.best) = (None, Candidate::new(plane, zero.gap));
         }
 
         let (labels, class_weights, spellings): (Vec<_>, _, _) = classes.into_iter().collect();
@@ -128,7 +129,7 @@ impl Passes {
     }
 
     pub(super) fn too_large(&self, work: Arguments, bytes: usize) -> InputError {
-        let (needed, allowed) = (bytes.div_ceil(1_000_000), self.memory_limit / 1_000_000);
-        InputError::TooLarge(format!("{work} takes about {needed} MB, and the memory limit is {allowed} MB"))
+        let lacking = bytes.saturating_sub(self.memory_limit).div_ceil(1_000_000);
+        InputError::TooLarge(format!("{work} takes about {lacking} MB more than the memory limit allows"))
     }
 }

@@ -63,6 +63,23 @@ fn every_task_has_the_optimum_of_training_in_memory() {
 }
 
 #[test]
+fn an_optimum_with_most_rows_on_the_margin_is_certified() {
+    let mut rng = Rng::with_seed(5);
+    let rows = Vec::from_iter((0..8000).map(|_| [(); 4].map(|()| rng.f64())));
+    // Too few rows of one class for any plane to help, and targets with no noise.
+    let mut rare = |share: f64| Dataset::from_rows(&rows, rows.iter().map(|row| rng.f64() < share * (0.5 + row[0])));
+    let exact = Dataset::from_rows(&rows, rows.iter().map(|row| 2.0 * row[0] - row[1] + 3.0));
+    let soft = Task::from(Margin::Soft(1.0));
+    for (task, data) in
+        [(soft, rare(0.003)), (soft, rare(0.04)), (soft, rare(0.2)), (Tube::new(1.0, 0.0).into(), exact)]
+    {
+        let (data, trainer) = (data.unwrap(), Trainer::new(task));
+        let model = trainer.in_passes().unwrap().memory_limit(MEMORY).run(&uneven_blocks(&data)).unwrap();
+        assert_same_optimum(&model.optimal().unwrap(), &trainer.fit(&data).unwrap());
+    }
+}
+
+#[test]
 fn the_certified_value_is_that_of_the_model_on_all_rows() {
     let data = generated(0, 5000, 2, false);
     let model = Svc::soft_margin(2.0).in_passes().unwrap().memory_limit(MEMORY).run(&uneven_blocks(&data)).unwrap();

@@ -67,24 +67,38 @@ def _lengths(data: Data) -> tuple[int, ...]:
 
 def _beside(X: Data, name: str, column: Data) -> list[Any]:
     """The pieces of a column, cut where the rows are."""
+    if np.isscalar(column):
+        return [column] * len(_pieces(X))
     if not dask.is_dask_collection(column):
         column = da.from_array(np.asarray(column), chunks=-1, name=False)
-    elif not (_has_lengths(X) or _has_lengths(column)) and X.npartitions == column.npartitions:
-        return _pieces(column)
-    elif not _has_lengths(column):
-        column = column.to_dask_array(lengths=True) if is_frame(column) else column.copy().compute_chunk_sizes()
-    lengths = _lengths(X)
-    if column.shape not in [(sum(lengths),), (sum(lengths), 1)]:
-        raise ValueError(f"{name} has the shape {column.shape}, but X has {sum(lengths)} rows")
-    if column.chunks[0] == lengths:
-        return _pieces(column)
+    pieces = _pieces(column)
+    if not (_has_lengths(X) or _has_lengths(column)) and _divisions(X) == _divisions(column):
+        return pieces
+    lengths, own = _lengths(X), _lengths(column)
+    if sum(own) != sum(lengths):
+        raise ValueError(f"{name} has {sum(own)} entries, but X has {sum(lengths)} rows")
+    if own == lengths:
+        return pieces
+    parts = (dask.delayed(_flat)(piece) for piece in pieces)
+    whole = da.concatenate([da.from_delayed(part, (size,), object) for part, size in zip(parts, own, strict=True)])
     ends = np.cumsum(lengths)
-    return [_pieces(column[end - length : end].rechunk(-1))[0] for length, end in zip(lengths, ends, strict=True)]
+    return [_pieces(whole[end - length : end].rechunk(-1))[0] for length, end in zip(lengths, ends, strict=True)]
+
+
+def _divisions(data: Data) -> tuple[object, ...]:
+    return data.divisions if is_frame(data) else (None,) * (data.numblocks[0] + 1)
+
+
+def _flat(column: Data) -> Data:
+    return column_or_1d(np.asarray(column))
 
 
 def _apply(function: Callable[[Block], T], number: int, X: Data, y: Data, weights: Data) -> T:
     try:
-        y = column_or_1d(np.asarray(y))
+        indexes = [part.index for part in (X, y, weights) if hasattr(part, "iloc")]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise ValueError("X, y and the weights have different indexes, so their rows may not belong together")
+        y = _flat(y)
         assert_all_finite(y, input_name="y")
         if X is not None:
             X = check_array(X, **ROWS, ensure_min_samples=0, input_name="X")

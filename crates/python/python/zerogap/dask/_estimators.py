@@ -7,11 +7,10 @@ from typing import Self
 
 import dask
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import svm
-from .._native.svm import Dataset, Model, Summary, Trainer
+from .._native.svm import Dataset, Model, Passes, Summary, Trainer
 from .._types import Floats
 from ..svm._base import Classes, Data, label_name
 from ..svm._linear import Linear, with_mirror_images
@@ -19,6 +18,10 @@ from ._blocks import Block, Blocks, as_rows, is_frame
 
 # Each different label, and the weight of its rows.
 Tally = tuple[Data, Floats]
+
+
+def _start(trainer: Trainer) -> Passes:
+    return trainer.in_passes(dask.utils.parse_bytes(dask.config.get("zerogap.memory-limit", "4GiB")))
 
 
 def _summarise(request: bytes, dataset: Callable[[Block], Dataset], block: Block) -> Summary:
@@ -35,8 +38,8 @@ def _tally(y: Data, weights: Floats) -> Tally:
 
 
 def _tally_block(block: Block) -> Tally:
-    if len(block.y):
-        check_classification_targets(block.y)
+    if block.y.dtype.kind == "f" and (block.y % 1).any():
+        raise ValueError("y has continuous values, and a classifier needs classes")
     return _tally(block.y, block.weights)
 
 
@@ -59,6 +62,13 @@ def _pooled(moments: Floats) -> tuple[float, float]:
     return mean, (squares.sum() + weights @ (means - mean) ** 2) / weights.sum()
 
 
+def _on_frame(function: Callable[[Data], Data], frame: Data) -> Data:
+    import pandas as pd  # Arrays do not need it.
+
+    values = function(frame.to_numpy())
+    return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=frame.index)
+
+
 class _InPasses(Linear):
     def _blocks(self, X: Data, y: Data, weights: Data, reset: bool) -> Blocks:
         self._check_columns(X, reset)
@@ -70,7 +80,7 @@ class _InPasses(Linear):
         validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _train(self, trainer: Trainer, blocks: Blocks, dataset: Callable[[Block], Dataset]) -> tuple[Model, int]:
-        passes, count = trainer.in_passes(), 0
+        passes, count = _start(trainer), 0
         while (request := passes.request()) is not None:
             (primal, dual), count = passes.advance(blocks.total(partial(_summarise, request, dataset), _add)), count + 1
             if self.verbose:
@@ -90,7 +100,9 @@ class _InPasses(Linear):
             return method(self, X)
         function = self._on_arrays(method)
         self._check_columns(X, reset=False)
-        X, nothing = X.to_dask_array() if is_frame(X) else as_rows(X), function(np.zeros(0))
+        if is_frame(X):
+            return X.map_partitions(partial(_on_frame, function), meta=_on_frame(function, X._meta))
+        X, nothing = as_rows(X), function(np.zeros(0))
         shape = {"drop_axis": 1} if nothing.ndim == 1 else {"chunks": (X.chunks[0], nothing.shape[1:])}
         return X.map_blocks(function, meta=nothing, **shape)
 
@@ -98,14 +110,14 @@ class _InPasses(Linear):
 class LinearSVC(_InPasses, svm.LinearSVC):
     """`zerogap.svm.LinearSVC` on any number of rows. It needs the L2 penalty and a finite C.
 
-    `max_iter` limits the passes. `predict` and `decision_function` give lazy arrays for Dask's collections.
+    `max_iter` limits the passes. `predict` and `decision_function` are lazy for Dask's collections.
     """
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Trains on the rows X with the classes y. A weight of 2 is a row twice, and a weight of 0 leaves it out."""
         trainer, blocks = self._own_trainer(), self._blocks(X, y, sample_weight, reset=True)
         # A problem that passes cannot train is refused before any row is read.
-        trainer.in_passes()
+        _start(trainer)
         values, totals = blocks.total(_tally_block, _add_tallies, reads_rows=False)
         classes, names = Classes(values, totals, self.class_weight), (self._feature_names(), label_name(y))
         self._adopt(classes)
@@ -142,7 +154,7 @@ class LinearSVC(_InPasses, svm.LinearSVC):
 class LinearSVR(_InPasses, svm.LinearSVR):
     """`zerogap.svm.LinearSVR` on any number of rows. It needs a finite C. `max_iter` limits the passes.
 
-    `predict` gives a lazy array for Dask's collections.
+    `predict` is lazy for Dask's collections.
     """
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:

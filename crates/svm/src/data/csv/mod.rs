@@ -9,7 +9,7 @@ pub(super) mod parquet;
 mod rows;
 mod survey;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 
@@ -60,6 +60,8 @@ pub struct Csv {
     training: Option<Training>,
     /// The features of the first of several files, which the others must have too.
     first_features: Option<Vec<String>>,
+    /// The columns that are in the names of the files' folders.
+    partition_keys: BTreeSet<String>,
 }
 
 /// The file that a model was trained on.
@@ -182,6 +184,10 @@ impl Csv {
     /// States the decimal mark. The other mark may then stand between thousands.
     pub fn decimal(self, decimal: impl Into<Option<Decimal>>) -> Self {
         Self { decimal: decimal.into(), ..self }
+    }
+
+    pub(super) fn partitioned_by(&self, partition_keys: BTreeSet<String>) -> Self {
+        Self { partition_keys, ..self.clone() }
     }
 
     /// Reads a file.
@@ -326,7 +332,15 @@ impl Csv {
             (Some(name), _) => Some(header.require(name)?),
             (None, earlier) => earlier.map(|name| header.column(name)).transpose()?.flatten(),
         };
-        let mut taken = self.ignored.iter().map(|name| header.require(name)).collect::<Result<HashSet<_>>>()?;
+        let is_in_folders = |name: &String| self.partition_keys.contains(name) && header.require(name).is_err();
+        let is_wanted =
+            |name: &String| self.features.as_ref().map_or(!self.ignored.contains(name), |all| all.contains(name));
+        if let Some(name) = self.partition_keys.iter().find(|name| is_in_folders(name) && is_wanted(name)) {
+            let cause = "is only in the names of folders, which are not read; ignore it, or save it in the files";
+            return Err(InputError::Table(format!("the column {} {cause}", quote(name))));
+        }
+        let ignored = self.ignored.iter().filter(|name| !is_in_folders(name));
+        let mut taken = ignored.map(|name| header.require(name)).collect::<Result<HashSet<_>>>()?;
         taken.extend(label.into_iter().chain(weight).chain(id.filter(|_| self.features.is_none())));
         let index = if self.features.is_some() { 0 } else { header.index_columns() };
         let index = (0..index).take_while(|&column| Some(column) != label && Some(column) != weight).count();

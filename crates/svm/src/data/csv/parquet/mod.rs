@@ -27,6 +27,9 @@ const UNNAMED_INDEX: [&str; 2] = ["__index_level_", "__null_dask_index__"];
 /// A column's reader holds a dictionary and a page, packed and unpacked. Writers end each at about 1 MiB.
 const BYTES_PER_COLUMN: usize = 3 << 20;
 
+/// From 2⁵³ on, two whole numbers can become one double.
+const INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
 /// A batch has at least so many rows, however wide they are, since each column costs a call.
 const FEWEST_ROWS: usize = 64;
 
@@ -112,6 +115,7 @@ impl<'a> Batches<'a> {
     fn read(&mut self, count: usize) -> Result<Contents> {
         let (csv, header, layout) = (self.csv, &self.header, &self.layout);
         let named = |column: usize| move |error| of_column(header, column, error);
+        let are_long = self.readers.get(layout.features.len()).is_some_and(Values::are_long);
         let mut readers = self.readers.iter_mut();
         let mut next =
             |as_text: bool| readers.next().map_or(Err(InputError::Empty), |values| values.read(count, as_text));
@@ -121,7 +125,8 @@ impl<'a> Batches<'a> {
         };
         let features = layout.features.iter().zip(&layout.readings).map(feature).collect::<Result<Vec<_>>>()?;
         let labels = |column| {
-            next(csv.classes.are_text()).and_then(|cells| as_labels(cells, self.needs_labels)).map_err(named(column))
+            let labels = |cells| as_labels(cells, self.needs_labels, are_long);
+            next(csv.classes.are_text()).and_then(labels).map_err(named(column))
         };
         let labels = layout.label.map(labels).transpose()?.flatten();
         let weights = |column| next(false).and_then(|cells| as_numbers(csv, cells, "", false)).map_err(named(column));
@@ -209,9 +214,13 @@ fn as_text(cells: Column) -> Vec<Option<String>> {
 }
 
 /// Rows to predict may have no label at all.
-fn as_labels(cells: Column, are_needed: bool) -> Result<Option<Labels>> {
+fn as_labels(cells: Column, are_needed: bool, are_whole: bool) -> Result<Option<Labels>> {
     let missing = |row| InputError::Row { row, cause: "the label is missing".into() };
     if let Column::Numbers(numbers) = cells {
+        if let Some(row) = numbers.iter().position(|number| are_whole && number.abs() >= INEXACT) {
+            let cause = "the label has more digits than a double holds; save the column as text or as floats".into();
+            return Err(InputError::Row { row, cause });
+        }
         return match numbers.iter().position(|number| number.is_nan()) {
             Some(_) if !are_needed && numbers.iter().all(|number| number.is_nan()) => Ok(None),
             Some(row) => Err(missing(row)),

@@ -57,6 +57,11 @@ impl Values {
         })
     }
 
+    /// Whether the cells are whole numbers that a double may not hold.
+    pub fn are_long(&self) -> bool {
+        matches!((&self.reader, self.meaning), (ColumnReader::Int64ColumnReader(_), Meaning::Plain | Meaning::Unsigned))
+    }
+
     /// The next `count` cells. `as_text` asks for numbers to be written out, whole ones with all their digits.
     pub fn read(&mut self, count: usize, as_text: bool) -> Result<Column> {
         let (meaning, batch) = (self.meaning, Batch { count, present: self.present });
