@@ -50,6 +50,11 @@ const CROWDED: f64 = 10.0;
 const CROWDED_WIDTH: f64 = 0.05;
 const SETTLED: f64 = 1e-7;
 
+/// The loss is smooth on its own where the band has this many times the rows that a pass holds. A step then counts for
+/// only the second share of its length.
+const FULL_BAND: f64 = 12.0;
+const FULL_BAND_SHARE: f64 = 0.2;
+
 /// The corner is narrow enough once it costs this share of the tolerance.
 const CORNER_SHARE: f64 = 0.25;
 
@@ -217,7 +222,9 @@ impl Descent {
         if is_crowded && at.width < CROWDED_WIDTH * self.spread && movement > SETTLED * at.width {
             return 1.0;
         }
-        let safe = NARROWINGS.iter().find(|narrowing| crowding * movement <= narrowing.0 * at.width);
+        let bands = findings.band() * at.width / self.mean_price / problem.capacity as f64;
+        let share = if bands > FULL_BAND && crowding <= CROWDED { FULL_BAND_SHARE } else { crowding };
+        let safe = NARROWINGS.iter().find(|narrowing| share * movement <= narrowing.0 * at.width);
         match safe.filter(|_| excess > 1.0 && !problem.task.is_squared()) {
             // The corner costs the square of its width, and twice the narrowing that this asks for leaves some room.
             Some(&(_, safe)) => safe.min(2.0 * excess.sqrt()).min(at.width / (NARROWEST * self.spread)).max(1.0),

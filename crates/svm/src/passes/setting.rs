@@ -15,9 +15,10 @@ use crate::memory;
 use crate::model::{Model, Multiclass, Source};
 use crate::problem::{Dual, Task, Tube};
 
-/// The rows that one pass holds may take one part in this many of the memory limit. The working sets, the solver's
-/// copies of them and the summaries of several readers take the rest.
-const HELD_SHARE: usize = 24;
+/// The rows that one pass holds may take one part in the first number of the memory limit, since several readers have
+/// summaries. The working sets and the solver's copies of them may take one part in the second.
+const HELD_SHARE: usize = 16;
+const SETS_SHARE: usize = 2;
 
 /// What a held row takes beside its entries, and for each of them.
 const BYTES_PER_ROW: usize = 160;
@@ -29,8 +30,10 @@ const SOLVER_BYTES_PER_ROW: usize = 1600;
 /// About one row for each feature ends on the margin, so fewer than this many are no use.
 const FEWEST_PER_FEATURE: usize = 8;
 
-/// More rows than the larger of these would take longer to send and to solve than the passes that they save.
-const MOST_ROWS: usize = 1 << 14;
+/// More rows would take longer to send and to solve than the passes that they save: a multiple of the square root of all
+/// rows, within a range, or so many for each feature if that is more.
+const MOST_PER_ROOT: usize = 10;
+const MOST_ROWS: [usize; 2] = [1 << 14, 1 << 15];
 const MOST_PER_FEATURE: usize = 32;
 
 /// The summaries that are held at once by one reader and the sum, and the matrices of a Newton step or a solve.
@@ -54,7 +57,7 @@ impl Passes {
         let features = preparation.features();
         let sides = self.options.multiclass.unwrap_or(Multiclass::OneAgainstOne).sides(classes.len());
         let sides = Vec::from_iter(sides);
-        let (capacity, summary_bytes) = self.room(features, statistics.row_length(), sides.len())?;
+        let (capacity, summary_bytes) = self.room(fingerprint.0, features, statistics.row_length(), sides.len())?;
 
         let (low, high) = if classes.is_empty() { statistics.target_range() } else { (-1.0, 1.0) };
         let start = || Descent::new(features, high - low, task.c().unwrap_or(1.0) * statistics.mean_weight());
@@ -113,12 +116,14 @@ impl Passes {
     }
 
     /// How many rows a pass may hold for each machine, and the bytes of a summary then.
-    fn room(&self, features: usize, row_length: usize, machines: usize) -> Result<(usize, usize)> {
+    fn room(&self, rows: usize, features: usize, row_length: usize, machines: usize) -> Result<(usize, usize)> {
         let (order, row) = (features + 1, BYTES_PER_ROW + BYTES_PER_ENTRY * row_length);
-        let affordable = self.memory_limit / HELD_SHARE / machines / row;
-        let capacity = affordable.clamp(FEWEST_PER_FEATURE * order, MOST_ROWS.max(MOST_PER_FEATURE * order));
+        let in_sets = GROWTH_OF_SET * (machines * row + SOLVER_BYTES_PER_ROW + memory::doubles(3, row_length));
+        let affordable = self.memory_limit / (HELD_SHARE * machines * row).max(SETS_SHARE * in_sets);
+        let most = (MOST_PER_ROOT * rows.isqrt()).clamp(MOST_ROWS[0], MOST_ROWS[1]).max(MOST_PER_FEATURE * order);
+        let capacity = affordable.clamp(FEWEST_PER_FEATURE * order, most);
         let summary = machines.saturating_mul(capacity * row + memory::doubles(order + VECTORS, order));
-        let sets = GROWTH_OF_SET * capacity * (machines * row + SOLVER_BYTES_PER_ROW + memory::doubles(3, row_length));
+        let sets = capacity * in_sets;
         let needed = summary.saturating_mul(SUMMARIES).saturating_add(sets + memory::doubles(SQUARES * order, order));
         let plural = if machines == 1 { "" } else { "s" };
         let work = format_args!("training {machines} machine{plural} of {features} features in passes");
