@@ -14,29 +14,13 @@ mod masses;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use masses::Masses;
+use families::FAMILIES;
 use qp_core::derivative::Derivative;
 use qp_core::{Error, Qp, Settings};
 
-type Family = fn(usize) -> Result<Qp<'static>, Error>;
-
-const FAMILIES: [(&str, Family, [usize; 3]); 6] = [
-    ("dense", families::dense, [10, 100, 1000]),
-    ("portfolio", families::portfolio, [100, 1000, 10_000]),
-    ("lasso", families::lasso, [10, 50, 250]),
-    ("svm", families::svm, [10, 50, 250]),
-    ("redundant", families::redundant, [400, 4000, 40_000]),
-    ("control", control, [3, 6, 24]),
-];
-const HORIZON: usize = 30;
 /// Each measurement is the quickest of at least so many runs, which take at least this long together.
 const RUNS: usize = 3;
 const PATIENCE: Duration = Duration::from_millis(150);
-
-fn control(count: usize) -> Result<Qp<'static>, Error> {
-    let masses = Masses { count, horizon: HORIZON };
-    masses.problem(&masses.first_state())
-}
 
 /// In milliseconds.
 fn quickest<T>(mut work: impl FnMut() -> Result<T, Error>) -> Result<f64, Error> {

@@ -4,10 +4,24 @@ use fastrand::Rng;
 use qp_core::faer::Mat;
 use qp_core::{Error, Matrix, Qp};
 
+use crate::masses::Masses;
+
 const INFINITY: f64 = f64::INFINITY;
 
 type Made = Result<Qp<'static>, Error>;
+type Family = fn(usize) -> Made;
 type Entries = Vec<(usize, usize, f64)>;
+
+/// Each family's name, its maker and its sizes.
+pub const FAMILIES: [(&str, Family, [usize; 3]); 6] = [
+    ("dense", dense, [10, 100, 1000]),
+    ("portfolio", portfolio, [100, 1000, 10_000]),
+    ("lasso", lasso, [10, 50, 250]),
+    ("svm", svm, [10, 50, 250]),
+    ("redundant", redundant, [400, 4000, 40_000]),
+    ("control", control, [3, 6, 24]),
+];
+pub const HORIZON: usize = 30;
 
 fn signed(rng: &mut Rng) -> f64 {
     2.0 * rng.f64() - 1.0
@@ -114,4 +128,10 @@ pub fn redundant(n: usize) -> Made {
         .ranges(Matrix::from_triplets(lower.len(), n, &entries)?, lower, upper)
         .bounds(vec![0.0; n], vec![10.0; n])
         .build()
+}
+
+/// Model predictive control of a chain of masses.
+pub fn control(count: usize) -> Made {
+    let masses = Masses { count, horizon: HORIZON };
+    masses.problem(&masses.first_state())
 }

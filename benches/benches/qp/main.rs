@@ -16,27 +16,12 @@ use std::time::{Duration, Instant};
 use conic::Conic;
 use criterion::{Criterion, SamplingMode};
 use faer_ldlt::FaerLdlt;
+use families::{FAMILIES, HORIZON};
 use masses::Masses;
 use qp_core::{BackEnd, Error, Method, Qp, Settings, Solver, mps, solve_batch};
 
-type Family = fn(usize) -> Result<Qp<'static>, Error>;
-
-const FAMILIES: [(&str, Family, [usize; 3]); 6] = [
-    ("dense", families::dense, [10, 100, 1000]),
-    ("portfolio", families::portfolio, [100, 1000, 10_000]),
-    ("lasso", families::lasso, [10, 50, 250]),
-    ("svm", families::svm, [10, 50, 250]),
-    ("redundant", families::redundant, [400, 4000, 40_000]),
-    ("control", control, [3, 6, 24]),
-];
-const HORIZON: usize = 30;
 const TICKS: usize = 100;
 const BATCH: usize = 1000;
-
-fn control(count: usize) -> Result<Qp<'static>, Error> {
-    let masses = Masses { count, horizon: HORIZON };
-    masses.problem(&masses.first_state())
-}
 
 /// Benchmarks `work` on the data, which is made only if the filter lets it through. Answers with the quickest run's
 /// seconds, and keeps the value found.
