@@ -1,10 +1,10 @@
 //! A [`Matrix`]'s products and norms, by the quickest way for each kind of storage.
 
-use faer::{Accum, ColMut, ColRef, MatRef, Par};
+use faer::{Accum, ColMut, ColRef, ContiguousFwd, MatRef, Par};
 
 use super::matrix::is_run;
 use super::{Matrix, Operator};
-use crate::linalg::vector::{product, update, update_run, vectorised};
+use crate::linalg::vector::{product, reduce, update, update_inline, update_run, vectorised};
 use crate::linalg::{Real, Scalar};
 
 fn add_dense_product<T: Scalar>(matrix: MatRef<'_, T>, x: &[T], out: &mut [T]) {
@@ -16,6 +16,23 @@ fn add_dense_product<T: Scalar>(matrix: MatRef<'_, T>, x: &[T], out: &mut [T]) {
         T::one(),
         Par::Seq,
     );
+}
+
+/// [`Operator::raise_to_largest`] for columns that are slices.
+fn raise_dense<T: Scalar>(
+    matrix: MatRef<'_, T, usize, usize, ContiguousFwd>,
+    row_scale: &[T],
+    column_scale: &[T],
+    rows: &mut [T],
+    columns: &mut [T],
+) {
+    vectorised! {
+        for (j, (&scale, largest)) in column_scale.iter().zip(columns).enumerate() {
+            let (parts, size) = ([matrix.col(j).as_slice(), row_scale], |[a, own]: [T; 2]| own * a.abs() * scale);
+            update_inline(rows, parts, |largest, parts| largest.larger(size(parts)));
+            *largest = largest.larger(reduce(parts, size, Real::larger));
+        }
+    }
 }
 
 impl<T: Scalar> Matrix<'_, T> {
@@ -105,6 +122,13 @@ impl<T: Scalar> Operator<T> for Matrix<'_, T> {
         if let Some(operator) = self.as_structured() {
             return operator.raise_to_largest(row_scale, column_scale, rows, columns);
         }
+        if let Some(dense) = self.as_dense() {
+            if let Some(by_columns) = dense.try_as_col_major() {
+                return raise_dense(by_columns, row_scale, column_scale, rows, columns);
+            } else if let Some(by_rows) = dense.transpose().try_as_col_major() {
+                return raise_dense(by_rows, column_scale, row_scale, columns, rows);
+            }
+        }
         let Some((starts, indices, values)) = self.as_sparse() else {
             return self.visit(|i, j, a| {
                 let size = row_scale[i] * a.abs() * column_scale[j];
@@ -141,7 +165,7 @@ impl<T: Scalar> Matrix<'_, T> {
     /// Sets `largest` to that of each column of a symmetric matrix, scaled alike on both sides.
     pub(crate) fn largest_in_symmetric(&self, scale: &[T], largest: &mut [T], work: &mut [T]) {
         largest.fill(T::zero());
-        if self.as_structured().is_some() {
+        if self.as_sparse().is_none() && !self.is_mirrored() {
             return self.raise_to_largest(scale, scale, largest, work);
         }
         self.fold(true, scale, largest, |a, scale| a.abs() * scale, Real::larger);
