@@ -1,5 +1,5 @@
-//! What `qp-core`, `svm` and the `zerogap` command all need from the operating system. It holds no mathematics, and is
-//! not meant to be used on its own.
+//! What `qp-core`, `svm` and the `zerogap` command all need: memory, threads, files and a hash. It holds no
+//! mathematics, and is not meant to be used on its own.
 //!
 //! | feature | adds |
 //! |---|---|
@@ -10,6 +10,7 @@
 
 #[cfg(feature = "gzip")]
 pub mod gzip;
+pub mod hash;
 pub mod memory;
 #[cfg(feature = "save")]
 mod save;

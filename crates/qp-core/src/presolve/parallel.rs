@@ -1,20 +1,20 @@
 //! Finding lines that are multiples of each other, by a hash of each line's entries over its first.
 
+use zerogap_support::hash::STRIDE;
+
 use super::matrix::LinkedMatrix;
 use super::rounding::ROUNDING;
 
 /// The last bits of a ratio, which its hash ignores so that rounding seldom parts two multiples.
 const IGNORED_BITS: u32 = 24;
-/// 2⁶⁴ over the golden ratio, which spreads any pattern of bits.
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 const VACANT: u32 = u32::MAX;
 
 /// A line's hash is the wrapping sum of these, so the order of its entries does not matter.
 #[inline(always)]
 pub(super) fn hash_entry(index: usize, ratio: f64) -> u64 {
     let rounded = ratio.to_bits().wrapping_add(1 << (IGNORED_BITS - 1)) >> IGNORED_BITS;
-    let mixed = (rounded ^ (index as u64).wrapping_mul(SPREAD)).wrapping_mul(SPREAD);
-    (mixed ^ mixed >> 32).wrapping_mul(SPREAD)
+    let mixed = (rounded ^ (index as u64).wrapping_mul(STRIDE)).wrapping_mul(STRIDE);
+    (mixed ^ mixed >> 32).wrapping_mul(STRIDE)
 }
 
 /// For each hash, the first line that had it.

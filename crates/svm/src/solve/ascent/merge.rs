@@ -1,6 +1,8 @@
 //! Equal rows with equal targets are one row with their weights added. That makes the problem smaller, and takes
 //! the exact singularities out of its kernel matrix.
 
+use zerogap_support::hash::STRIDE;
+
 use crate::gap::Solution;
 use crate::kernel::Kernel;
 use crate::problem::{Dual, TrainingSet};
@@ -129,10 +131,9 @@ impl<'a> Merged<'a> {
 
 /// Equal rows get equal numbers; others almost never do, and then only a merge is missed.
 fn fingerprint(entries: impl Iterator<Item = (usize, f64)>) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |(j, value): (usize, f64)| {
-        let product = u128::from((value + 0.0).to_bits() ^ (j as u64).wrapping_mul(ODD)) * u128::from(ODD);
-        (product as u64 ^ (product >> 64) as u64).wrapping_mul(ODD).rotate_left(j as u32)
+        let product = u128::from((value + 0.0).to_bits() ^ (j as u64).wrapping_mul(STRIDE)) * u128::from(STRIDE);
+        (product as u64 ^ (product >> 64) as u64).wrapping_mul(STRIDE).rotate_left(j as u32)
     };
     entries.map(mix).fold(0, u64::wrapping_add)
 }
