@@ -86,6 +86,7 @@ impl ConvexProblem<'_> {
             iterations: point.iterations,
             polished: point.polished,
             lifted: Some(Arc::new(point)),
+            scaling: None,
         }
     }
 

@@ -156,6 +156,10 @@ impl<T: Scalar> Evaluator<T> {
         &self.equilibration.scaling
     }
 
+    pub fn into_scaling(self) -> Scaling<T> {
+        self.equilibration.scaling
+    }
+
     /// P's diagonal.
     pub fn diagonal(&self) -> &[T] {
         &self.equilibration.diagonal

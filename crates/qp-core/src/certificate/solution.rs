@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 use super::{Certificate, Residuals};
+use crate::equilibration::Scaling;
 use crate::linalg::vector::{split_evenly, update, zeros};
 use crate::linalg::{Real, Scalar};
 use crate::problem::{Layout, Qp};
@@ -29,6 +30,8 @@ pub struct Solution<T: Scalar = f64> {
     pub(crate) polished: bool,
     /// The point of the lifted problem that this one presents.
     pub(super) lifted: Option<Arc<Self>>,
+    /// The problem's natural units, if the solve had no further use for them. A derivative would have to fit them again.
+    pub(crate) scaling: Option<Scaling<T>>,
 }
 
 impl<T: Scalar> Solution<T> {
@@ -41,6 +44,7 @@ impl<T: Scalar> Solution<T> {
             iterations: 0,
             polished: false,
             lifted: None,
+            scaling: None,
             certificate: Certificate::void(layout, Tolerance::default()),
         }
     }
@@ -121,7 +125,8 @@ impl<T: Scalar> Solution<T> {
 
     /// Moves the point out without allocating. What is left has no entries, and must be replaced before its next use.
     pub(super) fn take(&mut self) -> Self {
-        Self { numbers: mem::take(&mut self.numbers), certificate: self.certificate.clone(), lifted: None, ..*self }
+        let (numbers, certificate) = (mem::take(&mut self.numbers), self.certificate.clone());
+        Self { numbers, certificate, lifted: None, scaling: None, ..*self }
     }
 
     /// `clone_from` that never allocates.

@@ -9,7 +9,7 @@
 
 use super::units::Units;
 use crate::cone::{Block, Face, RankOne, positive_part};
-use crate::linalg::vector::add_scaled;
+use crate::linalg::vector::{add_scaled, zeros};
 use crate::problem::Qp;
 
 /// A slack and a multiplier that are both under this share of the largest are zero, but for the solve's rounding.
@@ -25,6 +25,10 @@ pub(super) struct Point {
 }
 
 impl Point {
+    pub fn zero(size: usize) -> Self {
+        Self { values: zeros(size), multipliers: zeros(size) }
+    }
+
     pub fn moved(&self, length: f64, step: &Self) -> Self {
         let mut moved = self.clone();
         add_scaled(&mut moved.values, length, &step.values);
@@ -49,7 +53,7 @@ pub(super) struct Activity {
 impl Activity {
     /// Moves the point to a nearby one at which each slack times its multiplier is μ, and linearises there.
     pub fn at(point: &mut Point, qp: &Qp<'_>, units: &Units, mu: f64) -> Self {
-        let [weights, upper_shares] = [(); 2].map(|()| vec![0.0; qp.lower.len()]);
+        let [weights, upper_shares] = [(); 2].map(|()| zeros(qp.lower.len()));
         let mut activity =
             Self { weights, upper_shares, terms: Vec::new(), weak_sides: Vec::new(), weak_cones: Vec::new() };
         for (k, (&lower, &upper)) in qp.lower.iter().zip(&qp.upper).enumerate() {

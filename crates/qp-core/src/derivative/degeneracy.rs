@@ -5,22 +5,16 @@
 //! is redundant and other multipliers would make it strictly active, or letting it go would not move x.
 
 use super::activity::{Point, face};
+use super::implied::implied;
 use super::reduced::noise;
 use super::response::{Linearised, NULL_SHARE};
 use crate::convex::ConvexProblem;
 use crate::error::Error;
 use crate::function::Function;
-use crate::linalg::Matrix;
-use crate::problem::Qp;
-use crate::settings::{Settings, Tolerance};
+use crate::settings::Settings;
 
 /// An entry of a response under this share of the largest is rounding.
 pub(super) const NEGLIGIBLE: f64 = 1e-9;
-/// In the search for a direction that leaves weak sides, the price of its length, and the slack that counts as none.
-const LENGTH_PRICE: f64 = 1e-8;
-const NO_SLACK: f64 = 1e-3;
-/// That search need only tell a slack of 0 from one of 1.
-const SEARCH_TOLERANCE: f64 = 1e-7;
 /// The multipliers move along a redundancy by this share of the largest, to see whether the curvature follows.
 const NUDGE: f64 = 1e-4;
 
@@ -35,8 +29,6 @@ pub(super) struct Degeneracy {
     pub kinks: Vec<usize>,
     /// The cones and the curved rows at which the curvature itself is in doubt.
     pub curved_kinks: Vec<usize>,
-    /// A random Δx that keeps the active constraints, if there is any doubt.
-    pub tangent: Vec<f64>,
 }
 
 impl Degeneracy {
@@ -57,22 +49,17 @@ impl Degeneracy {
             let counts = |&(k, weight): &(usize, f64)| units.of_multiplier(k, weight) * linearised.compliance() > least;
             found.redundant = null.multipliers.into_iter().enumerate().filter(counts).collect();
         }
-        if found.weak.is_empty() && found.redundant.is_empty() {
-            return Ok(found);
+        let asked = Vec::from_iter(found.weak.iter().copied().filter(|&k| found.is_redundant(k)));
+        if !asked.is_empty() {
+            let is_implied = implied(linearised, &asked, found.redundant.iter().map(|&(k, _)| k), settings)?;
+            found.weak.retain(|k| !asked.binary_search(k).is_ok_and(|place| is_implied[place]));
         }
-        if found.weak.iter().any(|&k| found.is_redundant(k)) {
-            found.drop_implied(linearised, settings)?;
+        if !found.weak.is_empty() {
+            let probe = linearised.probe(stated, &vec![0.0; point.values.len()]);
+            found.kinks = found.pressed(linearised, &probe);
         }
-        let (n, units) = (problem.variable_count(), &linearised.units);
-        let mut slopes =
-            Vec::from_iter(noise(2).zip(&units.values[..stated]).map(|(entry, unit)| entry * units.curvature / unit));
-        slopes.resize(n, 0.0);
-        let mut probe = linearised.respond(&slopes, &vec![0.0; point.values.len()], 0.0).change;
-        found.kinks = found.pressed(linearised, &probe);
-        probe.values.truncate(n);
-        found.tangent = probe.values;
         if !found.redundant.is_empty() && (problem.linear.has_cones() || !problem.curved_rows().is_empty()) {
-            let direction = found.reachable_direction(linearised, &slopes, stated);
+            let direction = found.reachable_direction(linearised, stated);
             found.check_curvature(linearised, problem, point, &direction);
         }
         Ok(found)
@@ -96,55 +83,17 @@ impl Degeneracy {
             .collect()
     }
 
-    /// Drops the weak sides that x cannot leave while it keeps the other constraints of the redundancy. Some choice of
-    /// multipliers is positive on all of those. A QP finds a direction d that gives each of the rest a slack t.
-    fn drop_implied(&mut self, linearised: &Linearised, settings: &Settings) -> Result<(), Error> {
-        let Linearised { qp, units, activity, .. } = linearised;
-        let (n, unit) = (qp.variable_count(), &units.values);
-        let asked = Vec::from_iter(self.weak.iter().copied().filter(|&k| self.is_redundant(k)));
-        let (mut entries, mut row_of, mut height) = (Vec::new(), vec![None; unit.len()], 0);
-        for &(k, _) in self.redundant.iter().filter(|&&(k, _)| activity.is_held(k)) {
-            entries.extend((k < n).then_some((height, k, 1.0)));
-            (row_of[k], height) = (Some(height), height + 1);
-        }
-        qp.rows.visit(|i, j, a| entries.extend(row_of[n + i].map(|row| (row, j, a * unit[j] / unit[n + i]))));
-        for term in activity.terms.iter().filter(|term| term.weight == f64::INFINITY) {
-            entries.extend(term.direction.iter().map(|&(j, a)| (height, j, a * unit[j])));
-            height += 1;
-        }
-        let (mut lower, mut upper) = (vec![0.0; height], vec![0.0; height]);
-        for (t, (row, k)) in asked.iter().filter_map(|&k| Some((row_of[k]?, k))).enumerate() {
-            let sign = 2.0 * activity.upper_shares[k] - 1.0;
-            entries.push((row, n + t, sign));
-            *if sign > 0.0 { &mut lower[row] } else { &mut upper[row] } = -sign * f64::INFINITY;
-        }
-        let each = |of_d: f64, of_t: f64| [vec![of_d; n], vec![of_t; asked.len()]].concat();
-        let search = Qp::builder(n + asked.len())
-            .quadratic(Matrix::diagonal(each(LENGTH_PRICE, 0.0)))
-            .linear(each(0.0, -1.0))
-            .ranges(Matrix::compress(height, n + asked.len(), entries), lower, upper)
-            .bounds(each(f64::NEG_INFINITY, 0.0), each(f64::INFINITY, 1.0));
-        // The problem is in natural units, and its optimum is often zero in every entry.
-        let tolerance = Tolerance::Absolute(SEARCH_TOLERANCE);
-        let settings = Settings { interrupt: settings.interrupt.clone(), tolerance, ..Settings::default() };
-        // Without an answer every side stays in doubt.
-        if let Ok(found) = search.build()?.solve(&settings)?.optimal() {
-            self.weak.retain(|k| asked.binary_search(k).ok().is_none_or(|t| found.x()[n + t] > NO_SLACK));
-        }
-        Ok(())
-    }
-
     /// A random Δx that some change of the slopes, and of the sides outside the redundancy, leads to.
-    fn reachable_direction(&self, linearised: &mut Linearised, slopes: &[f64], stated: usize) -> Vec<f64> {
-        let Linearised { qp, units, activity, .. } = &*linearised;
+    fn reachable_direction(&self, linearised: &mut Linearised, stated: usize) -> Vec<f64> {
+        let (Linearised { qp, units, activity, .. }, n) = (&*linearised, linearised.qp.variable_count());
         // The rows of a cone that is written twice would part.
         let mut is_of_cone = Vec::from_iter((0..units.values.len()).map(|k| qp.layout.cone_of(k).is_some()));
-        qp.rows.visit(|i, j, _| is_of_cone[slopes.len() + i] |= j >= stated && is_of_cone[j]);
+        qp.rows.visit(|i, j, _| is_of_cone[n + i] |= j >= stated && is_of_cone[j]);
         let moves = |k: usize| activity.is_held(k) && !self.is_redundant(k) && !is_of_cone[k];
         let sides = units.values.iter().zip(noise(3)).enumerate();
         let sides = Vec::from_iter(sides.map(|(k, (unit, entry))| if moves(k) { entry * unit } else { 0.0 }));
-        let mut direction = linearised.respond(slopes, &sides, 0.0).change.values;
-        direction.truncate(slopes.len());
+        let mut direction = linearised.probe(stated, &sides).values;
+        direction.truncate(n);
         direction
     }
 

@@ -23,6 +23,18 @@ pub enum Cause {
     Inaccurate,
 }
 
+impl Cause {
+    /// The word for it in the command's JSON and in Python, such as `weakly_active`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WeaklyActive => "weakly_active",
+            Self::NotUnique => "not_unique",
+            Self::Redundant => "redundant",
+            Self::Inaccurate => "inaccurate",
+        }
+    }
+}
+
 /// A reason why a derivative may not hold, with the constraints or variables at fault. It prints as a sentence.
 #[derive(Clone, Debug)]
 pub struct Doubt {

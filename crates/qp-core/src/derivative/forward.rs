@@ -154,9 +154,8 @@ impl Derivative {
     }
 
     /// Whether redundant rows become independent. Even if they still meet at x, they then leave it less room, and it jumps.
-    fn turns_redundant_rows(&self, change: &Change<'_>) -> bool {
-        let (n, first_row, units) =
-            (self.stated.variables, self.linearised.qp.variable_count(), &self.linearised.units);
+    fn turns_redundant_rows(&mut self, change: &Change<'_>) -> bool {
+        let (n, first_row) = (self.stated.variables, self.linearised.qp.variable_count());
         if self.degeneracy.redundant.is_empty() || change.blocks.is_empty() {
             return false;
         }
@@ -168,7 +167,8 @@ impl Derivative {
             block.apply_transpose(weights, &mut combination);
             block.apply_abs_transpose(weights, &mut terms);
         }
-        let tangent = &self.degeneracy.tangent[..n];
+        let probe = || self.linearised.probe(n, &vec![0.0; weights.len()]).values;
+        let (tangent, units) = (&self.tangent.get_or_insert_with(probe)[..n], &self.linearised.units);
         dot(&combination, tangent).abs()
             > NEGLIGIBLE * units.largest_value(tangent).max(1.0) * dot(&terms, &units.values[..n])
     }

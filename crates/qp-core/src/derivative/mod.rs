@@ -26,11 +26,13 @@ mod activity;
 mod degeneracy;
 mod doubt;
 mod forward;
+mod implied;
 mod newton;
 mod ranging;
 mod reduced;
 mod response;
 mod reverse;
+mod singletons;
 mod units;
 
 use std::fmt;
@@ -61,6 +63,8 @@ const FACE_NUMBERS: f64 = 12.0;
 pub struct Derivative {
     linearised: Linearised,
     degeneracy: Degeneracy,
+    /// A random change that keeps the active constraints, once one has been needed.
+    tangent: Option<Vec<f64>>,
     doubts: Vec<Doubt>,
     /// That of the standard form, and the stated x and multipliers.
     point: Point,
@@ -167,6 +171,7 @@ impl Derivative {
             settings: settings.clone(),
             linearised,
             degeneracy,
+            tangent: None,
             point,
             sources,
         })

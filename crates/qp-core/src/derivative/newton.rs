@@ -10,9 +10,10 @@ use super::response::Linearised;
 use super::units::Units;
 use crate::certificate::Solution;
 use crate::convex::ConvexProblem;
+use crate::equilibration::Scaling;
 use crate::error::Error;
 use crate::linalg::Operator;
-use crate::linalg::vector::{add_scaled, update};
+use crate::linalg::vector::{add_scaled, update, zeros};
 use crate::problem::{Qp, Rows};
 use crate::settings::{Deadline, Settings};
 
@@ -64,7 +65,7 @@ pub(super) fn refine(
     let point = Point { values: start.values().to_vec(), multipliers: start.multipliers().to_vec() };
     let (newton, deadline) =
         (Newton { problem, quadratic: problem.as_qp().map(copy), mu }, Deadline::untimed(settings));
-    let mut units = newton.first_units(&point)?;
+    let mut units = newton.first_units(&point, start.scaling.as_ref())?;
     let (mut iterate, mut last) = (newton.iterate(point, &units)?, f64::INFINITY);
     let is_plain = newton.quadratic.is_some() && !problem.linear.has_cones() && mu == 0.0;
     let mut steps_left = if mu > 0.0 { CENTRAL_STEPS } else { STEPS };
@@ -102,7 +103,7 @@ pub(super) fn refine(
 }
 
 fn copy(qp: &Qp<'_>) -> Qp<'static> {
-    let blocks = qp.blocks().map(|(span, block)| (span, block.to_static())).collect();
+    let blocks = qp.blocks().map(|(span, block)| (span, block.to_whole())).collect();
     Qp {
         quadratic: qp.quadratic.to_static(),
         linear: qp.linear.clone(),
@@ -122,21 +123,21 @@ fn merit(slopes: &[f64], sides: &[f64], units: &Units) -> f64 {
 }
 
 impl Newton<'_> {
-    fn first_units(&self, point: &Point) -> Result<Units, Error> {
+    fn first_units(&self, point: &Point, scaling: Option<&Scaling<f64>>) -> Result<Units, Error> {
         let x = &point.values[..self.problem.variable_count()];
         let Some(qp) = &self.quadratic else {
             // The multipliers of idle rows are not zero yet, and their curvature must not pass for the typical one.
             let tangent = self.problem.tangent_at(x, &vec![0.0; point.values.len()])?;
-            return Ok(units_at(&tangent.qp, point, tangent.gradient_sizes.clone()));
+            return Ok(Units::new(&tangent.qp, None, point, tangent.gradient_sizes.clone()));
         };
-        Ok(units_at(qp, point, qp.linear.iter().map(|cost| cost.abs()).collect()))
+        Ok(Units::new(qp, scaling, point, qp.linear.iter().map(|cost| cost.abs()).collect()))
     }
 
     fn iterate(&self, mut point: Point, units: &Units) -> Result<Iterate, Error> {
         let activity = Activity::at(&mut point, &self.problem.linear, units, self.mu);
         let n = self.problem.variable_count();
         let ((x, targets), (z, y)) = (point.values.split_at(n), point.multipliers.split_at(n));
-        let (mut slopes, mut sides) = (z.to_vec(), vec![0.0; point.values.len()]);
+        let (mut slopes, mut sides) = (z.to_vec(), zeros(point.values.len()));
         let tangent = if let Some(qp) = &self.quadratic {
             qp.quadratic.apply(x, &mut slopes);
             qp.rows.apply(x, &mut sides[n..]);
@@ -144,7 +145,7 @@ impl Newton<'_> {
         } else {
             let tangent = self.problem.tangent_at(x, &point.multipliers)?;
             tangent.row_values(x, &mut sides[n..]);
-            Some((copy(&tangent.qp), units_at(&tangent.qp, &point, tangent.gradient_sizes.clone())))
+            Some((copy(&tangent.qp), Units::new(&tangent.qp, None, &point, tangent.gradient_sizes.clone())))
         };
         let qp = tangent.as_ref().map(|(qp, _)| qp).or(self.quadratic.as_ref()).expect("a problem has one of the two");
         qp.rows.apply_transpose(y, &mut slopes);
@@ -180,10 +181,4 @@ impl Newton<'_> {
                 .filter(|next| merit(&next.slopes, &next.sides, units) <= allowed)
         })
     }
-}
-
-/// `slopes` are the sizes of the costs, or of the terms of the objective's gradient.
-fn units_at(qp: &Qp<'_>, point: &Point, mut slopes: Vec<f64>) -> Units {
-    qp.quadratic.apply_abs(&point.values[..slopes.len()], &mut slopes);
-    Units::new(qp, [&point.values, &point.multipliers], &slopes)
 }

@@ -1,4 +1,5 @@
-//! The linearised KKT conditions without the held variables and the idle rows, factored by a back end of the solver.
+//! The nucleus of the linearised KKT conditions, factored by a back end of the solver. It leaves out the held variables,
+//! the idle rows and the singletons.
 //!
 //! ```text
 //! K = [ H + diag(weights)          Jᵀ         ]
@@ -9,13 +10,15 @@
 
 use std::sync::Arc;
 
+use zerogap_support::hash::{STRIDE, mix};
+
 use super::activity::Activity;
 use super::units::Units;
 use crate::cone::RankOne;
 use crate::equilibration::Scaling;
 use crate::error::Error;
 use crate::kkt::{self, NewtonSystem};
-use crate::linalg::vector::{add_scaled, largest_weighted, peak, update};
+use crate::linalg::vector::{add_scaled, largest_weighted, peak, update, zeros};
 use crate::linalg::{Matrix, Selection};
 use crate::method::interior_point::RegularisedSystem;
 use crate::problem::{Layout, Qp, Rows};
@@ -41,7 +44,7 @@ const NO_NULL_PART: f64 = 1e-8;
 const SINGULAR: f64 = 1e-14;
 
 pub(super) struct Reduced {
-    /// The variables that are not held, and the rows that are not idle. Some terms of cones are further rows of K.
+    /// Those of the nucleus. Some terms of cones are further rows of K.
     pub variables: Selection,
     pub rows: Vec<usize>,
 
@@ -55,9 +58,15 @@ pub(super) struct Reduced {
 
 impl Reduced {
     /// `qp` holds H and J, as copies.
-    pub fn new(qp: &Qp<'_>, activity: &Activity, units: &Units, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(
+        qp: &Qp<'_>,
+        is_in_nucleus: &[bool],
+        activity: &Activity,
+        units: &Units,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
         let (n, weights) = (qp.variable_count(), &activity.weights);
-        let variables = Selection::new((0..n).map(|j| !activity.is_held(j)));
+        let variables = Selection::new(is_in_nucleus[..n].iter().copied());
         let width = variables.kept.len();
         let joins_h =
             |term: &&RankOne| term.direction.len() <= SHORT_TERM && term.weight <= LIGHT_TERM * units.curvature;
@@ -80,7 +89,7 @@ impl Reduced {
         }
         let (mut rows, mut blocks) = (Vec::with_capacity(qp.row_count()), Vec::new());
         for (span, block) in qp.blocks() {
-            let (kept, first) = (Selection::new(span.clone().map(|i| weights[n + i] > 0.0)), rows.len());
+            let (kept, first) = (Selection::new(span.clone().map(|i| is_in_nucleus[n + i])), rows.len());
             rows.extend(kept.kept.iter().map(|i| span.start + i));
             if rows.len() > first {
                 blocks.push((first..rows.len(), block.select(&kept, &variables)));
@@ -116,7 +125,7 @@ impl Reduced {
         };
         let mut kkt = RegularisedSystem::new(&layout);
         kkt.diagonal = diagonal;
-        let (linear, lower, layout) = (vec![0.0; width], vec![0.0; upper.len()], Arc::new(layout));
+        let (linear, lower, layout) = (zeros(width), zeros(upper.len()), Arc::new(layout));
         let matrices =
             Qp { quadratic, linear, constant: 0.0, rows: Rows { columns: width, blocks }, lower, upper, layout };
         let mut system = kkt::built_in(&matrices, settings, &Deadline::default())?;
@@ -138,7 +147,7 @@ impl Reduced {
 
     /// Kv.
     pub fn product(&mut self, v: &[f64]) -> Vec<f64> {
-        let (mut image, (x, y)) = (vec![0.0; v.len()], v.split_at(self.jty.len()));
+        let (mut image, (x, y)) = (zeros(v.len()), v.split_at(self.jty.len()));
         let ((top, bottom), (dx, dz)) = (image.split_at_mut(x.len()), self.kkt.diagonal.split_at(x.len()));
         self.system.multiply(x, y, top, bottom, &mut self.jty);
         update(top, [&self.jty, dx, x], |hx, [jty, weight, x]| hx + jty + weight * x);
@@ -162,11 +171,14 @@ impl Reduced {
         solution
     }
 
-    /// A solution that is far longer than its right-hand side has small residuals whatever its error in Δx. This corrects it
-    /// by solves of the residual alone, and gives the last correction of Δx as a share of Δx or of `size`.
+    /// A solution that is far longer than the slopes or the sides has small residuals whatever its error in the response to
+    /// them. This corrects it by solves of the residual alone, and gives the last correction of Δx as a share of Δx or of
+    /// `size`.
     pub fn correct(&mut self, rhs: &[f64], size: f64, solution: &mut [f64]) -> f64 {
         let (width, mut error) = (self.variables.kept.len(), 0.0);
-        for _ in 0..if self.length(solution) > LONG_SOLUTION * size { ROUNDS } else { 0 } {
+        let parts = [0..width, width..rhs.len()].map(|part| largest_weighted(&rhs[part.clone()], &self.scales[part]));
+        let least = parts.into_iter().filter(|&part| part > 0.0).fold(size, f64::min);
+        for _ in 0..if self.length(solution) > LONG_SOLUTION * least { ROUNDS } else { 0 } {
             let mut residual = self.product(solution);
             update(&mut residual, [rhs], |image, [rhs]| rhs - image);
             let correction = self.solve(&residual, 0.0);
@@ -212,12 +224,10 @@ impl Reduced {
     }
 }
 
-/// Numbers of either sign and of a size from ½ to 1, the same for each seed. They come from Steele's SplitMix64.
+/// Numbers of either sign and of a size from ½ to 1, the same for each seed.
 pub(super) fn noise(seed: u64) -> impl Iterator<Item = f64> {
     (seed << 32..).map(|count: u64| {
-        let mixed = count.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        let mixed = mix(count.wrapping_mul(STRIDE));
         f64::from_bits(0.5_f64.to_bits() | mixed >> 12 | (mixed >> 11) << 63)
     })
 }

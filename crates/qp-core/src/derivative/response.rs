@@ -8,11 +8,12 @@
 //! and Newton's step.
 
 use super::activity::{Activity, Point};
-use super::reduced::Reduced;
+use super::reduced::{Reduced, noise};
+use super::singletons::Singletons;
 use super::units::Units;
 use crate::error::Error;
-use crate::linalg::Operator;
-use crate::linalg::vector::{dot, update};
+use crate::linalg::vector::{dot, update, zeros};
+use crate::linalg::{Operator, Real};
 use crate::problem::Qp;
 use crate::settings::Settings;
 
@@ -26,8 +27,9 @@ pub(super) struct Linearised {
     pub qp: Qp<'static>,
     pub units: Units,
     pub activity: Activity,
+    singletons: Singletons,
     reduced: Reduced,
-    /// A null vector of the reduced system, once one has been found.
+    /// A null vector of the nucleus, once one has been found.
     null: Option<Vec<f64>>,
 }
 
@@ -44,7 +46,9 @@ pub(super) struct Response {
 
 impl Linearised {
     pub fn new(qp: Qp<'static>, units: Units, activity: Activity, settings: &Settings) -> Result<Self, Error> {
-        Ok(Self { reduced: Reduced::new(&qp, &activity, &units, settings)?, qp, units, activity, null: None })
+        let (singletons, is_in_nucleus) = Singletons::find(&qp, &activity, &units);
+        let reduced = Reduced::new(&qp, &is_in_nucleus, &activity, &units, settings)?;
+        Ok(Self { qp, units, activity, singletons, reduced, null: None })
     }
 
     /// A direction in which x, and one in which the multipliers, can move while the conditions hold. Either may be zero.
@@ -54,8 +58,8 @@ impl Linearised {
         for (entry, scale) in null.iter_mut().zip(&self.reduced.scales) {
             *entry = if entry.abs() > NULL_SHARE * NULL_SHARE.sqrt() * scale { *entry } else { 0.0 };
         }
-        let n = self.qp.variable_count();
-        let direction = self.expanded(&null, vec![0.0; self.qp.lower.len()], &vec![0.0; n]);
+        let (mut direction, zeros) = (Point::zero(self.qp.lower.len()), zeros(self.qp.lower.len()));
+        self.complete(&mut direction, &null, [&zeros[..self.qp.variable_count()], &zeros]);
         self.null = Some(null);
         Some(direction)
     }
@@ -71,25 +75,41 @@ impl Linearised {
         self.units.product / self.units.curvature
     }
 
+    /// The response to these sides, and to random slopes on the first so many variables, which are the `stated` ones.
+    pub fn probe(&mut self, stated: usize, sides: &[f64]) -> Point {
+        let Units { values: units, curvature, .. } = &self.units;
+        let mut slopes = Vec::from_iter(noise(2).zip(&units[..stated]).map(|(entry, unit)| entry * curvature / unit));
+        slopes.resize(self.qp.variable_count(), 0.0);
+        self.respond(&slopes, sides, 0.0).change
+    }
+
     /// Solves the conditions. A residual under `enough`, in natural units, is not refined.
     pub fn respond(&mut self, slopes: &[f64], sides: &[f64], enough: f64) -> Response {
-        let (Self { qp, activity, reduced, units, null }, n) = (&mut *self, slopes.len());
+        let (Self { qp, activity, singletons, reduced, units, .. }, n) = (&*self, slopes.len());
         // The variables first follow their own sides, so that what is left to find has none.
-        let mut values = vec![0.0; sides.len()];
-        update(&mut values[..n], [sides, &activity.weights], |_, [side, weight]| if weight > 0.0 { side } else { 0.0 });
-        activity.terms.iter().flat_map(|term| &term.direction).for_each(|&(j, _)| values[j] = sides[j]);
-        let mut moved = vec![0.0; sides.len()];
-        if values[..n].iter().any(|&value| value != 0.0) {
-            qp.quadratic.apply(&values[..n], &mut moved[..n]);
-            qp.rows.apply(&values[..n], &mut moved[n..]);
+        let mut change = Point::zero(sides.len());
+        let (x, rows) = change.values.split_at_mut(n);
+        update(x, [sides, &activity.weights], |_, [side, weight]| if weight > 0.0 { side } else { 0.0 });
+        activity.terms.iter().flat_map(|term| &term.direction).for_each(|&(j, _)| x[j] = sides[j]);
+        if !is_zero(x) {
+            qp.rows.apply(x, rows);
         }
-        let mut rhs = Vec::with_capacity(reduced.scales.len());
-        rhs.extend(reduced.variables.kept.iter().map(|&j| slopes[j] - moved[j]));
-        rhs.extend(reduced.rows.iter().map(|&i| sides[n + i] - moved[n + i]));
-        rhs.resize(reduced.scales.len(), 0.0);
-
         let root = units.curvature.sqrt();
-        let size = reduced.size(&rhs).max(root * units.largest_value(&values[..n]));
+        let size = (root * units.largest_value(x)).max(self.size_on_pivots(|j| slopes[j], |k| sides[k]));
+        singletons.substitute_forward(qp, [slopes, sides], &mut change);
+
+        let (x, y, mut hx) = (&change.values[..n], &change.multipliers[n..], zeros(n));
+        if !is_zero(x) {
+            qp.quadratic.apply(x, &mut hx);
+        }
+        let jty = |j: usize| if singletons.has_columns() { qp.rows.column_dot(j, y) } else { 0.0 };
+        let mut rhs = Vec::with_capacity(reduced.scales.len());
+        rhs.extend(reduced.variables.kept.iter().map(|&j| slopes[j] - hx[j] - jty(j)));
+        rhs.extend(reduced.rows.iter().map(|&i| sides[n + i] - change.values[n + i]));
+        rhs.resize(reduced.scales.len(), 0.0);
+        let size = size.max(reduced.size(&rhs));
+
+        let Self { reduced, units, null, .. } = self;
         let mut is_inconsistent = [false; 2];
         if let Some(null) = null {
             let parts = [0..reduced.variables.kept.len(), reduced.variables.kept.len()..rhs.len()];
@@ -108,25 +128,26 @@ impl Linearised {
         };
         let image = reduced.product(&solution);
         update(&mut rhs, [&image], |rhs, [image]| rhs - image);
-        let residual = match solution.iter().all(|entry| entry.is_finite()) {
-            true => reduced.size(&rhs) / size.max(f64::MIN_POSITIVE),
-            false => f64::INFINITY,
-        };
-        let ([pushes_flat, parts_redundant], change) = (is_inconsistent, self.expanded(&solution, values, slopes));
+        let residual = reduced.size(&rhs).max(self.complete(&mut change, &solution, [slopes, sides]));
+        let is_finite = solution.iter().all(|entry| entry.is_finite());
+        let residual = if is_finite { residual / size.max(f64::MIN_POSITIVE) } else { f64::INFINITY };
+        let [pushes_flat, parts_redundant] = is_inconsistent;
         Response { change, residual, error, pushes_flat, parts_redundant }
     }
 
-    /// Adds a solution of the reduced system to `values`, and gives the variables the multipliers that balance them.
-    fn expanded(&self, solution: &[f64], mut values: Vec<f64>, slopes: &[f64]) -> Point {
-        let (Self { qp, activity, reduced, .. }, n) = (self, slopes.len());
+    /// Adds a solution of the nucleus to a change, and finds the rest of it. Gives the size of the singletons' residuals.
+    fn complete(&self, change: &mut Point, solution: &[f64], [slopes, sides]: [&[f64]; 2]) -> f64 {
+        let (Self { qp, activity, singletons, reduced, .. }, n) = (self, slopes.len());
         let (of_variables, of_rows) = solution.split_at(reduced.variables.kept.len());
-        let mut multipliers = vec![0.0; values.len()];
+        let (Point { values, multipliers }, mut forces) = (change, zeros(n));
         let ((x, rows), (z, y)) = (values.split_at_mut(n), multipliers.split_at_mut(n));
         reduced.variables.kept.iter().zip(of_variables).for_each(|(&j, change)| x[j] += change);
         reduced.rows.iter().zip(of_rows).for_each(|(&i, &change)| y[i] = change);
+        rows.fill(0.0);
         qp.rows.apply(x, rows);
-        let mut forces = vec![0.0; n];
-        qp.quadratic.apply(x, &mut forces);
+        singletons.complete_values(qp, sides, values);
+        qp.quadratic.apply(&values[..n], &mut forces);
+        singletons.complete_multipliers(qp, slopes, &forces, y);
         qp.rows.apply_transpose(y, &mut forces);
         update(
             z,
@@ -134,6 +155,18 @@ impl Linearised {
             |_, [slope, force, weight]| if weight > 0.0 { slope - force } else { 0.0 },
         );
         activity.terms.iter().flat_map(|term| &term.direction).for_each(|&(j, _)| z[j] = slopes[j] - forces[j]);
-        Point { values, multipliers }
+        self.size_on_pivots(|j| slopes[j] - forces[j], |k| sides[k] - values[k])
     }
+
+    /// The size of a right-hand side in the singletons' equations, as [`Reduced::size`] measures one.
+    fn size_on_pivots(&self, slope: impl Fn(usize) -> f64, side: impl Fn(usize) -> f64) -> f64 {
+        let (n, Units { values: units, curvature, .. }) = (self.qp.variable_count(), &self.units);
+        let size =
+            |(i, j): (usize, usize)| (slope(j) * units[j]).abs().larger(curvature * side(n + i).abs() / units[n + i]);
+        self.singletons.pairs().map(size).fold(0.0, Real::larger) / curvature.sqrt()
+    }
+}
+
+fn is_zero(x: &[f64]) -> bool {
+    x.iter().all(|&entry| entry == 0.0)
 }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use super::response::{Linearised, NULL_SHARE};
 use super::{Cause, Derivative, Doubt};
 use crate::error::Error;
+use crate::linalg::vector::zeros;
 use crate::linalg::{Matrix, Operator, validate};
 use crate::problem::Place;
 
@@ -144,7 +145,7 @@ impl Derivative {
     /// If `dx` has the wrong length, or an entry that is not finite.
     #[doc(alias = "vjp", alias = "adjoint")]
     pub fn reverse(&mut self, dx: &[f64]) -> Result<Gradient, Error> {
-        self.reverse_with_multipliers(dx, &vec![0.0; self.stated.rows()], &vec![0.0; self.stated.variables])
+        self.reverse_with_multipliers(dx, &zeros(self.stated.rows()), &zeros(self.stated.variables))
     }
 
     /// The same for a loss that also reads the rows' multipliers y and the bounds' z.
@@ -157,7 +158,7 @@ impl Derivative {
         validate::vector("the gradient in x", dx, n)?;
         validate::vector("the gradient in the rows' multipliers", dy, self.stated.rows())?;
         validate::vector("the gradient in the bounds' multipliers", dz, n)?;
-        let (mut slopes, mut sides) = (dx.to_vec(), vec![0.0; self.point.values.len()]);
+        let (mut slopes, mut sides) = (dx.to_vec(), zeros(self.point.values.len()));
         slopes.resize(self.linearised.qp.variable_count(), 0.0);
         self.sources.iter().zip(dz.iter().chain(dy)).for_each(|(&k, &entry)| sides[k] = entry);
         let response = self.linearised.respond(&slopes, &sides, 0.0);

@@ -1,7 +1,11 @@
 //! The sizes that values and multipliers are compared with, so that no verdict on a derivative depends on units.
 
-use crate::equilibration::Equilibration;
-use crate::linalg::vector::{largest_weighted, peak, update};
+use std::borrow::Cow;
+
+use super::activity::Point;
+use crate::equilibration::{Equilibration, Scaling};
+use crate::linalg::Operator;
+use crate::linalg::vector::{largest_weighted, peak, zeros};
 use crate::problem::Qp;
 
 /// Where x is zero, its rounding is that of the data. So x counts as at least this share of what the data suggests.
@@ -18,19 +22,20 @@ pub(super) struct Units {
 }
 
 impl Units {
-    /// For a problem or a tangent, at these values and multipliers. `slopes` are the sizes of the gradient's terms.
-    pub fn new(qp: &Qp<'_>, [values, multipliers]: [&[f64]; 2], slopes: &[f64]) -> Self {
-        let mut equilibration = Equilibration::new(qp);
-        equilibration.fit_quickly(qp, None);
-        let is_curved = equilibration.diagonal.iter().any(|&entry| entry > 0.0);
-        let (mut units, inverses, curvature) =
-            (equilibration.scaling.units, equilibration.scaling.inverses, equilibration.scaling.curvature);
-        let n = slopes.len();
+    /// For a problem or a tangent, with its `scaling` if that is known. `slopes` are the sizes of the costs, or of the
+    /// terms of the objective's gradient.
+    pub fn new(qp: &Qp<'_>, scaling: Option<&Scaling<f64>>, point: &Point, mut slopes: Vec<f64>) -> Self {
+        let (n, Point { values, multipliers }) = (slopes.len(), point);
+        let Scaling { units, inverses, curvature } = &*scaling.map_or_else(|| Cow::Owned(fit(qp)), Cow::Borrowed);
+        let mut diagonal = zeros(n);
+        qp.quadratic.copy_diagonal(&mut diagonal);
+        let is_curved = diagonal.iter().any(|&entry| entry > 0.0);
+        qp.quadratic.apply_abs(&values[..n], &mut slopes);
 
-        let slope = largest_weighted(slopes, &units[..n]);
-        let dual = slope.max(largest_weighted(multipliers, &units));
+        let slope = largest_weighted(&slopes, &units[..n]);
+        let dual = slope.max(largest_weighted(multipliers, units));
         let nearness = |[side, scale]: [f64; 2]| if side == 0.0 { 0.0 } else { (side * scale).abs().recip() };
-        let least_side = peak([&qp.lower, &inverses], nearness).max(peak([&qp.upper, &inverses], nearness)).recip();
+        let least_side = peak([&qp.lower, inverses], nearness).max(peak([&qp.upper, inverses], nearness)).recip();
         let suggested = if is_curved && slope > 0.0 { least_side.min(slope / curvature) } else { least_side };
         let primal = match (largest_weighted(&values[..n], &inverses[..n]), suggested.is_finite()) {
             (size, true) => size.max(LEAST_SHARE * suggested),
@@ -40,7 +45,7 @@ impl Units {
         let least_share = if slope == 0.0 { 1.0 } else { f64::from(is_curved) * LEAST_SHARE };
         let dual = dual.max(least_share * curvature * primal);
 
-        update(&mut units, [], |unit, []| unit * primal);
+        let mut units = Vec::from_iter(units.iter().map(|unit| unit * primal));
         // Equilibration rounds the units of a cone to powers of two, in which it may not be quite the same cone.
         for block in qp.layout.cones.iter() {
             let units = &mut units[block.span.clone()];
@@ -71,4 +76,11 @@ impl Units {
     pub fn largest_multiplier(&self, multipliers: &[f64]) -> f64 {
         largest_weighted(multipliers, &self.values[..multipliers.len()]) / self.product
     }
+}
+
+/// The units that a solve of the problem fits.
+fn fit(qp: &Qp<'_>) -> Scaling<f64> {
+    let mut equilibration = Equilibration::new(qp);
+    equilibration.fit_quickly(qp, None);
+    equilibration.scaling
 }

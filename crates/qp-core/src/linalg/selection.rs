@@ -49,6 +49,16 @@ impl Matrix<'_> {
         copy
     }
 
+    /// The same, with both triangles if only one is stored.
+    pub(crate) fn to_whole(&self) -> Matrix<'static> {
+        if !self.is_mirrored() {
+            return self.to_static();
+        }
+        let mut entries = Vec::new();
+        self.visit(|i, j, value| entries.push((i, j, value)));
+        Matrix::compress(self.shape.0, self.shape.1, entries)
+    }
+
     /// These rows and columns of a matrix that [`to_static`](Self::to_static) has made. A triangle stays a triangle.
     pub(crate) fn select(&self, rows: &Selection, columns: &Selection) -> Matrix<'static> {
         let (height, width) = (rows.kept.len(), columns.kept.len());

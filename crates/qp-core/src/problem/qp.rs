@@ -174,6 +174,22 @@ impl<T: Scalar> Rows<'_, T> {
         block.copy_row(i - span.start, out);
     }
 
+    /// As [`Matrix::visit_column`].
+    #[inline(always)]
+    pub fn visit_column(&self, j: usize, mut visit: impl FnMut(usize, T)) {
+        for (span, block) in &self.blocks {
+            block.visit_column(j, |i, value| visit(span.start + i, value));
+        }
+    }
+
+    /// Entry `j` of Aᵀy, for blocks that [`visit_column`](Self::visit_column) takes.
+    #[inline(always)]
+    pub fn column_dot(&self, j: usize, y: &[T]) -> T {
+        let mut total = T::zero();
+        self.visit_column(j, |i, a| total += a * y[i]);
+        total
+    }
+
     #[inline(always)]
     pub fn visit(&self, mut visit: impl FnMut(usize, usize, T)) {
         for (span, block) in &self.blocks {

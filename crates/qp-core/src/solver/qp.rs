@@ -60,9 +60,15 @@ impl<T: Scalar> Qp<'_, T> {
         observer: &mut dyn Observer<T>,
     ) -> Result<Outcome<T>, Error> {
         kkt::check_vectors(self)?;
-        let entries = self.stored_entries().unwrap_or(0);
-        memory::expect(BYTES_PER_LINE * self.lower.len() as u64 + BYTES_PER_ENTRY * entries as u64);
-        Workspace::new(self, units, &limits.settings).solve(self, limits, observer, false)
+        let entries = self.stored_entries();
+        memory::expect(BYTES_PER_LINE * self.lower.len() as u64 + BYTES_PER_ENTRY * entries.unwrap_or(0) as u64);
+        let mut workspace = Workspace::new(self, units, &limits.settings);
+        let mut outcome = workspace.solve(self, limits, observer, false);
+        // A structure's units are only a rough fit.
+        if let (Ok(Outcome::Optimal(solution)), Some(_)) = (&mut outcome, entries) {
+            solution.scaling = Some(workspace.evaluator.into_scaling());
+        }
+        outcome
     }
 }
 

@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use qp_core::derivative::{Cause, Change, Derivative, Doubt};
 use qp_core::function::{Affine, neg_ln, norm1, square, sum_largest, variables};
-use qp_core::{Cone, ConvexProblem, Error, Matrix, Method, Operator, Place, Qp, QpBuilder, Settings};
+use qp_core::{Cone, ConvexProblem, Error, Matrix, Method, Operator, Place, Qp, QpBuilder, Settings, Solver};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -242,4 +242,41 @@ fn mistakes_are_refused() {
     {
         assert!(matches!(derivative.forward(&change), Err(Error::Shape { .. })));
     }
+}
+
+#[test]
+fn rows_may_be_another_problems_p_of_which_one_triangle_is_stored() {
+    let triangle = Matrix::from_triplets(2, 2, &[(0, 0, 2.0), (0, 1, 1.0), (1, 1, 1.0)]).unwrap();
+    let other = Qp::builder(2).quadratic_upper(triangle).build().unwrap();
+    // Only x₁ + x₂ ≤ 1 is active.
+    let qp = Qp::builder(2).quadratic(Matrix::diagonal([1.0; 2])).linear([-1.0; 2]);
+    for mut derivative in derivatives(qp.inequalities(other.quadratic(), [9.0, 1.0]).build().unwrap(), 0.0) {
+        let gradient = derivative.reverse(&[1.0, 0.0]).unwrap();
+        assert!(gradient.holds());
+        assert_near(gradient.row_sides(), &[0.0, 0.5]);
+    }
+}
+
+#[test]
+fn a_chain_of_rows_that_magnifies_rounding_gives_the_right_derivative_or_a_doubt() {
+    for length in [3, 10, 20, 60] {
+        // x₀ = 1 and xₖ₊₁ = 3.3 xₖ − 2.3, so every variable is 1, and grows as fast as the sides do.
+        let links = (1..length).flat_map(|k| [(k, k, 1.0), (k, k - 1, -3.3)]);
+        let rows = Matrix::from_triplets(length, length, &Vec::from_iter(links.chain([(0, 0, 1.0)]))).unwrap();
+        let sides = Vec::from_iter((0..length).map(|k| if k == 0 { 1.0 } else { 1.0 - 3.3 }));
+        let qp = nearest(&vec![1.0; length]).equalities(rows, &sides).build().unwrap();
+        let rates = Vec::from_iter(sides.iter().map(|side| 0.7 * side));
+        for mut derivative in derivatives(qp, 0.0) {
+            let forward = derivative.forward(&Change::default().row_sides(&rates, &rates)).unwrap();
+            let is_right = forward.x().iter().all(|rate| (rate - 0.7).abs() < 1e-6);
+            assert!(if forward.doubts().is_empty() { is_right } else { length > 10 }, "{length}: {forward:?}");
+        }
+    }
+}
+
+#[test]
+fn a_kept_solvers_answer_has_the_same_derivative() {
+    let (qp, settings) = (nearest(&[2.0, 0.5]).equalities([[1e6, 1e6]], [1e6]).build().unwrap(), Settings::default());
+    let solution = Solver::new(qp.clone(), settings.clone()).unwrap().solve().unwrap().clone().optimal().unwrap();
+    assert_near(qp.derivative(&solution, &settings).unwrap().reverse(&[0.0, 1.0]).unwrap().linear(), &[0.5, -0.5]);
 }

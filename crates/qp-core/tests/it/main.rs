@@ -47,6 +47,7 @@ mod semidefinite;
 mod solving;
 mod solving_again;
 mod solving_convex_again;
+mod sparse_derivatives;
 mod stating_cones;
 mod units;
 mod valleys;

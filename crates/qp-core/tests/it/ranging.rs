@@ -3,7 +3,7 @@
 use qp_core::derivative::Range;
 use qp_core::{Place, Qp, Settings, Side};
 
-use crate::planted_derivatives::{Data, Flaw, Kind, Planted, plant};
+use crate::planted_derivatives::problems::{Data, Flaw, Kind, Planted, plant};
 
 /// The signs of the multipliers of the inequalities, if there is an optimum.
 fn active_set(planted: &Planted, data: &Data) -> Option<Vec<i8>> {

@@ -1,13 +1,12 @@
-//! Derivatives at planted optima of every kind, in random units: right, or flagged.
+//! Problems of every kind with a planted optimum, in random units. The optimum may have a planted flaw.
 
 use std::f64::consts::SQRT_2;
-use std::ops::Range;
 
 use fastrand::Rng;
-use qp_core::derivative::{Cause, Change, Derivative, Gradient};
+use qp_core::derivative::Derivative;
 use qp_core::faer::Mat;
 use qp_core::function::{self, Affine, Convex, Variable, abs, exp, norm1, norm2, square};
-use qp_core::{Cone, ConvexProblem, Matrix, Method, Place, Qp, Settings};
+use qp_core::{Cone, ConvexProblem, Method, Place, Qp, Settings};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -28,14 +27,12 @@ pub enum Flaw {
     Redundant,
 }
 
-const KINDS: [Kind; 5] = [Kind::Linear, Kind::Quadratic, Kind::Smooth, Kind::Kinked, Kind::Conic];
-
 /// A problem's numbers, or a change of them. Constraints are the bounds, then the rows.
 #[derive(Clone)]
 pub struct Data {
-    p: Mat<f64>,
+    pub p: Mat<f64>,
     pub q: Vec<f64>,
-    a: Mat<f64>,
+    pub a: Mat<f64>,
     pub sides: [Vec<f64>; 2],
 }
 
@@ -43,20 +40,20 @@ pub struct Data {
 pub struct Planted {
     kind: Kind,
     pub data: Data,
-    x: Vec<f64>,
+    pub x: Vec<f64>,
     plain_rows: usize,
     cones: Vec<(Cone, usize)>,
     /// The centre of the curved row, and its side.
     ball: (Vec<f64>, f64),
     /// The constraint or the variable that has the flaw.
-    culprit: Option<Place>,
+    pub culprit: Option<Place>,
     /// What each variable, each row and the objective are multiplied by in the problem that is solved.
     pub units: Vec<f64>,
     pub cost_unit: f64,
     settings: Settings,
 }
 
-fn signed(rng: &mut Rng) -> f64 {
+pub fn signed(rng: &mut Rng) -> f64 {
     2.0 * rng.f64() - 1.0
 }
 
@@ -64,12 +61,8 @@ fn numbers(rng: &mut Rng, count: usize) -> Vec<f64> {
     (0..count).map(|_| signed(rng)).collect()
 }
 
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-fn largest(v: &[f64]) -> f64 {
-    v.iter().fold(0.0, |largest, entry| entry.abs().max(largest))
 }
 
 /// A cone, a point on its curved boundary with the normal there, and a point inside both the cone and its dual.
@@ -225,7 +218,7 @@ pub fn plant(seed: u64, kind: Kind, flaw: Flaw) -> Planted {
 }
 
 impl Data {
-    fn moved(&self, step: f64, change: &Self) -> Self {
+    pub fn moved(&self, step: f64, change: &Self) -> Self {
         let vector = |v: &[f64], change: &[f64]| v.iter().zip(change).map(|(v, change)| v + step * change).collect();
         let matrix = |m: &Mat<f64>, change: &Mat<f64>| {
             Mat::from_fn(m.nrows(), m.ncols(), |i, j| m[(i, j)] + step * change[(i, j)])
@@ -237,7 +230,7 @@ impl Data {
 
 impl Planted {
     /// In the units of the problem that is solved.
-    fn scaled(&self, data: &Data) -> Data {
+    pub fn scaled(&self, data: &Data) -> Data {
         let (n, units) = (self.x.len(), &self.units);
         Data {
             p: Mat::from_fn(n, n, |i, j| self.cost_unit * data.p[(i, j)] / (units[i] * units[j])),
@@ -281,7 +274,7 @@ impl Planted {
     }
 
     /// The optimal value and the derivative, unless the solve stops.
-    fn solve(&self, data: &Data, mu: f64) -> Option<(f64, Derivative)> {
+    pub fn solve(&self, data: &Data, mu: f64) -> Option<(f64, Derivative)> {
         let problem = self.problem(data);
         let solution = problem.solve(&self.settings).unwrap().optimal().ok()?;
         Some((
@@ -291,7 +284,7 @@ impl Planted {
     }
 
     /// A random change, which keeps each equality one. It keeps a redundancy too, and P convex.
-    fn direction(&self, rng: &mut Rng, flaw: Flaw) -> Data {
+    pub fn direction(&self, rng: &mut Rng, flaw: Flaw) -> Data {
         let (n, [lower, upper], share) = (self.x.len(), &self.data.sides, f64::from(flaw != Flaw::Redundant));
         let half = Mat::from_fn(n, n, |_, _| signed(rng) * f64::from(self.kind != Kind::Linear && flaw != Flaw::Flat));
         let down = Vec::from_iter(lower.iter().map(|_| share * signed(rng)));
@@ -305,148 +298,8 @@ impl Planted {
     }
 
     /// x and the multipliers, or their changes, in the planted units. A curved row's multiplier is left out.
-    fn unscaled(&self, x: &[f64], y: &[f64], z: &[f64]) -> [Vec<f64>; 2] {
+    pub fn unscaled(&self, x: &[f64], y: &[f64], z: &[f64]) -> [Vec<f64>; 2] {
         let multipliers = z.iter().chain(y).zip(&self.units).map(|(y, unit)| y * unit / self.cost_unit);
         [x.iter().zip(&self.units).map(|(x, unit)| x / unit).collect(), multipliers.collect()]
     }
-}
-
-/// The terms of a gradient's product with a change.
-fn terms(gradient: &Gradient, change: &Data) -> Vec<f64> {
-    let mut terms = Vec::new();
-    let (p, a) = (Matrix::from(&change.p), Matrix::from(&change.a));
-    for (found, change) in [(gradient.quadratic(&p), &change.p), (gradient.rows(0, &a), &change.a)] {
-        qp_core::Operator::for_each_entry(&found.unwrap(), &mut |i, j, entry| terms.push(entry * change[(i, j)]));
-    }
-    let [lower, upper] =
-        [[gradient.lower(), gradient.row_lower()], [gradient.upper(), gradient.row_upper()]].map(|v| v.concat());
-    for (found, change) in [(gradient.linear(), &change.q), (&lower, &change.sides[0]), (&upper, &change.sides[1])] {
-        terms.extend(found.iter().zip(change).map(|(a, b)| a * b));
-    }
-    terms
-}
-
-/// The errors of the forward derivative against central differences, and of the reverse one against the forward one.
-/// There are none if a solve stops. The message says what was flagged, or was not.
-fn errors(seed: u64, kind: Kind, flaw: Flaw, mu: f64) -> Result<Option<[f64; 2]>, String> {
-    let (planted, rng) = (plant(seed, kind, flaw), &mut Rng::with_seed(!seed));
-    let Some((_, mut derivative)) = planted.solve(&planted.data, mu) else { return Ok(None) };
-    let doubts = Vec::from_iter(derivative.doubts().iter().map(ToString::to_string)).join("; ");
-    let names = |cause| {
-        derivative
-            .doubts()
-            .iter()
-            .any(|doubt| doubt.cause() == cause && planted.culprit.is_some_and(|place| doubt.places().contains(&place)))
-    };
-    let is_as_planted = match flaw {
-        // The optima of a linear program may form a ray, and it then has no central path.
-        _ if mu > 0.0 => derivative.holds() || (kind, flaw) == (Kind::Linear, Flaw::Flat),
-        Flaw::None => derivative.doubts().is_empty(),
-        Flaw::Redundant => derivative.holds() && names(Cause::Redundant),
-        // A linear program with a weakly active side has an edge of optima.
-        Flaw::Weak => names(Cause::WeaklyActive) || (kind == Kind::Linear && !derivative.holds()),
-        Flaw::Flat => {
-            derivative.doubts().iter().any(|doubt| [Cause::NotUnique, Cause::WeaklyActive].contains(&doubt.cause()))
-        }
-    };
-    if !is_as_planted {
-        return Err(format!("the doubts are [{doubts}], at a residual of {:e}", derivative.point_residual()));
-    } else if !derivative.holds() {
-        return Ok(Some([0.0; 2]));
-    }
-
-    let (n, direction) = (planted.x.len(), planted.direction(rng, flaw));
-    let (scaled, size) = (planted.scaled(&direction), n + derivative.row_multipliers().len());
-    let [lower, upper] = scaled.sides.each_ref().map(|sides| [&sides[..], &vec![0.0; size - sides.len()]].concat());
-    let change = Change::default().quadratic(&scaled.p).linear(&scaled.q).rows(0, &scaled.a);
-    let forward =
-        derivative.forward(&change.bounds(&lower[..n], &upper[..n]).row_sides(&lower[n..], &upper[n..])).unwrap();
-    let rates = planted.unscaled(forward.x(), forward.row_multipliers(), forward.bound_multipliers());
-    let parts = if flaw == Flaw::Redundant { 1 } else { 2 };
-    let speed = largest(&rates[..parts].concat()).max(1.0);
-
-    let step = 1e-5 * if mu > 0.0 { 0.1 } else { 1.0 } / speed;
-    let ends = [step, -step].map(|step| planted.solve(&planted.data.moved(step, &direction), mu));
-    let [Some((_, after)), Some((_, before))] = ends else { return Ok(None) };
-    let [after, before] =
-        [after, before].map(|end| planted.unscaled(end.x(), end.row_multipliers(), end.bound_multipliers()));
-    let miss = |part: usize| {
-        let quotients = after[part].iter().zip(&before[part]).map(|(after, before)| (after - before) / (2.0 * step));
-        largest(&Vec::from_iter(quotients.zip(&rates[part]).map(|(quotient, rate)| quotient - rate))) / speed
-    };
-
-    let dx = Vec::from_iter(planted.units[..n].iter().map(|unit| signed(rng) / unit));
-    let mut dy =
-        Vec::from_iter(planted.units.iter().map(|unit| signed(rng) * unit / planted.cost_unit * (parts - 1) as f64));
-    dy.resize(size, 0.0);
-    let gradient = derivative.reverse_with_multipliers(&dx, &dy[n..], &dy[..n]).unwrap();
-    let expected =
-        dot(&dx, forward.x()) + dot(&dy[..n], forward.bound_multipliers()) + dot(&dy[n..], forward.row_multipliers());
-    let terms = terms(&gradient, &scaled);
-    if !(forward.holds() && gradient.holds()) {
-        return Err(format!("the residuals are {:e} and {:e}", forward.residual(), gradient.residual()));
-    }
-    Ok(Some([
-        (0..parts).map(miss).fold(0.0, f64::max),
-        (terms.iter().sum::<f64>() - expected).abs() / largest(&terms).max(speed),
-    ]))
-}
-
-fn run(seeds: Range<u64>, flaws: &[Flaw], mu: f64) {
-    let mut faults = Vec::new();
-    for (kind, &flaw) in KINDS.into_iter().flat_map(|kind| flaws.iter().map(move |flaw| (kind, flaw))) {
-        let (mut worst, mut stopped, known) = ([0.0_f64; 2], 0, faults.len());
-        for seed in seeds.clone() {
-            match errors(seed, kind, flaw, mu) {
-                Ok(None) => stopped += 1,
-                Ok(Some(errors)) if errors[0] <= 1e-6 && errors[1] <= 1e-10 => {
-                    worst = [0, 1].map(|k| worst[k].max(errors[k]))
-                }
-                fault => faults.push(format!("{kind:?}, {flaw:?}, seed {seed}: {fault:?}")),
-            }
-        }
-        let [differences, reverse] = worst;
-        println!(
-            "{kind:?}, {flaw:?}: differences {differences:.1e}, reverse {reverse:.1e}, {stopped} stops, {} faults",
-            faults.len() - known
-        );
-        assert!(10 * stopped <= seeds.end - seeds.start);
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
-}
-
-#[test]
-fn derivatives_agree_with_central_differences_and_with_each_other() {
-    run(0..40, &[Flaw::None, Flaw::Redundant], 0.0);
-}
-
-#[test]
-fn degenerate_points_are_flagged() {
-    run(0..60, &[Flaw::Weak, Flaw::Flat], 0.0);
-}
-
-#[test]
-fn smoothed_derivatives_hold_even_at_degenerate_points() {
-    run(0..10, &[Flaw::None, Flaw::Flat], 1e-2);
-}
-
-#[test]
-fn the_gradient_of_the_optimal_value_agrees_with_central_differences() {
-    for (kind, seed) in KINDS.into_iter().flat_map(|kind| (0..10).map(move |seed| (kind, seed))) {
-        let planted = plant(seed, kind, Flaw::None);
-        let (direction, step) = (planted.direction(&mut Rng::with_seed(seed), Flaw::None), 1e-4);
-        let gradient = planted.solve(&planted.data, 0.0).unwrap().1.objective_gradient().unwrap();
-        let [after, before] =
-            [step, -step].map(|step| planted.solve(&planted.data.moved(step, &direction), 0.0).unwrap().0);
-        let rate: f64 = terms(&gradient, &planted.scaled(&direction)).iter().sum();
-        // Each value is certified only to 1e-8.
-        let error = (rate - (after - before) / (2.0 * step)).abs() / planted.cost_unit;
-        assert!(gradient.holds() && error < 1e-3, "{kind:?}, seed {seed}: {error:e}");
-    }
-}
-
-#[test]
-#[ignore = "the longer run"]
-fn thousands_of_derivatives_are_right_or_flagged() {
-    run(100..400, &[Flaw::None, Flaw::Redundant, Flaw::Weak, Flaw::Flat], 0.0);
 }
