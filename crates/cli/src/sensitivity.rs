@@ -66,19 +66,14 @@ impl Interval {
     }
 
     fn cells(self) -> [String; 3] {
-        [readable(self.value), readable(self.from), readable(self.to) + if self.is_widest { "" } else { "+" }]
+        let end = |end: f64| readable(end) + if self.is_widest || end.is_infinite() { "" } else { "+" };
+        [readable(self.value), end(self.from), end(self.to)]
     }
 }
 
 impl From<&Doubt> for DoubtEntry {
     fn from(doubt: &Doubt) -> Self {
-        let cause = match doubt.cause() {
-            Cause::WeaklyActive => "weakly_active",
-            Cause::NotUnique => "not_unique",
-            Cause::Redundant => "redundant",
-            _ => "inaccurate",
-        };
-        Self { cause, message: doubt.to_string(), names: doubt.names().collect() }
+        Self { cause: doubt.cause().name(), message: doubt.to_string(), names: doubt.names().collect() }
     }
 }
 
@@ -90,14 +85,16 @@ impl Sensitivity {
         let mut report = Self { sides: Vec::new(), costs: Vec::new(), doubts, no_ranges: None, is_cut_short: false };
         let (qp, deadline) = (model.qp().ok(), Deadline::new(settings, began));
         let doubts = derivative.doubts().to_vec();
-        let clouds = |doubt: &Doubt, place| match doubt.cause() {
-            Cause::Redundant => doubt.places().binary_search(&place).is_ok(),
+        let clouds = |doubt: &Doubt, place, is_idle: bool| match doubt.cause() {
+            Cause::Redundant => !is_idle && doubt.places().binary_search(&place).is_ok(),
             cause => cause == Cause::Inaccurate,
         };
 
-        let rows = (0..model.row_count()).map(|i| ("row", Place::Row(i), solution.row_multipliers()[i]));
-        let bounds = solution.bound_multipliers().iter().enumerate().map(|(j, &z)| ("bound", Place::Bound(j), z));
-        for (kind, place, multiplier) in rows.chain(bounds) {
+        let rows = (0..model.row_count())
+            .map(|i| ("row", Place::Row(i), solution.row_values()[i], solution.row_multipliers()[i]));
+        let bounds = (0..model.variable_count())
+            .map(|j| ("bound", Place::Bound(j), solution.x()[j], solution.bound_multipliers()[j]));
+        for (kind, place, value, multiplier) in rows.chain(bounds) {
             let limits = qp.as_ref().map(|qp| match place {
                 Place::Row(i) => [qp.row_lower()[i], qp.row_upper()[i]],
                 Place::Bound(j) => [qp.lower()[j], qp.upper()[j]],
@@ -116,7 +113,11 @@ impl Sensitivity {
             for (side, end, multiplier) in sides {
                 let range =
                     report.range(&mut derivative, &deadline, 1.0, |derivative| derivative.side_range(place, end));
-                let is_unique = !doubts.iter().any(|doubt| clouds(doubt, place));
+                let is_idle = limits.is_some_and(|[lower, upper]| match end {
+                    Side::Lower => value - lower > upper - value,
+                    _ => value - lower < upper - value && lower != upper,
+                });
+                let is_unique = !doubts.iter().any(|doubt| clouds(doubt, place, is_idle));
                 let price = in_sense(model.sense(), -multiplier);
                 report.sides.push(SideEntry { kind, name: model.label(place), side, price, is_unique, range });
             }
@@ -175,7 +176,7 @@ impl Sensitivity {
             self.sides.iter().filter_map(|entry| entry.range).chain(self.costs.iter().map(|entry| entry.range));
         let notes = [
             self.sides.iter().any(|entry| !entry.is_unique).then(|| "* this price is one of many".into()),
-            ranges.any(|range| !range.is_widest).then(|| "+ this range holds, but may be wider at either end".into()),
+            ranges.any(|range| !range.is_widest).then(|| "+ this range holds, but may reach beyond this end".into()),
             self.no_ranges.as_ref().map(|cause| format!("ranges are missing: {cause}")),
         ];
         let notes =

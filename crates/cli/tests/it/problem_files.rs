@@ -357,6 +357,12 @@ fn sensitivity_has_prices_and_ranges_in_the_files_own_sense() {
     desk.write("tie", &desk.read("plant").replace("gain 5", "gain 2"));
     let (text, _) = desk.run("solve tie --sensitivity", 0);
     assert!(text.contains("weakly active") || text.contains("not unique"), "{text}");
+    // The upper bound of x repeats row a, and both are active. The lower one is idle.
+    let twice = desk.read("plant").replace("gain 5", "gain 1").replace("ENDATA", "BOUNDS\n UP b x 4\nENDATA");
+    desk.write("twice", &twice);
+    let sides = &desk.json("solve twice --sensitivity", 0)["sensitivity"]["sides"];
+    let are_unique = Vec::from_iter((0..5).map(|k| sides[k]["is_unique"].clone()));
+    assert_eq!(are_unique, [false, true, true, true, false]);
     assert!(desk.run("solve cone --sensitivity", 0).0.contains("only a linear or a quadratic program has ranges"));
     assert_eq!(desk.json("solve clash --sensitivity", 1)["sensitivity"], Value::Null);
 }
