@@ -64,6 +64,14 @@ def test_a_kink_warns_and_a_smoothed_derivative_has_none():
     assert_allclose([smoothed.x, smoothed.vjp([1]).q], [[0.1], [-0.5]])
 
 
+def test_a_doubt_names_its_places():
+    derivative = zerogap.solve_qp(np.diag([1, 0]), [0, 0], lb=[0, -np.inf]).derivative()
+    kink, tie = derivative.doubts
+    assert (kink.cause, kink.bounds, kink.rows, tie.cause, tie.variables) == ("weakly_active", [0], [], "not_unique", [1])
+    assert str(tie) == "the optimum is not unique in variable 1"
+    assert repr(derivative) == "<zerogap.Derivative: does not hold, weakly_active, not_unique>"
+
+
 def test_an_infeasible_item_spoils_no_other():
     results = zerogap.solve_batch(zerogap.Problem([[2]], [1], [[1]], [side], lb=-1) for side in (1, -2, -0.75))
     free, infeasible, held = zerogap.derivative_batch(results)
@@ -89,7 +97,8 @@ def test_bad_input_is_named(call, message):
 
 def test_the_parts_of_a_gradient_that_do_not_hold_alone_are_flagged():
     gradient = zerogap.solve_qp([[1]], [-2], [[1], [1]], [1, 1]).derivative().objective_gradient()
-    assert gradient.redundant_rows == [0, 1]
+    assert [(doubt.cause, doubt.rows, doubt.affects_result) for doubt in gradient.doubts] == [("redundant", [0, 1], False)]
+    assert repr(gradient) == "<zerogap.Gradient: holds, redundant>"
     with pytest.warns(zerogap.DerivativeWarning, match="gradient in h"):
         assert gradient.h.sum() == pytest.approx(-1)
     gradient = zerogap.solve_qp([[1]], [-1], lb=1, ub=1).vjp([1])

@@ -68,8 +68,9 @@ class _Form:
 
     def numbers(self, gradient: Gradient) -> Numbers:
         A = np.empty(len(self.is_side))
+        redundant = [row for doubt in gradient.doubts if doubt.cause == "redundant" for row in doubt.rows]
         with warnings.catch_warnings():
-            if not np.isin(gradient.redundant_rows, self.rows_with_parameters).any():
+            if not np.isin(redundant, self.rows_with_parameters).any():
                 warnings.simplefilter("ignore", DerivativeWarning)
             A[self.is_side], A[~self.is_side] = gradient.h[self.in_h], -_entries(gradient.G, *self.in_G)
         return None if gradient.P is None else _entries(gradient.P, *self.in_P), np.r_[gradient.q, 0], A

@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use qp_core::derivative::{self, Change, Doubt};
+use qp_core::derivative::{self, Change};
 use qp_core::{Error, Matrix, Operator, Settings};
 
 use super::answer::Answer;
+use super::doubt::{Doubt, summary};
 use super::exception;
-use super::gradient::{Differential, Gradient, messages};
+use super::gradient::{Differential, Gradient};
 use super::input::{self, Given};
 use super::problem::{Arguments, Data, Multipliers};
 use super::settings::Options;
@@ -29,7 +30,7 @@ pub struct Derivative {
     inner: Mutex<derivative::Derivative>,
     /// x, and the multipliers of the rows and of the bounds.
     point: [Vec<f64>; 3],
-    doubts: Vec<Doubt>,
+    doubts: Vec<derivative::Doubt>,
     /// Whether x is differentiable here.
     #[pyo3(get)]
     holds: bool,
@@ -124,10 +125,14 @@ impl Derivative {
         PyArray1::from_slice(py, &self.point[2])
     }
 
-    /// What is wrong with the point, as sentences that name the constraints or variables.
+    /// What is wrong with the point.
     #[getter]
-    fn doubts(&self) -> Vec<String> {
-        messages(&self.data, &self.doubts)
+    fn doubts(&self) -> Vec<Doubt> {
+        Doubt::list(&self.data, &self.doubts)
+    }
+
+    fn __repr__(&self) -> String {
+        summary("Derivative", self.holds, &self.doubts)
     }
 
     /// The gradient in the problem's numbers of a loss whose gradients in x and in the multipliers are these.

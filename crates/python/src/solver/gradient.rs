@@ -2,30 +2,19 @@
 
 #![allow(non_snake_case, reason = "Python's attributes are named as in qpsolvers")]
 
-use std::ffi::CString;
 use std::sync::Arc;
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
-use qp_core::derivative::{self, Doubt};
-use qp_core::{Matrix, Operator, Place};
+use qp_core::{Matrix, Operator, Place, derivative};
 
+use super::doubt::{Doubt, message, summary, warn};
 use super::problem::Data;
-
-pyo3::create_exception!(zerogap, DerivativeWarning, pyo3::exceptions::PyUserWarning, "A derivative may not hold.");
 
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
-pub fn messages(data: &Data, doubts: &[Doubt]) -> Vec<String> {
-    doubts.iter().map(|doubt| data.with_legend(doubt)).collect()
-}
-
-fn warn_unless(py: Python<'_>, holds: bool, data: &Data, doubts: &[Doubt]) -> PyResult<()> {
-    if holds { Ok(()) } else { warn(py, messages(data, doubts).join("; ")) }
-}
-
-fn warn(py: Python<'_>, message: String) -> PyResult<()> {
-    PyErr::warn(py, &py.get_type::<DerivativeWarning>(), &CString::new(message)?, 1)
+fn warn_unless(py: Python<'_>, holds: bool, data: &Data, doubts: &[derivative::Doubt]) -> PyResult<()> {
+    if holds { Ok(()) } else { warn(py, message(data, doubts)) }
 }
 
 /// The gradient of one number in a problem's numbers. Each part has the shape of the argument of its name.
@@ -48,7 +37,7 @@ impl Gradient {
         if !self.inner.holds() || !self.inner.redundant().iter().any(has) {
             return Ok(());
         }
-        let cause = messages(&self.data, self.inner.doubts()).join("; ");
+        let cause = message(&self.data, self.inner.doubts());
         warn(py, format!("the gradient in {part} holds only for changes that keep a redundancy: {cause}"))
     }
 
@@ -136,16 +125,6 @@ impl Gradient {
         self.bounds(py, "ub", self.inner.upper())
     }
 
-    /// The numbers of the redundant rows, among those of G and then of A.
-    #[getter]
-    fn redundant_rows(&self) -> Vec<usize> {
-        self.inner
-            .redundant()
-            .iter()
-            .filter_map(|place| if let Place::Row(i) = *place { Some(i) } else { None })
-            .collect()
-    }
-
     /// The residual of the linear system, as a share of its right-hand side.
     #[getter]
     fn residual(&self) -> f64 {
@@ -160,8 +139,12 @@ impl Gradient {
 
     /// Why it may not be.
     #[getter]
-    fn doubts(&self) -> Vec<String> {
-        messages(&self.data, self.inner.doubts())
+    fn doubts(&self) -> Vec<Doubt> {
+        Doubt::list(&self.data, self.inner.doubts())
+    }
+
+    fn __repr__(&self) -> String {
+        summary("Gradient", self.inner.holds(), self.inner.doubts())
     }
 }
 
@@ -214,7 +197,11 @@ impl Differential {
 
     /// Why it may not be.
     #[getter]
-    fn doubts(&self) -> Vec<String> {
-        messages(&self.data, self.inner.doubts())
+    fn doubts(&self) -> Vec<Doubt> {
+        Doubt::list(&self.data, self.inner.doubts())
+    }
+
+    fn __repr__(&self) -> String {
+        summary("Differential", self.inner.holds(), self.inner.doubts())
     }
 }
