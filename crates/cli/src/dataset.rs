@@ -219,7 +219,13 @@ impl DataOptions {
         }
     }
 
-    /// The same, unless training would take more than so many bytes.
+    /// The files, to be read in passes, unless one is a pipe.
+    pub fn files(&self, problem: &ProblemOptions) -> Result<Option<Files>> {
+        let can_repeat = self.file.paths.iter().all(|path| path.is_file() || path.is_dir());
+        can_repeat.then(|| self.file.files(&self.reader(problem)?)).transpose()
+    }
+
+    /// [`load`](Self::load), unless training would take more than so many bytes.
     pub fn load_within(&self, problem: &ProblemOptions, bytes: usize) -> Result<Loaded<Dataset>> {
         let reader = self.file.reading(|| self.reader(problem))?;
         let mut data = match (self.file.small_text(bytes), &reader) {

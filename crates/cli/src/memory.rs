@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use svm::Features;
+use svm::{Dataset, Features};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// What the program takes before it has read anything.
@@ -16,6 +16,10 @@ const BYTES_PER_ENTRY: usize = 4 * 12;
 /// What each row takes beside its entries: to be classified or predicted, and in a regression, which screens no row out.
 pub const BYTES_PER_ROW: usize = 400;
 pub const BYTES_PER_REGRESSION_ROW: usize = 2400;
+
+/// With more than two classes, the most that a row takes: at all, and for each class, whose machines it may support.
+const BYTES_PER_ROW_OF_MANY: usize = 1200;
+const BYTES_PER_ROW_AND_CLASS: usize = 80;
 
 /// Text takes no more than this many times its size as rows, and real data packs by up to the second number.
 const TEXT_GROWTH: u64 = 100;
@@ -71,6 +75,13 @@ pub fn collect_within<T>(
         bytes = left;
     }
     Ok(Some(all))
+}
+
+/// Whether the machines for more than two classes surely fit in so many bytes, beside the rows.
+pub fn classes_fit(data: &Dataset, bytes: usize) -> bool {
+    let (rows, classes) = (data.features(), data.labels().distinct().len());
+    let per_row = BYTES_PER_ROW_OF_MANY + BYTES_PER_ROW_AND_CLASS * classes;
+    classes <= 2 || BYTES_PER_ENTRY * rows.stored() + per_row * rows.rows() <= bytes
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {

@@ -11,7 +11,7 @@ use svm::{Dataset, Error, Files, InputError, Machine, Margin, Outcome, Road, Sto
 use crate::dataset::{self, DataFile, DataOptions, Loaded};
 use crate::exit::Exit;
 use crate::learner::LearnerOptions;
-use crate::memory::MemoryOptions;
+use crate::memory::{self, MemoryOptions};
 use crate::options::RunOptions;
 use crate::support_vectors::{self, feature_name, number};
 use crate::watch::Watch;
@@ -55,6 +55,16 @@ impl Train {
             Loaded::Whole(data) => data,
             Loaded::TooLarge(files) => return self.run_in_passes(&files, bytes),
         };
+        // Classes that lie apart take far less than the most that they could, so only a stated limit counts on that.
+        let has_classes = !(problem.is_regression() || problem.is_one_class());
+        if self.memory.is_stated()
+            && has_classes
+            && !memory::classes_fit(&data, bytes)
+            && let Some(files) = self.data.files(problem)?
+        {
+            drop(data);
+            return self.run_in_passes(&files, bytes);
+        }
         if self.plot.is_some() {
             picture::check(&data, problem)?;
         }

@@ -38,6 +38,17 @@ fn passes_give_the_model_and_the_predictions_of_memory() {
 }
 
 #[test]
+fn the_number_of_classes_counts_against_the_limit() {
+    let desk = Desk::new();
+    for (classes, is_in_passes) in [(3, false), (40, true)] {
+        let rows = (0..8000).map(|i| format!("{} 1:{}\n", i % classes, i % 101));
+        desk.write("rows", &String::from_iter(rows));
+        let report = desk.json(&format!("train rows --multiclass one-against-rest {LIMIT}"), 0);
+        assert_eq!(report["passes"].is_u64(), is_in_passes, "{report}");
+    }
+}
+
+#[test]
 fn what_cannot_be_read_in_passes_is_refused_with_its_cause() {
     let desk = desk();
     desk.write("d.csv", "length,colour,kind\n1,red,pear\n2,red\n");
