@@ -8,6 +8,7 @@
 //!
 //! K may be singular. The factor is that of a regularised K, and iterative refinement corrects towards the true one.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use zerogap_support::hash::{STRIDE, mix};
@@ -141,8 +142,19 @@ impl Reduced {
     }
 
     /// The size of a solution.
-    pub fn length(&self, solution: &[f64]) -> f64 {
-        peak([solution, &self.scales], |[entry, scale]| entry.abs() / scale)
+    fn length(&self, solution: &[f64]) -> f64 {
+        self.lengths(solution).into_iter().fold(0.0, f64::max)
+    }
+
+    /// Those of its Δx and its Δy.
+    fn lengths(&self, solution: &[f64]) -> [f64; 2] {
+        self.parts()
+            .map(|part| peak([&solution[part.clone()], &self.scales[part]], |[entry, scale]| entry.abs() / scale))
+    }
+
+    /// The places of the variables, and of the rows.
+    pub fn parts(&self) -> [Range<usize>; 2] {
+        [0..self.variables.kept.len(), self.variables.kept.len()..self.scales.len()]
     }
 
     /// Kv.
@@ -171,21 +183,18 @@ impl Reduced {
         solution
     }
 
-    /// A solution that is far longer than the slopes or the sides has small residuals whatever its error in the response to
-    /// them. This corrects it by solves of the residual alone, and gives the last correction of Δx as a share of Δx or of
-    /// `size`.
+    /// Residuals do not bound the error of a solution that is far longer than its right-hand side, nor that of a Δx or a Δy
+    /// that the other dwarfs. This corrects such a solution by solves of the residual alone, and gives the last correction
+    /// of Δx as a share of Δx or of the right-hand side's `size`.
     pub fn correct(&mut self, rhs: &[f64], size: f64, solution: &mut [f64]) -> f64 {
-        let (width, mut error) = (self.variables.kept.len(), 0.0);
-        let parts = [0..width, width..rhs.len()].map(|part| largest_weighted(&rhs[part.clone()], &self.scales[part]));
-        let least = parts.into_iter().filter(|&part| part > 0.0).fold(size, f64::min);
-        for _ in 0..if self.length(solution) > LONG_SOLUTION * least { ROUNDS } else { 0 } {
+        let (lengths, mut error) = (self.lengths(solution), 0.0);
+        let least = lengths.into_iter().filter(|&length| length > 0.0).fold(size, f64::min);
+        for _ in 0..if lengths[0].max(lengths[1]) > LONG_SOLUTION * least { ROUNDS } else { 0 } {
             let mut residual = self.product(solution);
             update(&mut residual, [rhs], |image, [rhs]| rhs - image);
             let correction = self.solve(&residual, 0.0);
             add_scaled(solution, 1.0, &correction);
-            let [change, whole] = [&correction[..width], &solution[..width]]
-                .map(|x| peak([x, &self.scales[..width]], |[x, s]| x.abs() / s));
-            error = change / whole.max(size);
+            error = self.lengths(&correction)[0] / self.lengths(solution)[0].max(size);
             if error <= SMALL_CORRECTION {
                 break;
             }

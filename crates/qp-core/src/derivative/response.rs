@@ -112,8 +112,8 @@ impl Linearised {
         let Self { reduced, units, null, .. } = self;
         let mut is_inconsistent = [false; 2];
         if let Some(null) = null {
-            let parts = [0..reduced.variables.kept.len(), reduced.variables.kept.len()..rhs.len()];
-            is_inconsistent = parts.map(|part| dot(&null[part.clone()], &rhs[part]).abs() > INCONSISTENT * size);
+            is_inconsistent =
+                reduced.parts().map(|part| dot(&null[part.clone()], &rhs[part]).abs() > INCONSISTENT * size);
         }
         let enough = enough * root.min(units.product / root);
         let (solution, error) = if is_inconsistent == [false; 2] {
