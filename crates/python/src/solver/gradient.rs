@@ -67,13 +67,15 @@ fn like<'py>(
         let entries = (0..height).flat_map(|i| (0..width).map(move |j| entry(i, j)));
         return Ok(Some(PyArray1::from_iter(py, entries).reshape([height, width])?.into_any()));
     }
-    let (mut values, [mut rows, mut columns]) = (Vec::new(), [const { Vec::new() }; 2]);
+    // A sparse matrix from Python is stored by columns, and its entries come in that order.
+    let (mut values, mut rows, mut starts) = (Vec::new(), Vec::new(), Vec::with_capacity(width + 1));
     pattern.for_each_entry(&mut |i, j, _| {
+        starts.resize(j + 1, rows.len() as i64);
         values.push(entry(i, j));
         rows.push(i as i64);
-        columns.push(j as i64);
     });
-    let parts = (PyArray1::from_vec(py, values), (PyArray1::from_vec(py, rows), PyArray1::from_vec(py, columns)));
+    starts.resize(width + 1, rows.len() as i64);
+    let parts = (PyArray1::from_vec(py, values), PyArray1::from_vec(py, rows), PyArray1::from_vec(py, starts));
     py.import("scipy.sparse")?.call_method1("csc_array", (parts, (height, width))).map(Some)
 }
 
