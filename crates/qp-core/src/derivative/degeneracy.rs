@@ -6,7 +6,7 @@
 
 use super::activity::{Point, face};
 use super::implied::implied;
-use super::reduced::noise;
+use super::noise::noise;
 use super::response::{Linearised, NULL_SHARE};
 use crate::convex::ConvexProblem;
 use crate::error::Error;

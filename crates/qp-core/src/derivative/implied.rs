@@ -12,6 +12,8 @@ use crate::settings::{Settings, Tolerance};
 /// The price of the direction's length, and the slack that counts as none.
 const LENGTH_PRICE: f64 = 1e-8;
 const NO_SLACK: f64 = 1e-3;
+/// A smaller entry is left to the search, which may find that it fixes nothing.
+const LEAST_PIVOT: f64 = 1e-3;
 /// The search need only tell a slack of 0 from one of 1.
 const SEARCH_TOLERANCE: f64 = 1e-7;
 
@@ -79,7 +81,7 @@ impl Normals {
         let (mut lengths, mut is_fixed) = (vec![0_usize; self.count], vec![false; self.variables]);
         self.entries.iter().for_each(|&(row, ..)| lengths[row] += 1);
         for &(row, j, a) in &self.entries {
-            is_fixed[j] |= row >= self.asked && lengths[row] == 1 && a.abs() > NO_SLACK;
+            is_fixed[j] |= row >= self.asked && lengths[row] == 1 && a.abs() > LEAST_PIVOT;
         }
         self.entries.retain(|&(_, j, _)| !is_fixed[j]);
     }

@@ -28,8 +28,9 @@ mod doubt;
 mod forward;
 mod implied;
 mod newton;
+mod noise;
+mod nucleus;
 mod ranging;
-mod reduced;
 mod response;
 mod reverse;
 mod singletons;
@@ -144,7 +145,8 @@ impl Derivative {
             (Cause::Redundant, redundant.iter().map(|&(k, _)| layout.constraint(k)).collect()),
         ];
         let doubts = doubts.into_iter().filter(|(_, places)| !places.is_empty());
-        let doubts = doubts.chain((!has_converged).then_some((Cause::Inaccurate, Vec::new())));
+        let is_inaccurate = !has_converged || linearised.is_ill_conditioned;
+        let doubts = doubts.chain(is_inaccurate.then_some((Cause::Inaccurate, Vec::new())));
 
         let mut sources = Vec::from_iter((0..n).chain((layout.variables..).take(problem.row_count())));
         for copy in problem.lifted.iter().flat_map(|lifted| &lifted.copies) {

@@ -8,7 +8,8 @@
 //! and Newton's step.
 
 use super::activity::{Activity, Point};
-use super::reduced::{Reduced, noise};
+use super::noise::noise;
+use super::nucleus::{Nucleus, NullVector};
 use super::singletons::Singletons;
 use super::units::Units;
 use crate::error::Error;
@@ -27,8 +28,10 @@ pub(super) struct Linearised {
     pub qp: Qp<'static>,
     pub units: Units,
     pub activity: Activity,
+    /// Whether active constraints are known to be nearly dependent, but not to rounding.
+    pub is_ill_conditioned: bool,
     singletons: Singletons,
-    reduced: Reduced,
+    nucleus: Nucleus,
     /// A null vector of the nucleus, once one has been found.
     null: Option<Vec<f64>>,
 }
@@ -47,15 +50,24 @@ pub(super) struct Response {
 impl Linearised {
     pub fn new(qp: Qp<'static>, units: Units, activity: Activity, settings: &Settings) -> Result<Self, Error> {
         let (singletons, is_in_nucleus) = Singletons::find(&qp, &activity, &units);
-        let reduced = Reduced::new(&qp, &is_in_nucleus, &activity, &units, settings)?;
-        Ok(Self { qp, units, activity, singletons, reduced, null: None })
+        let nucleus = Nucleus::new(&qp, &is_in_nucleus, &activity, &units, settings)?;
+        Ok(Self {
+            qp,
+            units,
+            activity,
+            is_ill_conditioned: singletons.is_ill_conditioned,
+            singletons,
+            nucleus,
+            null: None,
+        })
     }
 
     /// A direction in which x, and one in which the multipliers, can move while the conditions hold. Either may be zero.
     /// Responses are checked against them from then on.
     pub fn null_direction(&mut self) -> Option<Point> {
-        let mut null = self.reduced.null_vector()?;
-        for (entry, scale) in null.iter_mut().zip(&self.reduced.scales) {
+        let NullVector { entries: mut null, is_exact } = self.nucleus.null_vector()?;
+        self.is_ill_conditioned |= !is_exact;
+        for (entry, scale) in null.iter_mut().zip(&self.nucleus.scales) {
             *entry = if entry.abs() > NULL_SHARE * NULL_SHARE.sqrt() * scale { *entry } else { 0.0 };
         }
         let (mut direction, zeros) = (Point::zero(self.qp.lower.len()), zeros(self.qp.lower.len()));
@@ -85,7 +97,7 @@ impl Linearised {
 
     /// Solves the conditions. A residual under `enough`, in natural units, is not refined.
     pub fn respond(&mut self, slopes: &[f64], sides: &[f64], enough: f64) -> Response {
-        let (Self { qp, activity, singletons, reduced, units, .. }, n) = (&*self, slopes.len());
+        let (Self { qp, activity, singletons, nucleus, units, .. }, n) = (&*self, slopes.len());
         // The variables first follow their own sides, so that what is left to find has none.
         let mut change = Point::zero(sides.len());
         let (x, rows) = change.values.split_at_mut(n);
@@ -103,32 +115,32 @@ impl Linearised {
             qp.quadratic.apply(x, &mut hx);
         }
         let jty = |j: usize| if singletons.has_columns() { qp.rows.column_dot(j, y) } else { 0.0 };
-        let mut rhs = Vec::with_capacity(reduced.scales.len());
-        rhs.extend(reduced.variables.kept.iter().map(|&j| slopes[j] - hx[j] - jty(j)));
-        rhs.extend(reduced.rows.iter().map(|&i| sides[n + i] - change.values[n + i]));
-        rhs.resize(reduced.scales.len(), 0.0);
-        let size = size.max(reduced.size(&rhs));
+        let mut rhs = Vec::with_capacity(nucleus.scales.len());
+        rhs.extend(nucleus.variables.kept.iter().map(|&j| slopes[j] - hx[j] - jty(j)));
+        rhs.extend(nucleus.rows.iter().map(|&i| sides[n + i] - change.values[n + i]));
+        rhs.resize(nucleus.scales.len(), 0.0);
+        let size = size.max(nucleus.size(&rhs));
 
-        let Self { reduced, units, null, .. } = self;
+        let Self { nucleus, units, null, .. } = self;
         let mut is_inconsistent = [false; 2];
         if let Some(null) = null {
             is_inconsistent =
-                reduced.parts().map(|part| dot(&null[part.clone()], &rhs[part]).abs() > INCONSISTENT * size);
+                nucleus.parts().map(|part| dot(&null[part.clone()], &rhs[part]).abs() > INCONSISTENT * size);
         }
         let enough = enough * root.min(units.product / root);
         let (solution, error) = if is_inconsistent == [false; 2] {
-            let mut solution = reduced.solve(&rhs, enough.max(f64::EPSILON * size));
+            let mut solution = nucleus.solve(&rhs, enough.max(f64::EPSILON * size));
             // Newton's next step corrects a rough one.
-            let error = if enough > 0.0 { 0.0 } else { reduced.correct(&rhs, size, &mut solution) };
+            let error = if enough > 0.0 { 0.0 } else { nucleus.correct(&rhs, size, &mut solution) };
             (solution, error)
         } else {
             let mut consistent = rhs.clone();
-            reduced.make_consistent(&mut consistent);
-            (reduced.solve(&consistent, INCONSISTENT * size), 0.0)
+            nucleus.make_consistent(&mut consistent);
+            (nucleus.solve(&consistent, INCONSISTENT * size), 0.0)
         };
-        let image = reduced.product(&solution);
+        let image = nucleus.product(&solution);
         update(&mut rhs, [&image], |rhs, [image]| rhs - image);
-        let residual = reduced.size(&rhs).max(self.complete(&mut change, &solution, [slopes, sides]));
+        let residual = nucleus.size(&rhs).max(self.complete(&mut change, &solution, [slopes, sides]));
         let is_finite = solution.iter().all(|entry| entry.is_finite());
         let residual = if is_finite { residual / size.max(f64::MIN_POSITIVE) } else { f64::INFINITY };
         let [pushes_flat, parts_redundant] = is_inconsistent;
@@ -137,12 +149,12 @@ impl Linearised {
 
     /// Adds a solution of the nucleus to a change, and finds the rest of it. Gives the size of the singletons' residuals.
     fn complete(&self, change: &mut Point, solution: &[f64], [slopes, sides]: [&[f64]; 2]) -> f64 {
-        let (Self { qp, activity, singletons, reduced, .. }, n) = (self, slopes.len());
-        let (of_variables, of_rows) = solution.split_at(reduced.variables.kept.len());
+        let (Self { qp, activity, singletons, nucleus, .. }, n) = (self, slopes.len());
+        let (of_variables, of_rows) = solution.split_at(nucleus.variables.kept.len());
         let (Point { values, multipliers }, mut forces) = (change, zeros(n));
         let ((x, rows), (z, y)) = (values.split_at_mut(n), multipliers.split_at_mut(n));
-        reduced.variables.kept.iter().zip(of_variables).for_each(|(&j, change)| x[j] += change);
-        reduced.rows.iter().zip(of_rows).for_each(|(&i, &change)| y[i] = change);
+        nucleus.variables.kept.iter().zip(of_variables).for_each(|(&j, change)| x[j] += change);
+        nucleus.rows.iter().zip(of_rows).for_each(|(&i, &change)| y[i] = change);
         rows.fill(0.0);
         qp.rows.apply(x, rows);
         singletons.complete_values(qp, sides, values);
@@ -158,7 +170,7 @@ impl Linearised {
         self.size_on_pivots(|j| slopes[j] - forces[j], |k| sides[k] - values[k])
     }
 
-    /// The size of a right-hand side in the singletons' equations, as [`Reduced::size`] measures one.
+    /// The size of a right-hand side in the singletons' equations, as [`Nucleus::size`] measures one.
     fn size_on_pivots(&self, slope: impl Fn(usize) -> f64, side: impl Fn(usize) -> f64) -> f64 {
         let (n, Units { values: units, curvature, .. }) = (self.qp.variable_count(), &self.units);
         let size =

@@ -5,14 +5,14 @@
 //! nucleus, which for a linear program is mostly tiny.
 
 use super::activity::{Activity, Point};
+use super::noise::random;
 use super::units::Units;
 use crate::linalg::Operator;
 use crate::linalg::vector::zeros;
 use crate::problem::Qp;
 
-/// The most by which substitution may magnify a right-hand side and its rounding, in natural units. A worse pivot stays
-/// in the nucleus, where a nearly singular system is noticed.
-const MOST_GROWTH: f64 = 1e3;
+/// The most by which substitution may magnify a random right-hand side, and so its rounding, in natural units.
+const MOST_GROWTH: f64 = 1e7;
 /// The rows of A are not stored as such, so columns that have become singletons are found by this many sweeps.
 const SWEEPS: usize = 4;
 
@@ -27,6 +27,8 @@ struct Pivot {
 pub(super) struct Singletons {
     rows: Vec<Pivot>,
     columns: Vec<Pivot>,
+    /// Whether a singleton was left in the nucleus for its growth. Its row may pass for redundant there, and is not.
+    pub is_ill_conditioned: bool,
 }
 
 /// What is left of a row. The entries are joined by exclusive or, so the last one can be read off.
@@ -52,6 +54,7 @@ struct Search<'s> {
     is_left: Vec<bool>,
     /// For each variable, whether no weight acts on it.
     is_free: Vec<bool>,
+    refused: Vec<Pivot>,
 }
 
 impl Singletons {
@@ -61,8 +64,12 @@ impl Singletons {
         let is_left = of_variables.iter().map(|weight| weight.is_finite()).chain(of_rows.iter().map(|&w| w > 0.0));
         let mut is_free = Vec::from_iter(of_variables.iter().map(|&weight| weight == 0.0));
         activity.terms.iter().flat_map(|term| &term.direction).for_each(|&(j, _)| is_free[j] = false);
-        let mut search = Search { qp, activity, units: &units.values, is_left: is_left.collect(), is_free };
-        (Self { rows: search.rows(), columns: search.columns() }, search.is_left)
+        let (is_left, refused) = (is_left.collect(), Vec::new());
+        let mut search = Search { qp, activity, units: &units.values, is_left, is_free, refused };
+        let (rows, columns, Search { is_left, refused, .. }) = (search.rows(), search.columns(), search);
+        let is_ill_conditioned =
+            refused.iter().any(|pivot| is_left[pivot.variable] && is_left[of_variables.len() + pivot.row]);
+        (Self { rows, columns, is_ill_conditioned }, is_left)
     }
 
     /// The row and the variable of each pivot.
@@ -121,7 +128,8 @@ impl Search<'_> {
                 remainders[i].toggle(j, a);
             });
         }
-        let (mut pivots, mut inherited) = (Vec::new(), zeros::<f64>(remainders.len()));
+        // Each row's value, as the pivots so far meet random sides.
+        let (mut pivots, mut values) = (Vec::new(), zeros::<f64>(remainders.len()));
         // In the order of their coming, which keeps the chains of substitution short.
         let mut queue = Vec::from_iter((0..remainders.len()).filter(|&i| remainders[i].count == 1));
         let mut next = 0;
@@ -129,13 +137,13 @@ impl Search<'_> {
             next += 1;
             let Remainder { count, variable, entry } = remainders[row];
             let (pivot, unit) = (Pivot { row, variable, entry: f64::from_bits(entry) }, self.units[n + row]);
-            let step = (unit + inherited[row]) / pivot.entry.abs();
-            if count == 1 && step <= MOST_GROWTH * self.units[variable] && self.take(pivot) {
+            let step = (unit * random(row as u64) - values[row]) / pivot.entry;
+            if count == 1 && self.take(pivot, step / self.units[variable]) {
                 pivots.push(pivot);
                 qp.rows.visit_column(variable, |i, a| {
                     remainders[i].count -= 1;
                     remainders[i].toggle(variable, a);
-                    inherited[i] += a.abs() * step;
+                    values[i] += a * step;
                     if remainders[i].count == 1 {
                         queue.push(i);
                     }
@@ -150,23 +158,23 @@ impl Search<'_> {
         let mut curvatures = zeros(n);
         qp.quadratic.apply_abs(&self.units[..n], &mut curvatures);
         let mut open = Vec::from_iter((0..n).filter(|&j| self.is_left[j] && self.is_free[j] && curvatures[j] == 0.0));
-        // The largest multiplier that slopes of size 1 can give each row.
-        let (mut pivots, mut sizes) = (Vec::new(), zeros::<f64>(qp.row_count()));
+        // Each row's multiplier, as the pivots so far balance random slopes.
+        let (mut pivots, mut y) = (Vec::new(), zeros::<f64>(qp.row_count()));
         for _ in 0..SWEEPS {
             let known = pivots.len();
             open.retain(|&variable| {
                 let (mut count, mut pivot, mut slope) =
-                    (0, Pivot { row: 0, variable, entry: 0.0 }, self.units[variable].recip());
+                    (0, Pivot { row: 0, variable, entry: 0.0 }, random(variable as u64) / self.units[variable]);
                 qp.rows.visit_column(variable, |row, entry| {
-                    slope += entry.abs() * sizes[row];
+                    slope -= entry * y[row];
                     if self.is_left[n + row] {
                         (count, pivot) = (count + 1, Pivot { row, variable, entry });
                     }
                 });
-                let size = slope / pivot.entry.abs();
-                if count == 1 && size * self.units[n + pivot.row] <= MOST_GROWTH && self.take(pivot) {
+                let multiplier = slope / pivot.entry;
+                if count == 1 && self.take(pivot, multiplier * self.units[n + pivot.row]) {
                     pivots.push(pivot);
-                    sizes[pivot.row] = size;
+                    y[pivot.row] = multiplier;
                 }
                 count > 1
             });
@@ -177,13 +185,16 @@ impl Search<'_> {
         pivots
     }
 
-    /// Takes a pivot's unknowns out of the nucleus, unless a finite weight acts on either.
-    fn take(&mut self, Pivot { row, variable, .. }: Pivot) -> bool {
-        let k = self.is_free.len() + row;
-        let is_exact = self.is_free[variable] && self.activity.is_held(k);
-        if is_exact {
-            (self.is_left[variable], self.is_left[k]) = (false, false);
+    /// Takes a pivot's unknowns out of the nucleus, unless a finite weight acts on either or its `growth` is too large.
+    fn take(&mut self, pivot: Pivot, growth: f64) -> bool {
+        let (j, k) = (pivot.variable, self.is_free.len() + pivot.row);
+        if !self.is_free[j] || !self.activity.is_held(k) {
+            return false;
+        } else if growth.abs() > MOST_GROWTH {
+            self.refused.push(pivot);
+            return false;
         }
-        is_exact
+        (self.is_left[j], self.is_left[k]) = (false, false);
+        true
     }
 }

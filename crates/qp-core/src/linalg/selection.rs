@@ -49,7 +49,7 @@ impl Matrix<'_> {
         copy
     }
 
-    /// The same, with both triangles if only one is stored.
+    /// A copy that borrows nothing, and stores both triangles of a symmetric matrix.
     pub(crate) fn to_whole(&self) -> Matrix<'static> {
         if !self.is_mirrored() {
             return self.to_static();

@@ -259,7 +259,7 @@ fn rows_may_be_another_problems_p_of_which_one_triangle_is_stored() {
 
 #[test]
 fn a_chain_of_rows_that_magnifies_rounding_gives_the_right_derivative_or_a_doubt() {
-    for length in [3, 10, 20, 60] {
+    for length in [3, 10, 20, 30, 60] {
         // x₀ = 1 and xₖ₊₁ = 3.3 xₖ − 2.3, so every variable is 1, and grows as fast as the sides do.
         let links = (1..length).flat_map(|k| [(k, k, 1.0), (k, k - 1, -3.3)]);
         let rows = Matrix::from_triplets(length, length, &Vec::from_iter(links.chain([(0, 0, 1.0)]))).unwrap();
@@ -269,7 +269,7 @@ fn a_chain_of_rows_that_magnifies_rounding_gives_the_right_derivative_or_a_doubt
         for mut derivative in derivatives(qp, 0.0) {
             let forward = derivative.forward(&Change::default().row_sides(&rates, &rates)).unwrap();
             let is_right = forward.x().iter().all(|rate| (rate - 0.7).abs() < 1e-6);
-            assert!(if forward.doubts().is_empty() { is_right } else { length > 10 }, "{length}: {forward:?}");
+            assert!(if forward.holds() { is_right } else { length > 10 }, "{length}: {forward:?}");
         }
     }
 }
@@ -279,4 +279,35 @@ fn a_kept_solvers_answer_has_the_same_derivative() {
     let (qp, settings) = (nearest(&[2.0, 0.5]).equalities([[1e6, 1e6]], [1e6]).build().unwrap(), Settings::default());
     let solution = Solver::new(qp.clone(), settings.clone()).unwrap().solve().unwrap().clone().optimal().unwrap();
     assert_near(qp.derivative(&solution, &settings).unwrap().reverse(&[0.0, 1.0]).unwrap().linear(), &[0.5, -0.5]);
+}
+
+#[test]
+fn rows_at_a_tiny_angle_do_not_pass_for_redundant() {
+    for (angle, curvature) in (3..12).flat_map(|digits| [1.0, 1e-2, 1e-6].map(|p| (0.1_f64.powi(digits), p))) {
+        // Only the first of these has singletons.
+        for rows in [[[0.0, 1.0], [angle, 1.0]], [[1.0, 1.0], [1.0 + angle, 1.0]]] {
+            let qp = Qp::builder(2)
+                .quadratic(Matrix::diagonal([1.0, curvature]))
+                .equalities(rows, [1.0, 1.0])
+                .build()
+                .unwrap();
+            let Ok(solution) = qp.solve(&Settings::default()).unwrap().optimal() else { continue };
+            let gradient = qp.derivative(&solution, &Settings::default()).unwrap().reverse(&[1.0, 0.0]).unwrap();
+            let is_right = gradient.linear().iter().all(|entry| entry.abs() < 1e-6);
+            assert!(if gradient.holds() { is_right } else { angle < 1e-4 }, "{rows:?}, {curvature}: {gradient:?}");
+        }
+    }
+}
+
+#[test]
+fn a_long_double_integrator_is_solved_by_substitution() {
+    const STEPS: usize = 1000;
+    let band = |k: usize| [1.0, -2.0, 1.0].into_iter().zip((0..=k).rev()).map(move |(entry, j)| (k, j, entry));
+    let rows = Matrix::from_triplets(STEPS, STEPS, &Vec::from_iter((0..STEPS).flat_map(band))).unwrap();
+    let qp = nearest(&[0.0; STEPS]).equalities(rows, [0.0; STEPS]).build().unwrap();
+    let mut derivative =
+        qp.derivative(&qp.solve(&Settings::default()).unwrap().optimal().unwrap(), &Settings::default()).unwrap();
+    let gradient = derivative.reverse(&Vec::from_iter((1..=STEPS).map(|k| f64::from(k == STEPS)))).unwrap();
+    assert!(gradient.doubts().is_empty(), "{:?}", causes(gradient.doubts()));
+    assert_near(gradient.row_sides(), &Vec::from_iter((0..STEPS).map(|k| (STEPS - k) as f64)));
 }

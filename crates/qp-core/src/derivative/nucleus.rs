@@ -11,9 +11,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use zerogap_support::hash::{STRIDE, mix};
-
 use super::activity::Activity;
+use super::noise::noise;
 use super::units::Units;
 use crate::cone::RankOne;
 use crate::equilibration::Scaling;
@@ -33,6 +32,8 @@ const ROUNDS: usize = 4;
 /// A solution this many times as long as its right-hand side is corrected, until a correction is under the second share.
 const LONG_SOLUTION: f64 = 1e3;
 const SMALL_CORRECTION: f64 = 1e-10;
+/// A Δx of zero has no relative error, so it counts as at least this share of the right-hand side.
+const SHORTEST: f64 = 1e-3;
 /// A cone's term joins H if it has at most these entries and this weight in natural units. Otherwise it is a row.
 const SHORT_TERM: usize = 3;
 const LIGHT_TERM: f64 = 1e2;
@@ -43,8 +44,16 @@ const NULL_STEPS: usize = 12;
 const NO_NULL_PART: f64 = 1e-8;
 /// K is singular along a vector that it shrinks by this factor.
 const SINGULAR: f64 = 1e-14;
+/// Rows depend on each other if a combination of them cancels to this share.
+const DEPENDENT: f64 = 1e-12;
 
-pub(super) struct Reduced {
+pub(super) struct NullVector {
+    pub entries: Vec<f64>,
+    /// Whether it holds to rounding. If not, K may be only nearly singular.
+    pub is_exact: bool,
+}
+
+pub(super) struct Nucleus {
     /// Those of the nucleus. Some terms of cones are further rows of K.
     pub variables: Selection,
     pub rows: Vec<usize>,
@@ -54,10 +63,11 @@ pub(super) struct Reduced {
     scaling: Scaling<f64>,
     /// What makes each entry of a right-hand side a pure number. An entry of a solution is divided by it.
     pub scales: Vec<f64>,
+    /// Jᵀy of the last product.
     jty: Vec<f64>,
 }
 
-impl Reduced {
+impl Nucleus {
     /// `qp` holds H and J, as copies.
     pub fn new(
         qp: &Qp<'_>,
@@ -138,7 +148,7 @@ impl Reduced {
 
     /// The size of a right-hand side.
     pub fn size(&self, rhs: &[f64]) -> f64 {
-        largest_weighted(rhs, &self.scales)
+        largest_weighted(rhs, &self.scales[..rhs.len()])
     }
 
     /// The size of a solution.
@@ -169,14 +179,19 @@ impl Reduced {
 
     /// K⁻¹ `rhs`, to the rounding of its terms, or to a residual of the size `enough`.
     pub fn solve(&mut self, rhs: &[f64], enough: f64) -> Vec<f64> {
+        self.solve_within(rhs, [enough; 2])
+    }
+
+    /// The same, with a size for the variables' residual and one for the rows'.
+    fn solve_within(&mut self, rhs: &[f64], enough: [f64; 2]) -> Vec<f64> {
         let mut solution = rhs.to_vec();
         self.system.solve(&mut solution);
-        let allowed = enough.max(ROUNDING * self.size(rhs));
+        let allowed = enough.map(|enough| enough.max(ROUNDING * self.size(rhs)));
         for _ in 0..ROUNDS {
-            let [before, after] =
-                self.kkt.refine(self.system.as_mut(), &self.scaling, [allowed; 2], rhs, &mut solution);
+            let [before, after] = self.kkt.refine(self.system.as_mut(), &self.scaling, allowed, rhs, &mut solution);
+            let is_rounding = (0..2).all(|part| after[part] * allowed[part] <= ROUNDING * self.length(&solution));
             let [before, after] = [before, after].map(|[top, bottom]| top.max(bottom));
-            if after <= 1.0 || after > 0.5 * before || after * allowed <= ROUNDING * self.length(&solution) {
+            if after <= 1.0 || after > 0.5 * before || is_rounding {
                 break;
             }
         }
@@ -184,8 +199,8 @@ impl Reduced {
     }
 
     /// Residuals do not bound the error of a solution that is far longer than its right-hand side, nor that of a Δx or a Δy
-    /// that the other dwarfs. This corrects such a solution by solves of the residual alone, and gives the last correction
-    /// of Δx as a share of Δx or of the right-hand side's `size`.
+    /// that the other dwarfs. This corrects such a solution by solves of the residual alone, and estimates the relative
+    /// error of its Δx. `size` is that of the right-hand side.
     pub fn correct(&mut self, rhs: &[f64], size: f64, solution: &mut [f64]) -> f64 {
         let (lengths, mut error) = (self.lengths(solution), 0.0);
         let least = lengths.into_iter().filter(|&length| length > 0.0).fold(size, f64::min);
@@ -194,8 +209,9 @@ impl Reduced {
             update(&mut residual, [rhs], |image, [rhs]| rhs - image);
             let correction = self.solve(&residual, 0.0);
             add_scaled(solution, 1.0, &correction);
-            error = self.lengths(&correction)[0] / self.lengths(solution)[0].max(size);
-            if error <= SMALL_CORRECTION {
+            let [change, whole] = [&correction[..], solution].map(|v| self.lengths(v)[0]);
+            error = (change / whole.max(SHORTEST * size)).max(f64::EPSILON * whole / size);
+            if change <= (SMALL_CORRECTION * whole).max(f64::EPSILON * SHORTEST * size) {
                 break;
             }
         }
@@ -212,16 +228,23 @@ impl Reduced {
     }
 
     /// A random vector of length 1 with Kv = 0, if K is singular. It is what v − K⁻¹Kv leaves of any start.
-    pub fn null_vector(&mut self) -> Option<Vec<f64>> {
+    pub fn null_vector(&mut self) -> Option<NullVector> {
         let mut v = Vec::from_iter(self.scales.iter().zip(noise(1)).map(|(scale, entry)| scale * entry));
-        let mut length = self.length(&v);
+        let (mut length, mut is_exact) = (self.length(&v), false);
         for _ in 0..NULL_STEPS {
             let image = self.product(&v);
-            let size = self.size(&image);
-            if size <= SINGULAR * length {
-                break;
+            let (size, floor) = (self.size(&image), SINGULAR * length);
+            let mut enough = [(NULL_ACCURACY * size).max(0.5 * floor); 2];
+            if size <= floor {
+                // Rows at an angle σ make an eigenvalue of σ², whose vector has a Δx of σ. Only Jᵀy tells it from a redundancy.
+                is_exact = self.size(&self.jty) <= DEPENDENT * length;
+                if is_exact {
+                    break;
+                }
+                let [_, rows] = self.parts();
+                enough[1] = NULL_ACCURACY * largest_weighted(&image[rows.clone()], &self.scales[rows]);
             }
-            let regular_part = self.solve(&image, (NULL_ACCURACY * size).max(0.5 * SINGULAR * length));
+            let regular_part = self.solve_within(&image, enough);
             add_scaled(&mut v, -1.0, &regular_part);
             length = self.length(&v);
             if length < NO_NULL_PART {
@@ -229,14 +252,6 @@ impl Reduced {
             }
         }
         update(&mut v, [], |entry, []| entry / length);
-        Some(v).filter(|v| !v.is_empty())
+        (!v.is_empty()).then_some(NullVector { entries: v, is_exact })
     }
-}
-
-/// Numbers of either sign and of a size from ½ to 1, the same for each seed.
-pub(super) fn noise(seed: u64) -> impl Iterator<Item = f64> {
-    (seed << 32..).map(|count: u64| {
-        let mixed = mix(count.wrapping_mul(STRIDE));
-        f64::from_bits(0.5_f64.to_bits() | mixed >> 12 | (mixed >> 11) << 63)
-    })
 }
