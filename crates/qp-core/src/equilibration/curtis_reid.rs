@@ -26,6 +26,8 @@ const TINY: i32 = -5 * BIT;
 const SHALLOW: usize = 6;
 const CONVERGED: f64 = 0.01 * (BIT * BIT) as f64;
 const MOST_STEPS: usize = 1000;
+/// A cone's side that is this far below its largest is the rounding of a zero, and suggests no unit.
+const ROUNDING: i32 = -26 * BIT;
 
 /// A unit that is not known yet.
 const UNKNOWN: i32 = i32::MIN;
@@ -35,6 +37,8 @@ const UNKNOWN: i32 = i32::MIN;
 pub(super) struct CurtisReid {
     /// The logarithm of each node's unit.
     pub units: Vec<i32>,
+    /// The logarithm of each node's least side, unless that is zero or infinite.
+    sides: Vec<Option<i32>>,
     degrees: Vec<u32>,
     starts: Vec<usize>,
     /// A neighbour, and by how much this node's unit should exceed that neighbour's.
@@ -49,6 +53,7 @@ impl CurtisReid {
     /// `diagonal` is that of P.
     pub fn fit<T: Scalar>(&mut self, qp: &Qp<'_, T>, diagonal: &[T]) {
         self.read(qp);
+        self.read_sides(qp);
         self.start(qp, diagonal);
         let deepest = self.depths.iter().copied().max().unwrap_or(0) as usize;
         if deepest > SHALLOW {
@@ -102,6 +107,28 @@ impl CurtisReid {
         );
     }
 
+    fn read_sides<T: Scalar>(&mut self, qp: &Qp<'_, T>) {
+        let mut sides = std::mem::take(&mut self.sides);
+        sides.clear();
+        sides.extend(
+            qp.lower.iter().zip(&qp.upper).map(|(&lower, &upper)| [lower, upper].into_iter().filter_map(known).min()),
+        );
+        for block in qp.layout.cones.iter() {
+            // The row that defines a variable of the cone, and its side as a value of that variable.
+            let defined = |sides: &[Option<i32>], j: usize| match *self.edges(j) {
+                [(row, step)] => Some((row as usize, sides[row as usize]? + step)),
+                _ => None,
+            };
+            let Some(largest) = block.span.clone().filter_map(|j| Some(defined(&sides, j)?.1)).max() else { continue };
+            for j in block.span.clone() {
+                if let Some((row, _)) = defined(&sides, j).filter(|&(_, side)| side < largest + ROUNDING) {
+                    sides[row] = None;
+                }
+            }
+        }
+        self.sides = sides;
+    }
+
     #[inline(always)]
     fn edges(&self, k: usize) -> &[(u32, i32)] {
         &self.edges[self.starts[k]..self.starts[k + 1]]
@@ -122,9 +149,7 @@ impl CurtisReid {
     /// last, since a huge one often stands for none.
     fn start<T: Scalar>(&mut self, qp: &Qp<'_, T>, diagonal: &[T]) {
         let (n, size) = (qp.variable_count(), qp.lower.len());
-        let known = |value: T| (value != T::zero() && value.is_finite()).then(|| logarithm(value));
-        let side = |k: usize| [qp.lower[k], qp.upper[k]].into_iter().filter_map(known).min();
-        let row_side = |graph: &Self, k: usize| side(k).filter(|_| k >= n && !graph.is_isolated(k));
+        let row_side = |graph: &Self, k: usize| graph.sides[k].filter(|_| k >= n && !graph.is_isolated(k));
         // A variable's cost is a coefficient times a power of the variable.
         let cost = |j: usize| known(*diagonal.get(j)?).map(|p| (p, 2)).or_else(|| Some((known(qp.linear[j])?, 1)));
 
@@ -140,7 +165,7 @@ impl CurtisReid {
         };
         let objective = near(&row_side)
             .or_else(|| mean((0..n).filter_map(|j| Some(2 * known(qp.linear[j])? - known(diagonal[j])?))))
-            .or_else(|| near(&|_, k| side(k).filter(|_| k < n)))
+            .or_else(|| near(&|graph, k| graph.sides[k].filter(|_| k < n)))
             .or_else(|| (0..n).find_map(|j| known(diagonal[j])))
             .unwrap_or(0);
 
@@ -149,8 +174,8 @@ impl CurtisReid {
         self.spread(0, |_| true);
         for may_guess in [false, true] {
             for k in 0..size {
-                if self.units[k] == UNKNOWN && (may_guess || side(k).is_some()) {
-                    (self.units[k], self.depths[k]) = (side(k).unwrap_or(0), 1);
+                if self.units[k] == UNKNOWN && (may_guess || self.sides[k].is_some()) {
+                    (self.units[k], self.depths[k]) = (self.sides[k].unwrap_or(0), 1);
                     self.queue.push(k as u32);
                     self.spread(self.queue.len() - 1, |_| true);
                 }
@@ -223,4 +248,8 @@ impl CurtisReid {
         self.units.iter_mut().zip(&*change).for_each(|(unit, &change)| *unit = unit.saturating_add(change as i32));
         self.work = work;
     }
+}
+
+fn known<T: Scalar>(value: T) -> Option<i32> {
+    (value != T::zero() && value.is_finite()).then(|| logarithm(value))
 }

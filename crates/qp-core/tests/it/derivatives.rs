@@ -1,5 +1,7 @@
 //! Derivatives that are known in closed form, and the points at which there are none.
 
+use std::f64::consts::SQRT_2;
+
 use approx::assert_abs_diff_eq;
 use qp_core::derivative::{Cause, Change, Derivative, Doubt};
 use qp_core::function::{Affine, neg_ln, norm1, square, sum_largest, variables};
@@ -294,7 +296,10 @@ fn rows_at_a_tiny_angle_do_not_pass_for_redundant() {
             let Ok(solution) = qp.solve(&Settings::default()).unwrap().optimal() else { continue };
             let gradient = qp.derivative(&solution, &Settings::default()).unwrap().reverse(&[1.0, 0.0]).unwrap();
             let is_right = gradient.linear().iter().all(|entry| entry.abs() < 1e-6);
-            assert!(if gradient.holds() { is_right } else { angle < 1e-4 }, "{rows:?}, {curvature}: {gradient:?}");
+            assert!(
+                if gradient.holds() { is_right } else { angle * curvature.sqrt() < 1e-4 },
+                "{rows:?}, {curvature}: {gradient:?}"
+            );
         }
     }
 }
@@ -310,4 +315,25 @@ fn a_long_double_integrator_is_solved_by_substitution() {
     let gradient = derivative.reverse(&Vec::from_iter((1..=STEPS).map(|k| f64::from(k == STEPS)))).unwrap();
     assert!(gradient.doubts().is_empty(), "{:?}", causes(gradient.doubts()));
     assert_near(gradient.row_sides(), &Vec::from_iter((0..STEPS).map(|k| (STEPS - k) as f64)));
+}
+
+#[test]
+fn sides_of_a_cone_that_are_nearly_zero_spoil_neither_the_solve_nor_the_derivative() {
+    let cones = [(Cone::RotatedSecondOrder, 2.0, 1.0), (Cone::Power(0.5), 1.0, 1.0), (Cone::Semidefinite, 1.0, SQRT_2)];
+    for ((cone, factor, packing), noise) in
+        cones.into_iter().flat_map(|cone| (6..20).map(move |k| (cone, 0.1_f64.powi(k))))
+    {
+        // Minimise t − x with x² ≤ factor · t, so x is half the factor times the slope.
+        let mut rows = [([0.0, 1.0], noise), ([0.0; 2], 1.0), ([packing, 0.0], -noise)];
+        if cone == Cone::Semidefinite {
+            rows.swap(1, 2);
+        }
+        let [x, t] = variables();
+        let problem =
+            ConvexProblem::builder(2).minimise(t - x).cones(rows.map(|row| row.0), rows.map(|row| row.1), [(cone, 3)]);
+        for mut derivative in derivatives(problem.build().unwrap(), 0.0) {
+            let forward = derivative.forward(&Change::default().linear([-1.0, 0.0])).unwrap();
+            assert!(forward.holds() && (forward.x()[0] - 0.5 * factor).abs() < 1e-9, "{cone:?}, {noise}: {forward:?}");
+        }
+    }
 }
