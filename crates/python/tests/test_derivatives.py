@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -67,7 +69,9 @@ def test_a_kink_warns_and_a_smoothed_derivative_has_none():
 def test_a_doubt_names_its_places():
     derivative = zerogap.solve_qp(np.diag([1, 0]), [0, 0], lb=[0, -np.inf]).derivative()
     kink, tie = derivative.doubts
-    assert (kink.cause, kink.bounds, kink.rows, tie.cause, tie.variables) == ("weakly_active", [0], [], "not_unique", [1])
+    assert (kink.cause, kink.bounds, kink.rows) == ("weakly_active", [0], [])
+    assert (tie.cause, tie.variables) == ("not_unique", [1])
+    assert pickle.loads(pickle.dumps(derivative.doubts)) == [kink, tie] and kink != tie
     assert str(tie) == "the optimum is not unique in variable 1"
     assert repr(derivative) == "<zerogap.Derivative: does not hold, weakly_active, not_unique>"
 
@@ -97,7 +101,8 @@ def test_bad_input_is_named(call, message):
 
 def test_the_parts_of_a_gradient_that_do_not_hold_alone_are_flagged():
     gradient = zerogap.solve_qp([[1]], [-2], [[1], [1]], [1, 1]).derivative().objective_gradient()
-    assert [(doubt.cause, doubt.rows, doubt.affects_result) for doubt in gradient.doubts] == [("redundant", [0, 1], False)]
+    (doubt,) = gradient.doubts
+    assert (doubt.cause, doubt.rows, doubt.affects_result) == ("redundant", [0, 1], False)
     assert repr(gradient) == "<zerogap.Gradient: holds, redundant>"
     with pytest.warns(zerogap.DerivativeWarning, match="gradient in h"):
         assert gradient.h.sum() == pytest.approx(-1)

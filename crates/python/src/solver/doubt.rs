@@ -1,9 +1,9 @@
 //! Why a derivative may not hold, as an object and as a warning.
 
 use std::ffi::CString;
-use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use qp_core::{Place, derivative};
 
 use super::problem::Data;
@@ -11,60 +11,71 @@ use super::problem::Data;
 pyo3::create_exception!(zerogap, DerivativeWarning, pyo3::exceptions::PyUserWarning, "A derivative may not hold.");
 
 /// A reason why a derivative may not hold, with the constraints or variables at fault. It prints as a sentence.
-#[pyclass(frozen, module = "zerogap")]
+#[pyclass(frozen, eq, hash, get_all, module = "zerogap")]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Doubt {
-    data: Arc<Data>,
-    inner: derivative::Doubt,
+    /// "weakly_active", "not_unique", "redundant" or "inaccurate".
+    cause: String,
+    /// The rows at fault, counted through G and then A.
+    rows: Vec<usize>,
+    /// The variables whose bounds are at fault.
+    bounds: Vec<usize>,
+    /// The variables that differ between optima.
+    variables: Vec<usize>,
+    /// Whether this very derivative depends on it.
+    affects_result: bool,
+    message: String,
 }
 
 impl Doubt {
-    pub fn list(data: &Arc<Data>, doubts: &[derivative::Doubt]) -> Vec<Self> {
-        doubts.iter().map(|doubt| Self { data: data.clone(), inner: doubt.clone() }).collect()
-    }
-
-    fn numbers(&self, of: impl Fn(Place) -> Option<usize>) -> Vec<usize> {
-        self.inner.places().iter().copied().filter_map(of).collect()
+    pub fn list(data: &Data, doubts: &[derivative::Doubt]) -> Vec<Self> {
+        let of = |doubt: &derivative::Doubt| {
+            let [mut rows, mut bounds, mut variables] = [const { Vec::new() }; 3];
+            for &place in doubt.places() {
+                match place {
+                    Place::Row(i) => rows.push(i),
+                    Place::Bound(j) => bounds.push(j),
+                    Place::Variable(j) => variables.push(j),
+                    _ => {}
+                }
+            }
+            Self::new(
+                doubt.cause().name().into(),
+                rows,
+                bounds,
+                variables,
+                doubt.affects_result(),
+                data.with_legend(doubt),
+            )
+        };
+        doubts.iter().map(of).collect()
     }
 }
 
 #[pymethods]
 impl Doubt {
-    /// "weakly_active", "not_unique", "redundant" or "inaccurate".
-    #[getter]
-    fn cause(&self) -> &'static str {
-        self.inner.cause().name()
+    #[new]
+    fn new(
+        cause: String,
+        rows: Vec<usize>,
+        bounds: Vec<usize>,
+        variables: Vec<usize>,
+        affects_result: bool,
+        message: String,
+    ) -> Self {
+        Self { cause, rows, bounds, variables, affects_result, message }
     }
 
-    /// The rows at fault, counted through G and then A.
-    #[getter]
-    fn rows(&self) -> Vec<usize> {
-        self.numbers(|place| if let Place::Row(i) = place { Some(i) } else { None })
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (&self.cause, &self.rows, &self.bounds, &self.variables, self.affects_result, &self.message).into_pyobject(py)
     }
 
-    /// The variables whose bounds are at fault.
-    #[getter]
-    fn bounds(&self) -> Vec<usize> {
-        self.numbers(|place| if let Place::Bound(j) = place { Some(j) } else { None })
-    }
-
-    /// The variables that differ between optima.
-    #[getter]
-    fn variables(&self) -> Vec<usize> {
-        self.numbers(|place| if let Place::Variable(j) = place { Some(j) } else { None })
-    }
-
-    /// Whether this very derivative depends on it.
-    #[getter]
-    fn affects_result(&self) -> bool {
-        self.inner.affects_result()
-    }
-
-    fn __str__(&self) -> String {
-        self.data.with_legend(&self.inner)
+    fn __str__(&self) -> &str {
+        &self.message
     }
 
     fn __repr__(&self) -> String {
-        format!("<zerogap.Doubt: {}>", self.inner)
+        format!("<zerogap.Doubt: {}>", self.message.replace('\n', " "))
     }
 }
 
