@@ -27,7 +27,7 @@ const GZIP_GROWTH: u64 = 25;
 
 #[derive(clap::Args, Debug)]
 pub struct MemoryOptions {
-    /// Data that would take more than this, such as 500MB or 4GiB, is read block by block [default: what is available]
+    /// Data whose training or prediction could take more than this, such as 500MB or 4GiB, is read block by block [default: what is available]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Data")]
     memory_limit: Option<usize>,
 }
@@ -77,11 +77,16 @@ pub fn collect_within<T>(
     Ok(Some(all))
 }
 
-/// Whether the machines for more than two classes surely fit in so many bytes, beside the rows.
-pub fn classes_fit(data: &Dataset, bytes: usize) -> bool {
+/// The most bytes that training takes, if there are more than two classes.
+pub fn most_for_classes(data: &Dataset) -> Option<usize> {
     let (rows, classes) = (data.features(), data.labels().distinct().len());
     let per_row = BYTES_PER_ROW_OF_MANY + BYTES_PER_ROW_AND_CLASS * classes;
-    classes <= 2 || BYTES_PER_ENTRY * rows.stored() + per_row * rows.rows() <= bytes
+    (classes > 2).then(|| BYTES_PER_ENTRY * rows.stored() + per_row * rows.rows())
+}
+
+/// The limit that leaves so many bytes, in words.
+pub fn limit_for(bytes: usize) -> String {
+    format!("{}MB", (bytes + PROGRAM_BYTES).div_ceil(1_000_000))
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {

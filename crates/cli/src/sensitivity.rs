@@ -85,8 +85,8 @@ impl Sensitivity {
         let mut report = Self { sides: Vec::new(), costs: Vec::new(), doubts, no_ranges: None, is_cut_short: false };
         let (qp, deadline) = (model.qp().ok(), Deadline::new(settings, began));
         let doubts = derivative.doubts().to_vec();
-        let clouds = |doubt: &Doubt, place, is_idle: bool| match doubt.cause() {
-            Cause::Redundant => !is_idle && doubt.places().binary_search(&place).is_ok(),
+        let clouds = |doubt: &Doubt, place, is_farther: bool| match doubt.cause() {
+            Cause::Redundant => !is_farther && doubt.places().binary_search(&place).is_ok(),
             cause => cause == Cause::Inaccurate,
         };
 
@@ -113,11 +113,12 @@ impl Sensitivity {
             for (side, end, multiplier) in sides {
                 let range =
                     report.range(&mut derivative, &deadline, 1.0, |derivative| derivative.side_range(place, end));
-                let is_idle = limits.is_some_and(|[lower, upper]| match end {
+                // Of two sides that differ, only the nearer can be active.
+                let is_farther = limits.is_some_and(|[lower, upper]| match end {
                     Side::Lower => value - lower > upper - value,
                     _ => value - lower < upper - value && lower != upper,
                 });
-                let is_unique = !doubts.iter().any(|doubt| clouds(doubt, place, is_idle));
+                let is_unique = !doubts.iter().any(|doubt| clouds(doubt, place, is_farther));
                 let price = in_sense(model.sense(), -multiplier);
                 report.sides.push(SideEntry { kind, name: model.label(place), side, price, is_unique, range });
             }

@@ -49,21 +49,23 @@ impl Train {
         check_destinations(self.output.as_deref(), self.plot.as_deref(), &self.data.file)?;
         let problem = &self.learner.problem;
         // What cannot be trained in passes is tried in memory, unless a limit forbids that.
-        let is_limited = self.memory.is_stated() || (self.plot.is_none() && self.learner.suits_passes(&self.run));
-        let bytes = if is_limited { self.memory.bytes() } else { usize::MAX };
+        let suits_passes = self.plot.is_none() && self.learner.suits_passes(&self.run);
+        let bytes = if suits_passes || self.memory.is_stated() { self.memory.bytes() } else { usize::MAX };
         let data = match self.data.load_within(problem, bytes)? {
             Loaded::Whole(data) => data,
             Loaded::TooLarge(files) => return self.run_in_passes(&files, bytes),
         };
         // Classes that lie apart take far less than the most that they could, so only a stated limit counts on that.
-        let has_classes = !(problem.is_regression() || problem.is_one_class());
-        if self.memory.is_stated()
-            && has_classes
-            && !memory::classes_fit(&data, bytes)
+        let counts_classes = self.memory.is_stated() && suits_passes && !problem.is_regression();
+        if counts_classes
+            && let Some(most) = memory::most_for_classes(&data).filter(|&most| most > bytes)
             && let Some(files) = self.data.files(problem)?
         {
             drop(data);
-            return self.run_in_passes(&files, bytes);
+            let cause = || {
+                format!("so many classes could take {} in memory, and were tried in passes", memory::limit_for(most))
+            };
+            return self.run_in_passes(&files, bytes).with_context(cause);
         }
         if self.plot.is_some() {
             picture::check(&data, problem)?;

@@ -46,6 +46,10 @@ fn the_number_of_classes_counts_against_the_limit() {
         let report = desk.json(&format!("train rows --multiclass one-against-rest {LIMIT}"), 0);
         assert_eq!(report["passes"].is_u64(), is_in_passes, "{report}");
     }
+    assert_eq!(
+        desk.json(&format!("train rows --probability --multiclass one-against-rest {LIMIT}"), 0)["status"],
+        "optimal"
+    );
 }
 
 #[test]
