@@ -11,6 +11,9 @@ use super::response::{Linearised, NULL_SHARE};
 use crate::convex::ConvexProblem;
 use crate::error::Error;
 use crate::function::Function;
+use crate::linalg::Operator;
+use crate::linalg::vector::zeros;
+use crate::problem::Qp;
 use crate::settings::Settings;
 
 /// An entry of a response under this share of the largest is rounding.
@@ -47,7 +50,8 @@ impl Degeneracy {
             let least = NULL_SHARE * values.max(multipliers);
             found.flat = Vec::from_iter((0..stated).filter(|&j| units.of_value(j, null.values[j]) > least));
             let counts = |&(k, weight): &(usize, f64)| units.of_multiplier(k, weight) * linearised.compliance() > least;
-            found.redundant = null.multipliers.into_iter().enumerate().filter(counts).collect();
+            found.redundant = null.multipliers.iter().copied().enumerate().filter(counts).collect();
+            linearised.is_ill_conditioned |= !found.cancels(&linearised.qp, null.multipliers);
         }
         let asked = Vec::from_iter(found.weak.iter().copied().filter(|&k| found.is_redundant(k)));
         if !asked.is_empty() {
@@ -67,6 +71,18 @@ impl Degeneracy {
 
     pub fn is_redundant(&self, k: usize) -> bool {
         self.redundant.binary_search_by_key(&k, |&(k, _)| k).is_ok()
+    }
+
+    /// Whether the redundant rows cancel in each of their columns, under the `weights` of all bounds and rows. An entry that
+    /// stands alone makes its row independent, however small it is.
+    fn cancels(&self, qp: &Qp<'_>, mut weights: Vec<f64>) -> bool {
+        let (sums, y) = weights.split_at_mut(qp.variable_count());
+        qp.rows.apply_transpose(y, sums);
+        y.fill(0.0);
+        self.redundant.iter().filter(|&&(k, _)| k >= sums.len()).for_each(|&(k, weight)| y[k - sums.len()] = weight);
+        let mut terms = zeros(sums.len());
+        qp.rows.apply_abs_transpose(y, &mut terms);
+        sums.iter().zip(terms).all(|(sum, terms)| terms == 0.0 || sum.abs() <= 0.5 * terms)
     }
 
     /// The weak sides that it takes a force to hold during this change.

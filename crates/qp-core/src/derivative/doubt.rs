@@ -19,7 +19,7 @@ pub enum Cause {
     /// These active constraints are linearly dependent. That does not harm x. But their multipliers are not unique, and
     /// nor is a derivative in their entries or sides, except along changes that keep them dependent.
     Redundant,
-    /// The KKT conditions, or their linearisation, were not solved to rounding.
+    /// The KKT conditions, or their linearisation, were not solved to rounding; or active constraints are nearly dependent.
     Inaccurate,
 }
 

@@ -45,7 +45,7 @@ const NO_NULL_PART: f64 = 1e-8;
 /// K is singular along a vector that it shrinks by this factor.
 const SINGULAR: f64 = 1e-14;
 /// Rows depend on each other if a combination of them cancels to this share.
-const DEPENDENT: f64 = 1e-12;
+const DEPENDENT: f64 = 1e-13;
 
 pub(super) struct NullVector {
     pub entries: Vec<f64>,

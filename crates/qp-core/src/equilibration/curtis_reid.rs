@@ -26,7 +26,7 @@ const TINY: i32 = -5 * BIT;
 const SHALLOW: usize = 6;
 const CONVERGED: f64 = 0.01 * (BIT * BIT) as f64;
 const MOST_STEPS: usize = 1000;
-/// A cone's side that is this far below its largest is the rounding of a zero, and suggests no unit.
+/// A cone's side that is this far below its largest is mostly the rounding of a zero, and suggests no unit.
 const ROUNDING: i32 = -26 * BIT;
 
 /// A unit that is not known yet.

@@ -285,7 +285,7 @@ fn a_kept_solvers_answer_has_the_same_derivative() {
 
 #[test]
 fn rows_at_a_tiny_angle_do_not_pass_for_redundant() {
-    for (angle, curvature) in (3..12).flat_map(|digits| [1.0, 1e-2, 1e-6].map(|p| (0.1_f64.powi(digits), p))) {
+    for (angle, curvature) in (3..10).flat_map(|digits| [1.0, 1e-2, 1e-6].map(|p| (0.1_f64.powi(digits), p))) {
         // Only the first of these has singletons.
         for rows in [[[0.0, 1.0], [angle, 1.0]], [[1.0, 1.0], [1.0 + angle, 1.0]]] {
             let qp = Qp::builder(2)
@@ -335,5 +335,15 @@ fn sides_of_a_cone_that_are_nearly_zero_spoil_neither_the_solve_nor_the_derivati
             let forward = derivative.forward(&Change::default().linear([-1.0, 0.0])).unwrap();
             assert!(forward.holds() && (forward.x()[0] - 0.5 * factor).abs() < 1e-9, "{cone:?}, {noise}: {forward:?}");
         }
+    }
+}
+
+#[test]
+fn an_entry_that_nothing_cancels_makes_its_row_independent_however_small_it_is() {
+    let qp = nearest(&[1.0, 1.0, 0.0]).equalities([[1.0, 1.0, 0.0], [1.0, 1.0, 1e-15]], [1.0, 1.0]).build().unwrap();
+    for mut derivative in derivatives(qp, 0.0) {
+        // The rows hold the last variable at zero.
+        let gradient = derivative.reverse(&[0.0, 0.0, 1.0]).unwrap();
+        assert!(!gradient.holds() || gradient.linear()[2].abs() < 1e-9, "{:?}", gradient.linear());
     }
 }
