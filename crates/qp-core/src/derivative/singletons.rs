@@ -1,4 +1,4 @@
-//! The unknowns of the linearised conditions that substitution gives, with no factor (Suhl and Suhl, 1990).
+//! The unknowns of the linearised conditions that substitution gives, as in the LU factors of a simplex basis.
 //!
 //! An active row with one free variable fixes that variable. A free variable with no curvature and one active row, such
 //! as a slack, fixes that row's multiplier. Each pair that is taken out may leave further singletons. What remains is the
