@@ -90,7 +90,7 @@ impl Derivative {
 
     fn ranged_variables(&self) -> Result<usize, Error> {
         let is_inaccurate = self.doubts.iter().any(|doubt| doubt.cause() == Cause::Inaccurate);
-        match self.not_polyhedral.or(is_inaccurate.then_some("the active set is not known exactly")) {
+        match self.not_polyhedral.or(is_inaccurate.then_some("the KKT conditions were not solved accurately enough")) {
             Some(cause) => Err(Error::NoDerivative { cause }),
             None => Ok(self.stated.variables),
         }

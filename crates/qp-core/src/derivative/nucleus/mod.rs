@@ -8,11 +8,14 @@
 //!
 //! K may be singular. The factor is that of a regularised K, and iterative refinement corrects towards the true one.
 
+mod null_vector;
+
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(super) use null_vector::NullVector;
+
 use super::activity::Activity;
-use super::noise::noise;
 use super::units::Units;
 use crate::cone::RankOne;
 use crate::equilibration::Scaling;
@@ -29,7 +32,8 @@ const REGULARISATION: f64 = 1e-8;
 /// A solve is refined until its residual is under this share of its terms, in at most so many rounds.
 const ROUNDING: f64 = 4e-15;
 const ROUNDS: usize = 4;
-/// A solution this many times as long as its right-hand side is corrected, until a correction is under the second share.
+/// A solution this many times as long as its right-hand side, or as its shorter part, is corrected until a correction is
+/// under the second share.
 const LONG_SOLUTION: f64 = 1e3;
 const SMALL_CORRECTION: f64 = 1e-10;
 /// A Δx of zero has no relative error, so it counts as at least this share of the right-hand side.
@@ -37,21 +41,6 @@ const SHORTEST: f64 = 1e-3;
 /// A cone's term joins H if it has at most these entries and this weight in natural units. Otherwise it is a row.
 const SHORT_TERM: usize = 3;
 const LIGHT_TERM: f64 = 1e2;
-/// Each step of the search for a null vector solves to this share, and it ends after so many.
-const NULL_ACCURACY: f64 = 1e-5;
-const NULL_STEPS: usize = 12;
-/// A random vector has more than this share of itself in any null space, but for one time in millions.
-const NO_NULL_PART: f64 = 1e-8;
-/// K is singular along a vector that it shrinks by this factor.
-const SINGULAR: f64 = 1e-14;
-/// Rows depend on each other if a combination of them cancels to this share.
-const DEPENDENT: f64 = 1e-13;
-
-pub(super) struct NullVector {
-    pub entries: Vec<f64>,
-    /// Whether it holds to rounding. If not, K may be only nearly singular.
-    pub is_exact: bool,
-}
 
 pub(super) struct Nucleus {
     /// Those of the nucleus. Some terms of cones are further rows of K.
@@ -225,33 +214,5 @@ impl Nucleus {
             self.system.solve(rhs);
             *rhs = self.product(rhs);
         }
-    }
-
-    /// A random vector of length 1 with Kv = 0, if K is singular. It is what v − K⁻¹Kv leaves of any start.
-    pub fn null_vector(&mut self) -> Option<NullVector> {
-        let mut v = Vec::from_iter(self.scales.iter().zip(noise(1)).map(|(scale, entry)| scale * entry));
-        let (mut length, mut is_exact) = (self.length(&v), false);
-        for _ in 0..NULL_STEPS {
-            let image = self.product(&v);
-            let (size, floor) = (self.size(&image), SINGULAR * length);
-            let mut enough = [(NULL_ACCURACY * size).max(0.5 * floor); 2];
-            if size <= floor {
-                // Rows at an angle σ make an eigenvalue of σ², whose vector has a Δx of σ. Only Jᵀy tells it from a redundancy.
-                is_exact = self.size(&self.jty) <= DEPENDENT * length;
-                if is_exact {
-                    break;
-                }
-                let [_, rows] = self.parts();
-                enough[1] = NULL_ACCURACY * largest_weighted(&image[rows.clone()], &self.scales[rows]);
-            }
-            let regular_part = self.solve_within(&image, enough);
-            add_scaled(&mut v, -1.0, &regular_part);
-            length = self.length(&v);
-            if length < NO_NULL_PART {
-                return None;
-            }
-        }
-        update(&mut v, [], |entry, []| entry / length);
-        (!v.is_empty()).then_some(NullVector { entries: v, is_exact })
     }
 }
