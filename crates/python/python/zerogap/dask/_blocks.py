@@ -1,7 +1,7 @@
 """Rows, targets and weights as blocks that line up, and sums over those blocks."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import dask
@@ -65,7 +65,7 @@ def _lengths(data: Data) -> tuple[int, ...]:
     return dask.compute(*(piece.shape[0] for piece in _pieces(data)))
 
 
-def _beside(X: Data, name: str, column: Data) -> list[Any]:
+def _beside(X: Data, lengths_of_X: Callable[[], tuple[int, ...]], name: str, column: Data) -> list[Any]:
     """The pieces of a column, cut where the rows are."""
     if np.isscalar(column):
         return [column] * len(_pieces(X))
@@ -74,7 +74,7 @@ def _beside(X: Data, name: str, column: Data) -> list[Any]:
     pieces = _pieces(column)
     if not (_has_lengths(X) or _has_lengths(column)) and _divisions(X) == _divisions(column):
         return pieces
-    lengths, own = _lengths(X), _lengths(column)
+    lengths, own = lengths_of_X(), _lengths(column)
     if sum(own) != sum(lengths):
         raise ValueError(f"{name} has {sum(own)} entries, but X has {sum(lengths)} rows")
     if own == lengths:
@@ -114,8 +114,10 @@ class Blocks:
 
     def __init__(self, X: Data, y: Data, weights: Data) -> None:
         X = as_rows(X)
-        self._rows, self._targets = _pieces(X), _beside(X, "y", y)
-        self._weights = [None] * len(self._rows) if weights is None else _beside(X, "sample_weight", weights)
+        # Counting a frame's rows reads them all.
+        beside = partial(_beside, X, cache(partial(_lengths, X)))
+        self._rows, self._targets = _pieces(X), beside("y", y)
+        self._weights = [None] * len(self._rows) if weights is None else beside("sample_weight", weights)
 
     def total(self, of_block: Callable[[Block], T], add: Callable[[list[T]], T], reads_rows: bool = True) -> T:
         """The sum over all blocks. It is added up in a tree, so that no worker holds many parts."""
