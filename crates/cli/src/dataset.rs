@@ -140,8 +140,7 @@ impl DataFile {
         check_destination(path, &Vec::from_iter(self.paths.iter().map(PathBuf::as_path)))?;
         let Some(path) = path else { return Ok(()) };
         let place = path.canonicalize().or_else(|_| std::path::absolute(path)?.with_file_name("").canonicalize())?;
-        let is_skipped =
-            path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
+        let is_skipped = path.file_name().is_some_and(Files::is_skipped);
         let holds_it =
             |folder: &&PathBuf| folder.is_dir() && folder.canonicalize().is_ok_and(|own| place.starts_with(own));
         match self.paths.iter().find(holds_it).filter(|_| !is_skipped) {
@@ -155,7 +154,7 @@ impl DataFile {
     /// The data, if that is one text file that can be read whole within so many bytes.
     fn small_text(&self, bytes: usize) -> Option<&Path> {
         let [path] = &self.paths[..] else { return None };
-        let is_text = !(path.is_dir() || has_ending(path, "parquet") || Files::is_parquet(path));
+        let is_text = !(path.is_dir() || Files::is_parquet(path));
         (is_text && memory::surely_fits(path, has_ending(path, "gz"), bytes)).then_some(path)
     }
 

@@ -59,6 +59,11 @@ pub fn surely_fits(path: &Path, is_gzip: bool, bytes: usize) -> bool {
     !path.metadata().is_ok_and(|file| file.is_file() && file.len().saturating_mul(growth) > bytes as u64)
 }
 
+/// What the work on these rows takes.
+fn work_bytes(rows: &Features, bytes_per_row: usize) -> usize {
+    BYTES_PER_ENTRY * rows.stored() + bytes_per_row * rows.rows()
+}
+
 /// All `blocks`, unless the work on them would take more than so many bytes.
 pub fn collect_within<T>(
     blocks: impl Iterator<Item = Result<T, svm::InputError>>,
@@ -69,7 +74,7 @@ pub fn collect_within<T>(
     let mut all = Vec::new();
     for block in blocks {
         let rows = features(all.push_mut(block?));
-        let Some(left) = bytes.checked_sub(BYTES_PER_ENTRY * rows.stored() + bytes_per_row * rows.rows()) else {
+        let Some(left) = bytes.checked_sub(work_bytes(rows, bytes_per_row)) else {
             return Ok(None);
         };
         bytes = left;
@@ -81,7 +86,7 @@ pub fn collect_within<T>(
 pub fn most_for_classes(data: &Dataset) -> Option<usize> {
     let (rows, classes) = (data.features(), data.labels().distinct().len());
     let per_row = BYTES_PER_ROW_OF_MANY + BYTES_PER_ROW_AND_CLASS * classes;
-    (classes > 2).then(|| BYTES_PER_ENTRY * rows.stored() + per_row * rows.rows())
+    (classes > 2).then(|| work_bytes(rows, per_row))
 }
 
 /// The limit that leaves so many bytes, in words.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use svm::{Dataset, Error, Files, InputError, Machine, Margin, Outcome, Road, StopReason, Task};
+use svm::{Dataset, Error, Files, InputError, Machine, Margin, Outcome, StopReason, Task};
 
 use crate::dataset::{self, DataFile, DataOptions, Loaded};
 use crate::exit::Exit;
@@ -240,13 +240,13 @@ pub fn summarise(out: &mut impl Write, data: &Dataset, outcome: &Outcome, second
     if model.sigmoids().is_some() {
         line("probabilities", "calibrated on held-out folds".into())?;
     }
-    if model.machines()[0].road() == Road::Passes {
+    if let Some(passes) = model_json::passes(model) {
         let sum: usize = model.machines().iter().map(Machine::support_count).sum();
         line(
             "support vectors",
             format!("{sum}{}", if model.machines().len() > 1 { ", summed over the machines" } else { "" }),
         )?;
-        line("road", format!("{} passes over the data", model_json::passes(model).unwrap_or_default()))?;
+        line("road", format!("{passes} passes over the data"))?;
         return line("time", format!("{seconds:.3} s"));
     }
     line("support vectors", model.support().len().to_string())?;

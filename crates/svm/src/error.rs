@@ -108,7 +108,8 @@ impl InputError {
     }
 
     /// An error about a block, with its row counted after so many others.
-    pub(crate) fn after_rows(self, before: usize) -> Self {
+    #[must_use]
+    pub fn after_rows(self, before: usize) -> Self {
         if let Self::Row { row, cause } = self { Self::Row { row: before + row, cause } } else { self }
     }
 

@@ -77,12 +77,7 @@ impl Predict {
             let agrees = table.features().is_zero_based() == first.features().is_zero_based();
             ensure!(agrees || model.feature_names().is_none(), "only some rows have the index 0; state --first-index");
             let predictions = model.evaluate(table.features(), options::threads_or_all(self.threads));
-            let predictions = predictions.map_err(|mut error| {
-                if let InputError::Row { row, .. } = &mut error {
-                    *row += before;
-                }
-                error
-            })?;
+            let predictions = predictions.map_err(|error| error.after_rows(before))?;
             let score = self.labels(model, &table)?.map(|actual| Score::new(model, actual, &predictions, &metrics));
             match (&mut totals.score, score.transpose()?) {
                 (Some(total), Some(score)) => total.add(&score, model),

@@ -1,6 +1,7 @@
 //! Files as a source of blocks.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::{BufRead, Read};
 use std::iter;
@@ -120,13 +121,19 @@ impl Files {
         Ok(files)
     }
 
-    /// Whether a file begins as Parquet files do.
+    /// Whether an entry of a folder is skipped for its name, as [`list`](Self::list) describes.
+    pub fn is_skipped(name: &OsStr) -> bool {
+        matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
+    }
+
+    /// Whether a file is named `*.parquet`, or begins as Parquet files do.
     pub fn is_parquet(path: impl AsRef<Path>) -> bool {
-        let mut start = [0; MAGIC.len()];
+        let (path, mut start) = (path.as_ref(), [0; MAGIC.len()]);
+        let is_named_so = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"));
         // Reading from a pipe would take its first bytes away.
-        path.as_ref().is_file()
-            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start == MAGIC
+        let mut is_read =
+            || path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+        is_named_so || (is_read() && start == MAGIC)
     }
 
     fn new(reader: Reader, paths: Vec<PathBuf>) -> Result<Self> {
@@ -243,9 +250,8 @@ impl Blocks for Files {
 impl Reader {
     /// For a Parquet file, the number of its row groups and the memory that reading one takes.
     fn row_groups(&self, path: &Path) -> Result<Option<(usize, usize)>> {
-        let is_named_so = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"));
         match self {
-            _ if !(is_named_so || Files::is_parquet(path)) => Ok(None),
+            _ if !Files::is_parquet(path) => Ok(None),
             Self::Libsvm(_) => Err(InputError::Table("it is a Parquet file, and LIBSVM text was expected".into())),
             #[cfg(feature = "parquet")]
             Self::Table(csv) => {
@@ -307,8 +313,8 @@ fn walk(path: &Path, files: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> R
         return Ok(());
     }
     let names = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-    let mut names: Vec<std::ffi::OsString> = names.map_err(|error| named(error.into()))?;
-    names.retain(|name| !matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_')));
+    let mut names: Vec<OsString> = names.map_err(|error| named(error.into()))?;
+    names.retain(|name| !Files::is_skipped(name));
     names.sort_unstable();
     names.iter().try_for_each(|name| walk(&path.join(name), files, seen))
 }
